@@ -1,0 +1,24 @@
+/* SPDX-License-Identifier: GPL-2.0 OR BSD-2-Clause */
+#ifndef FLOWS_CONNECTION_H
+#define FLOWS_CONNECTION_H
+
+#include "device.h"
+
+struct endpoint {
+	const struct address *address;
+	struct device *device;
+	struct ibv_qp *qp;
+	uint8_t gid_index;
+};
+
+/* Two QPs that are connected to each other. */
+struct connection {
+	struct endpoint src;
+	struct endpoint dst;
+	uint32_t flow_label;
+};
+
+/* Connects options.qps_per_pair of them for each address pair, in that order. */
+struct connection *connections_create(void);
+
+#endif

@@ -1,0 +1,298 @@
+// SPDX-License-Identifier: GPL-2.0 OR BSD-2-Clause
+/* The command line. */
+#include "options.h"
+
+#include <arpa/inet.h>
+#include <ctype.h>
+#include <err.h>
+#include <errno.h>
+#include <getopt.h>
+#include <stdio.h>
+#include <stdlib.h>
+#include <string.h>
+
+#include "util.h"
+
+#define EXIT_USAGE 2
+#define DEFAULT_COUNT 16
+#define DEFAULT_DEPTH 8
+#define MAX_DEPTH 4096
+#define MAX_QPS (1 << 20)
+#define MAX_SIZE (1ULL << 31)
+#define MAX_DURATION_S 1e6
+
+struct options options = {
+	.qps_per_pair = 1,
+	.size = 64 << 10,
+	.signal_every = 1,
+	.seed = 1,
+	.mtu = IBV_MTU_4096,
+	.tclass = 106,
+	.timeout = 20,
+	.retry = 6,
+	.verify = true,
+};
+
+static const char usage[] =
+	"Usage: flows [OPTIONS] SRC,DST...\n"
+	"Run checked RC traffic between local RoCEv2 addresses and report it as JSON.\n"
+	"\n"
+	"  --qps N            QPs per address pair (1); from about 16,000 in all,\n"
+	"                     raise vm.max_map_count\n"
+	"  --op OP            write, send, read, atomic or mixed (write)\n"
+	"  --size BYTES       per message, with an optional K or M (64K); atomics move 8\n"
+	"  --count N          messages per QP (16)\n"
+	"  --duration S       post for this many seconds instead\n"
+	"  --depth N          messages outstanding per QP (8)\n"
+	"  --gap-us N         one message at a time, pausing after each completion\n"
+	"  --both-ways        DST posts the same work to SRC, on the same QPs\n"
+	"  --srq              receive through one shared queue per device\n"
+	"  --signal-every N   ask for a completion on every Nth message (1)\n"
+	"  --recv-delay-ms N  post every receive this late, to cause RNR NAKs\n"
+	"  --psn N            first packet sequence number (0)\n"
+	"  --flow-label N     one label, and so one source port, for all QPs\n"
+	"  --seed N           otherwise each QP draws a label from this seed (1)\n"
+	"  --tclass N         traffic class (106)\n"
+	"  --mtu N            path MTU (4096)\n"
+	"  --timeout N        ACK timeout, 4.096 us * 2^N (20)\n"
+	"  --retry N          retries after a timeout (6)\n"
+	"  --no-verify        do not check the data\n"
+	"  --linger           after the report, keep the QPs until SIGTERM\n"
+	"  --ready-file F     describe the QPs in F once all are connected\n"
+	"\n"
+	"SIGTERM or SIGINT stops posting and waits for what is outstanding; a second one\n"
+	"gives that up. Exits with 1 on a wrong byte or failed completion, 2 on bad usage.\n";
+
+enum option_id {
+	OPT_QPS = 256,
+	OPT_OP,
+	OPT_SIZE,
+	OPT_COUNT,
+	OPT_DURATION,
+	OPT_DEPTH,
+	OPT_GAP_US,
+	OPT_BOTH_WAYS,
+	OPT_SRQ,
+	OPT_SIGNAL_EVERY,
+	OPT_RECV_DELAY_MS,
+	OPT_PSN,
+	OPT_FLOW_LABEL,
+	OPT_SEED,
+	OPT_TCLASS,
+	OPT_MTU,
+	OPT_TIMEOUT,
+	OPT_RETRY,
+	OPT_NO_VERIFY,
+	OPT_LINGER,
+	OPT_READY_FILE,
+	OPT_HELP,
+};
+
+static const struct option long_options[] = {
+	{ "qps", required_argument, NULL, OPT_QPS },
+	{ "op", required_argument, NULL, OPT_OP },
+	{ "size", required_argument, NULL, OPT_SIZE },
+	{ "count", required_argument, NULL, OPT_COUNT },
+	{ "duration", required_argument, NULL, OPT_DURATION },
+	{ "depth", required_argument, NULL, OPT_DEPTH },
+	{ "gap-us", required_argument, NULL, OPT_GAP_US },
+	{ "both-ways", no_argument, NULL, OPT_BOTH_WAYS },
+	{ "srq", no_argument, NULL, OPT_SRQ },
+	{ "signal-every", required_argument, NULL, OPT_SIGNAL_EVERY },
+	{ "recv-delay-ms", required_argument, NULL, OPT_RECV_DELAY_MS },
+	{ "psn", required_argument, NULL, OPT_PSN },
+	{ "flow-label", required_argument, NULL, OPT_FLOW_LABEL },
+	{ "seed", required_argument, NULL, OPT_SEED },
+	{ "tclass", required_argument, NULL, OPT_TCLASS },
+	{ "mtu", required_argument, NULL, OPT_MTU },
+	{ "timeout", required_argument, NULL, OPT_TIMEOUT },
+	{ "retry", required_argument, NULL, OPT_RETRY },
+	{ "no-verify", no_argument, NULL, OPT_NO_VERIFY },
+	{ "linger", no_argument, NULL, OPT_LINGER },
+	{ "ready-file", required_argument, NULL, OPT_READY_FILE },
+	{ "help", no_argument, NULL, OPT_HELP },
+	{}
+};
+
+static uint64_t parse_number(const char *name, const char *text, uint64_t min, uint64_t max)
+{
+	unsigned int shift = 0;
+	uint64_t value;
+	char *end;
+
+	errno = 0;
+	value = strtoull(text, &end, strncmp(text, "0x", 2) ? 10 : 16);
+	if (*end == 'K' || *end == 'M')
+		shift = *end++ == 'K' ? 10 : 20;
+	if (!isdigit((unsigned char)*text) || errno || *end || value > max >> shift ||
+	    value << shift < min)
+		errx(EXIT_USAGE, "--%s takes a number from %ju to %ju, not '%s'", name,
+		     (uintmax_t)min, (uintmax_t)max, text);
+	return value << shift;
+}
+
+static uint64_t parse_duration_ns(const char *text)
+{
+	char *end;
+	double seconds = strtod(text, &end);
+
+	if (*end || !(seconds >= 1e-6 && seconds <= MAX_DURATION_S))
+		errx(EXIT_USAGE, "--duration takes a positive number of seconds, not '%s'", text);
+	return (uint64_t)(seconds * NS_PER_S);
+}
+
+static enum op parse_op(const char *text)
+{
+	static const char *const names[] = { "write", "send", "read", "atomic", "mixed" };
+
+	for (enum op op = OP_WRITE; op <= OP_MIXED; op++)
+		if (!strcmp(text, names[op]))
+			return op;
+	errx(EXIT_USAGE, "--op takes write, send, read, atomic or mixed, not '%s'", text);
+}
+
+static enum ibv_mtu parse_mtu(const char *text)
+{
+	uint64_t bytes = parse_number("mtu", text, 256, 4096);
+
+	for (enum ibv_mtu mtu = IBV_MTU_256; mtu <= IBV_MTU_4096; mtu++)
+		if (bytes == 128U << mtu)
+			return mtu;
+	errx(EXIT_USAGE, "--mtu takes a power of two, not '%s'", text);
+}
+
+static struct address parse_address(const char *text)
+{
+	struct address address = { .text = text };
+
+	/* The GID of an IPv4 address is ::ffff:a.b.c.d. */
+	if (inet_pton(AF_INET, text, &address.gid.raw[12]) == 1) {
+		address.gid.raw[10] = 0xff;
+		address.gid.raw[11] = 0xff;
+	} else if (inet_pton(AF_INET6, text, address.gid.raw) != 1) {
+		errx(EXIT_USAGE, "'%s' is not an IPv4 or IPv6 address", text);
+	}
+	return address;
+}
+
+static struct address_pair parse_pair(char *text)
+{
+	char *comma = strchr(text, ',');
+
+	if (!comma)
+		errx(EXIT_USAGE, "expected SRC,DST, not '%s'", text);
+	*comma = '\0';
+	if (!strchr(text, ':') != !strchr(comma + 1, ':'))
+		errx(EXIT_USAGE, "%s and %s differ in IP version", text, comma + 1);
+	return (struct address_pair){ parse_address(text), parse_address(comma + 1) };
+}
+
+static void set_option(enum option_id id, const char *name, const char *text)
+{
+	switch (id) {
+	case OPT_QPS:
+		options.qps_per_pair = parse_number(name, text, 1, MAX_QPS);
+		break;
+	case OPT_OP:
+		options.op = parse_op(text);
+		break;
+	case OPT_SIZE:
+		options.size = parse_number(name, text, 0, MAX_SIZE);
+		break;
+	case OPT_COUNT:
+		options.count = parse_number(name, text, 1, UINT64_MAX);
+		break;
+	case OPT_DURATION:
+		options.duration_ns = parse_duration_ns(text);
+		break;
+	case OPT_DEPTH:
+		options.depth = parse_number(name, text, 1, MAX_DEPTH);
+		break;
+	case OPT_GAP_US:
+		options.gap_ns = parse_number(name, text, 0, UINT32_MAX) * NS_PER_US;
+		break;
+	case OPT_BOTH_WAYS:
+		options.both_ways = true;
+		break;
+	case OPT_SRQ:
+		options.srq = true;
+		break;
+	case OPT_SIGNAL_EVERY:
+		options.signal_every = parse_number(name, text, 1, MAX_DEPTH);
+		break;
+	case OPT_RECV_DELAY_MS:
+		options.recv_delay_ns = parse_number(name, text, 0, UINT32_MAX) * NS_PER_MS;
+		break;
+	case OPT_PSN:
+		options.psn = parse_number(name, text, 0, 0xffffff);
+		break;
+	case OPT_FLOW_LABEL:
+		options.flow_label = parse_number(name, text, 1, 0xfffff);
+		break;
+	case OPT_SEED:
+		options.seed = parse_number(name, text, 0, UINT64_MAX);
+		break;
+	case OPT_TCLASS:
+		options.tclass = parse_number(name, text, 0, UINT8_MAX);
+		break;
+	case OPT_MTU:
+		options.mtu = parse_mtu(text);
+		break;
+	case OPT_TIMEOUT:
+		options.timeout = parse_number(name, text, 0, 31);
+		break;
+	case OPT_RETRY:
+		options.retry = parse_number(name, text, 0, 7);
+		break;
+	case OPT_NO_VERIFY:
+		options.verify = false;
+		break;
+	case OPT_LINGER:
+		options.linger = true;
+		break;
+	case OPT_READY_FILE:
+		options.ready_file = text;
+		break;
+	case OPT_HELP:
+		exit(fputs(usage, stdout) == EOF);
+	}
+}
+
+static void settle_dependent_options(void)
+{
+	if (options.count && options.duration_ns)
+		errx(EXIT_USAGE, "--count and --duration exclude each other");
+	if (options.gap_ns && options.depth > 1)
+		errx(EXIT_USAGE, "--gap-us needs a depth of 1");
+	if ((uint64_t)options.pair_count * options.qps_per_pair > MAX_QPS)
+		errx(EXIT_USAGE, "more than %d QPs in all", MAX_QPS);
+
+	if (!options.count)
+		options.count = options.duration_ns ? UINT64_MAX : DEFAULT_COUNT;
+	if (!options.depth)
+		options.depth = options.gap_ns ? 1 : DEFAULT_DEPTH;
+	if (options.signal_every > options.depth)
+		errx(EXIT_USAGE, "--signal-every must not exceed the depth, %u", options.depth);
+
+	/* Memory grows with the depth, so take no more than can be used. */
+	if (options.depth > options.count)
+		options.depth = options.count;
+}
+
+void options_parse(int argc, char **argv)
+{
+	int id, index;
+
+	while ((id = getopt_long(argc, argv, "", long_options, &index)) != -1) {
+		if (id == '?')
+			errx(EXIT_USAGE, "try --help");
+		set_option(id, long_options[index].name, optarg);
+	}
+	if (optind == argc)
+		errx(EXIT_USAGE, "no SRC,DST given; try --help");
+
+	options.pairs = xcalloc(argc - optind, sizeof(*options.pairs));
+	while (optind < argc)
+		options.pairs[options.pair_count++] = parse_pair(argv[optind++]);
+	settle_dependent_options();
+}

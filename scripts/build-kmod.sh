@@ -1,0 +1,36 @@
+#!/bin/bash
+# SPDX-License-Identifier: GPL-2.0 OR BSD-2-Clause
+#
+# Usage: scripts/build-kmod.sh KERNEL[-test] DIR [MAKE-ARGUMENT...]
+#
+# Builds DIR/seqbalance.ko for one of the lab's kernels, with warnings as
+# errors. Kbuild writes beside the sources, so it is given links to them.
+
+set -euo pipefail
+. "$(dirname "$0")/lib.sh"
+
+(($# >= 2)) || die "$(usage)"
+variant=$1
+dir=$(realpath -m "$2")
+shift 2
+kernel_dir=$("$ROOT/scripts/kernel.sh" "${variant%-test}")
+[[ $variant != *-test ]] || set -- CONFIG_SEQBALANCE_TEST=y "$@"
+
+mkdir -p "$dir"
+exec {lock}>"$dir/.lock"
+flock "$lock"
+
+cd "$ROOT"
+find "$dir" -xtype l -delete
+find Kbuild kmod include -type f \( -name Kbuild -o -name '*.[ch]' \) \
+	! -name '*.mod.c' -print0 |
+	while read -rd '' file; do
+		[[ ! $dir/$file -ef $file ]] || continue
+		mkdir -p "$(dirname "$dir/$file")"
+		ln -sf "$ROOT/$file" "$dir/$file"
+	done
+
+# The headers come without the vmlinux that BTF would need.
+echo "  KBUILD  ${dir#"$ROOT"/}/seqbalance.ko"
+make -s -C "$kernel_dir/build" M="$dir" W=1 KCFLAGS=-Werror \
+	CONFIG_DEBUG_INFO_BTF_MODULES= "$@" modules

@@ -1,0 +1,68 @@
+#!/bin/bash
+# SPDX-License-Identifier: GPL-2.0 OR BSD-2-Clause
+#
+# Usage: scripts/deps.sh build|lab|test|lint...
+#
+# Installs the missing packages of each group on Debian 12. On any other
+# system it lists them and fails. No group pulls in a kernel.
+
+set -euo pipefail
+. "$(dirname "$0")/lib.sh"
+
+declare -A groups=(
+	[build]="gcc gcc-12 libc6-dev make binutils pkg-config libelf1 kmod
+		 xz-utils zstd cpio busybox-static libibverbs-dev libjson-c-dev
+		 libcmocka-dev zlib1g-dev"
+	[lab]="qemu-system-x86 busybox-static cpio kmod xz-utils zstd iproute2
+	       procps ethtool rdma-core ibverbs-providers ibverbs-utils perftest"
+	[test]="jq nftables tcpdump iputils-ping python3 python3-scapy"
+	[lint]="git perl clang-format clang-tidy shellcheck sparse mypy"
+)
+
+missing_packages() {
+	local installed package
+
+	installed=$(dpkg-query -W -f '${db:Status-Status}:${Package} ' \
+		2>/dev/null) || true
+	for package; do
+		[[ " $installed" == *" installed:$package "* ]] ||
+			echo "$package"
+	done | sort -u
+}
+
+is_debian_12() {
+	grep -qsx ID=debian /etc/os-release &&
+		grep -qsx 'VERSION_ID="12"' /etc/os-release
+}
+
+apt_get() {
+	local sudo=()
+
+	((EUID == 0)) || sudo=(sudo)
+	"${sudo[@]}" env DEBIAN_FRONTEND=noninteractive \
+		apt-get -q -o DPkg::Lock::Timeout=300 "$@" >&2
+}
+
+(($#)) || die "$(usage)"
+wanted=()
+for group; do
+	[[ -v groups[$group] ]] || die "no group '$group'; try: ${!groups[*]}"
+	read -rd '' -a packages <<<"${groups[$group]}" || true
+	wanted+=("${packages[@]}")
+done
+
+mapfile -t missing < <(missing_packages "${wanted[@]}")
+if ! is_debian_12; then
+	((${#missing[@]} == 0)) ||
+		die "install these Debian 12 packages or their equivalents," \
+			"then run make with DEPS=: ${missing[*]}"
+	exit 0
+fi
+
+# kernel.sh downloads through apt's lists, which container images leave out.
+lists=$(apt-get indextargets --format '$(FILENAME)' 'Identifier: Packages')
+[[ ${#missing[@]} -gt 0 || -z $lists ]] || exit 0
+
+say "installing: ${missing[*]:-package lists}"
+apt_get update
+apt_get install -y --no-install-recommends "${missing[@]}"

@@ -1,0 +1,372 @@
+# SPDX-License-Identifier: GPL-2.0 OR BSD-2-Clause
+# shellcheck shell=bash
+#
+# A leaf-spine fabric for soft-RoCE. Source this in the guest (scripts/vm).
+#
+#   host K          leaf L                        spine S
+#   hK ------------ pK         upS -------------- downL
+#   10.0.K.2        10.0.K.1   10.(L+1).S.1       10.(L+1).S.2
+#   fd00:K::2       fd00:K::1  fd0(L+1):S::1      fd0(L+1):S::2
+#
+# Each switch is a namespace: leaf0, leaf1, spine0 and so on. rxe routes only in
+# the initial namespace, so all hosts live there, host K as device rK, and
+# policy rules push their traffic onto the wire. The first half of the hosts
+# hang off leaf0.
+#
+# Starting a process is slow under emulation, hence the batches and builtins.
+
+if [[ -z ${SEQBALANCE_GUEST-} ]]; then
+	echo "fabric.sh rewires the network; run it under scripts/vm" >&2
+	return 1 2>/dev/null || exit 1
+fi
+
+# Room for a path MTU of 4096 under IPv6, a VLAN tag and RoCE's headers.
+FABRIC_MTU=4200
+
+# A rate of 0 leaves the link unshaped.
+declare -gA FABRIC_PRESETS=(
+	[permutation]="hosts=4 host_mbit=100 spines=4 spine_mbit=100"
+	[oversubscribed]="hosts=8 host_mbit=100 spines=4 spine_mbit=100"
+	[wide]="hosts=1 host_mbit=400 spines=4 spine_mbit=100"
+	[bare]="hosts=1 host_mbit=0 spines=1 spine_mbit=0"
+)
+
+_fabric_error() {
+	echo "fabric: $*" >&2
+	return 1
+}
+
+# Sets fabric_up's variables from KEY=VALUE words.
+_fabric_parse() {
+	local int='(0|[1-9][0-9]*)' setting pattern
+
+	for setting; do
+		case ${setting%%=*} in
+		hosts | spines) pattern='[1-9][0-9]?' ;;
+		buffer_kb) pattern='[1-9][0-9]*' ;;
+		host_mbit | seed) pattern=$int ;;
+		spine_mbit) pattern="$int(,$int)*" ;;
+		delays_ms) pattern="$int(\.[0-9]+)?(,$int(\.[0-9]+)?)*" ;;
+		ideal) pattern='[01]' ;;
+		*) _fabric_error "unknown setting '$setting'" || return ;;
+		esac
+		[[ ${setting#*=} =~ ^$pattern$ ]] ||
+			_fabric_error "bad value in '$setting'" || return
+		printf -v "${setting%%=*}" %s "${setting#*=}"
+	done
+}
+
+# _fabric_per_spine ARRAY LIST: expands one value, or one for each spine.
+_fabric_per_spine() {
+	local -n values=$1
+
+	IFS=, read -ra values <<<"$2"
+	((${#values[@]} == 1 || ${#values[@]} == spines)) ||
+		_fabric_error "'$2' does not fit $spines spines" || return
+	while ((${#values[@]} < spines)); do
+		values+=("${values[0]}")
+	done
+}
+
+# One spine with the sum of the rates and buffers, and the first one's delay.
+_fabric_merge_spines() {
+	local rate sum=0
+
+	for rate in "${rates[@]}"; do
+		sum=$((sum + rate))
+	done
+	rates=("$sum")
+	uplink_kb=$((buffer_kb * spines))
+	spines=1
+}
+
+# _fabric_add BATCH NODE LINE...
+_fabric_add() {
+	local IFS=$'\n'
+
+	batch[$1/$2]+="${*:3}"$'\n'
+}
+
+# _fabric_end NODE DEV TIER INDEX END: addresses end 1 or 2 of a link. The
+# neighbours are static because resolving one under load reorders packets.
+_fabric_end() {
+	local dev=$2 v4=10.$3.$4. v6=fd0$3:$4:: end=$5 peer=$((3 - $5)) mac
+
+	printf -v mac 02:00:00:%02x:%02x:0 "$3" "$4"
+	_fabric_add ip "$1" \
+		"link set $dev address $mac$end up" \
+		"address add $v4$end/24 dev $dev" \
+		"address add $v6$end/64 dev $dev nodad" \
+		"neigh add $v4$peer lladdr $mac$peer dev $dev" \
+		"neigh add $v6$peer lladdr $mac$peer dev $dev"
+
+	# A veth delivers on the sender's CPU, so two CPUs would reorder. Links
+	# take turns, which keeps the receive paths racing with the senders.
+	((cpus == 1)) || _fabric_add sh "$1" \
+		"echo $((1 << $4 % cpus % 4)) >/sys/class/net/$dev/queues/rx-0/rps_cpus"
+}
+
+# _fabric_shape NODE DEV MBIT QDISC...
+_fabric_shape() {
+	(($3 == 0)) || _fabric_add tc "$1" \
+		"qdisc add dev $2 root handle 1: tbf rate $3mbit burst 10k limit 1m" \
+		"qdisc add dev $2 parent 1:1 handle 2: ${*:4}"
+}
+
+# _fabric_switch_port NODE DEV MBIT BUFFER_KB. Without nodrop, RED would drop
+# what it cannot mark, and anything that sets ECT would look brilliant.
+_fabric_switch_port() {
+	_fabric_shape "$1" "$2" "$3" red limit "$4000" min 40000 max 120000 \
+		avpkt "$FABRIC_MTU" burst 16 probability 0.2 \
+		bandwidth "$3mbit" ecn nodrop
+}
+
+_fabric_plan_host() {
+	local k=$1 l=$(($1 / hosts)) table=$((1000 + $1)) s
+
+	_fabric_add links host "link add h$k $veth type veth peer name p$k $veth netns leaf$l"
+	_fabric_end host "h$k" 0 "$k" 2
+	_fabric_end "leaf$l" "p$k" 0 "$k" 1
+	# A NIC serves its QPs in turn. A FIFO here would hide the fabric.
+	_fabric_shape host "h$k" "$host_mbit" fq nopacing flow_limit 10000
+	_fabric_switch_port "leaf$l" "p$k" "$host_mbit" "$buffer_kb"
+
+	# The rules with oif are for rdma_cm.
+	_fabric_add ip host \
+		"route add default via 10.0.$k.1 table $table" \
+		"rule add pref 10 from 10.0.$k.2 iif lo table $table" \
+		"rule add pref 10 from 10.0.$k.2 oif h$k table $table"
+	_fabric_add ip6 host \
+		"route add default via fd00:$k::1 table $table" \
+		"rule add pref 10 from fd00:$k::2 iif lo table $table" \
+		"rule add pref 10 from fd00:$k::2 oif h$k table $table"
+	for ((s = 0; s < spines; s++)); do
+		_fabric_add ip "spine$s" \
+			"route add 10.0.$k.0/24 via 10.$((l + 1)).$s.1" \
+			"route add fd00:$k::/64 via fd0$((l + 1)):$s::1"
+	done
+	_fabric_add rdma host "link add r$k type rxe netdev h$k"
+}
+
+# A spine's port is fed by one uplink of its own rate and never queues. So the
+# leaf shapes and marks, and the spine only delays.
+_fabric_plan_uplinks() {
+	local l=$1 tier=$(($1 + 1)) s hops4='' hops6=''
+
+	for ((s = 0; s < spines; s++)); do
+		_fabric_add links host "link add up$s $veth netns leaf$l type veth peer name down$l $veth netns spine$s"
+		_fabric_end "leaf$l" "up$s" "$tier" "$s" 1
+		_fabric_end "spine$s" "down$l" "$tier" "$s" 2
+		_fabric_switch_port "leaf$l" "up$s" "${rates[s]}" "$uplink_kb"
+		[[ ${delays[s]} == 0 ]] || _fabric_add tc "spine$s" \
+			"qdisc add dev down$l root netem delay ${delays[s]}ms limit 100000"
+		hops4+=" nexthop via 10.$tier.$s.2"
+		hops6+=" nexthop via fd0$tier:$s::2"
+	done
+	_fabric_add ip "leaf$l" "route add 0.0.0.0/0$hops4" "route add ::/0$hops6"
+}
+
+# Policy 3 with these fields hashes the five-tuple. Policy 1 would reuse the
+# packet's own hash, which changes with every boot.
+_fabric_plan_switch() {
+	local net=/proc/sys/net
+
+	_fabric_add links host "netns add $1"
+	_fabric_add ip "$1" "link set lo up"
+	_fabric_add sh "$1" \
+		"echo 1 >$net/ipv4/ip_forward" \
+		"echo 1 >$net/ipv6/conf/all/forwarding" \
+		"echo 1 >$net/ipv4/icmp_errors_use_inbound_ifaddr" \
+		"echo 3 >$net/ipv4/fib_multipath_hash_policy" \
+		"echo 3 >$net/ipv6/fib_multipath_hash_policy" \
+		"echo $((0x37)) >$net/ipv4/fib_multipath_hash_fields" \
+		"echo $((0x37)) >$net/ipv6/fib_multipath_hash_fields"
+}
+
+# Once a boot: let packets between our own addresses leave and come back.
+_fabric_prepare_guest() {
+	local net=/proc/sys/net family
+
+	[[ ! -e /run/fabric-prepared ]] || return 0
+	modprobe -a veth sch_tbf sch_red sch_fq sch_netem || return
+	echo 1 >$net/ipv4/conf/all/accept_local
+	echo 0 >$net/ipv4/conf/all/rp_filter
+	echo 0 >$net/ipv4/conf/default/rp_filter
+	echo 0 >$net/ipv6/conf/default/accept_dad
+	echo 0 >$net/ipv6/conf/default/router_solicitations
+	echo 1 >$net/core/devconf_inherit_init_net
+	# Unshaped links queue whole windows here, and must not drop them.
+	echo 100000 >$net/core/netdev_max_backlog
+	for family in -4 -6; do
+		ip "$family" -batch - <<-END || return
+			rule add pref 100 table local
+			rule del pref 0
+		END
+	done
+	: >/run/fabric-prepared
+}
+
+_fabric_apply() {
+	local node
+
+	ip -batch - <<<"${batch[links/host]}" || return
+	for node in "${switches[@]}"; do
+		ip netns exec "$node" sh -ec "${batch[sh/$node]}" &&
+			ip -n "$node" -batch - <<<"${batch[ip/$node]}" || return
+		[[ ! -v batch[tc/$node] ]] ||
+			tc -n "$node" -batch - <<<"${batch[tc/$node]}" || return
+	done
+	[[ ! -v batch[sh/host] ]] || sh -ec "${batch[sh/host]}" || return
+	[[ ! -v batch[tc/host] ]] || tc -batch - <<<"${batch[tc/host]}" || return
+	ip -batch - <<<"${batch[ip/host]}" &&
+		ip -6 -batch - <<<"${batch[ip6/host]}" &&
+		rdma -b - <<<"${batch[rdma/host]}"
+}
+
+# fabric_up PRESET [KEY=VALUE...] replaces the fabric. The keys:
+#   hosts       on each leaf
+#   host_mbit   rate of a host's link
+#   spines      number of paths
+#   spine_mbit  rate of a path; one value, or a comma list with one for each
+#   delays_ms   one-way delay of a path, in each direction; the same form
+#   buffer_kb   of each switch port
+#   seed        of the ECMP hash
+#   ideal       1 merges the spines into one
+fabric_up() {
+	local hosts host_mbit spines spine_mbit
+	local delays_ms=0 buffer_kb=4000 seed=1 ideal=0
+	local veth="mtu $FABRIC_MTU numtxqueues 1 numrxqueues 1"
+	local rates delays uplink_kb cpus switches=(leaf0 leaf1) i
+	local -A batch=()
+
+	[[ -n ${1-} && -v FABRIC_PRESETS[$1] ]] ||
+		_fabric_error "the presets are: ${!FABRIC_PRESETS[*]}" || return
+	# shellcheck disable=SC2086
+	_fabric_parse ${FABRIC_PRESETS[$1]} "${@:2}" &&
+		_fabric_per_spine rates "$spine_mbit" &&
+		_fabric_per_spine delays "$delays_ms" || return
+	uplink_kb=$buffer_kb
+	((!ideal)) || _fabric_merge_spines
+	read -r cpus </sys/devices/system/cpu/online
+	cpus=$((${cpus##*-} + 1))
+
+	for ((i = 0; i < spines; i++)); do
+		switches+=("spine$i")
+	done
+	for i in "${switches[@]}"; do
+		_fabric_plan_switch "$i"
+	done
+	_fabric_plan_uplinks 0
+	_fabric_plan_uplinks 1
+	for ((i = 0; i < 2 * hosts; i++)); do
+		_fabric_plan_host "$i"
+	done
+
+	_fabric_prepare_guest && fabric_down && _fabric_apply &&
+		fabric_seed "$seed"
+}
+
+fabric_down() {
+	local path devices='' links=''
+
+	[[ -e /run/netns/leaf0 ]] || return 0
+	for path in /sys/class/infiniband/r[0-9]*; do
+		[[ ! -e $path ]] || devices+="link delete ${path##*/}"$'\n'
+	done
+	# A namespace dies in the background, so free the hosts' names here.
+	for path in /sys/class/net/h[0-9]*; do
+		[[ ! -e $path || $path == *.* ]] ||
+			links+="link delete ${path##*/}"$'\n'
+	done
+	for path in /run/netns/{leaf,spine}[0-9]*; do
+		[[ ! -e $path ]] || links+="netns delete ${path##*/}"$'\n'
+	done
+	rdma -b - <<<"$devices" && ip -batch - <<<"$links" &&
+		ip -4 rule flush pref 10 && ip -6 rule flush pref 10
+}
+
+# fabric_seed N. Linux 6.1 has no such setting, and draws a seed at boot.
+fabric_seed() {
+	local file=/proc/sys/net/ipv4/fib_multipath_hash_seed l
+
+	[[ -e $file ]] || return 0
+	# The leaves hash independently, and the kernel takes 0 for "random".
+	for l in 0 1; do
+		nsenter --net="/run/netns/leaf$l" \
+			sh -c "echo $((2 * $1 + 1 + l)) >$file" || return
+	done
+}
+
+# fabric_addr K [6]
+fabric_addr() {
+	if [[ ${2-} == 6 ]]; then
+		echo "fd00:$1::2"
+	else
+		echo "10.0.$1.2"
+	fi
+}
+
+# fabric_gid_index K [6]: the index of that address in rK's GID table.
+fabric_gid_index() {
+	local wanted gid i
+
+	if [[ ${2-} == 6 ]]; then
+		printf -v wanted fd00:%04d:0000:0000:0000:0000:0000:0002 "$1"
+	else
+		printf -v wanted 0000:0000:0000:0000:0000:ffff:0a00:%02x02 "$1"
+	fi
+	for ((i = 0; i < 16; i++)); do
+		read -r gid <"/sys/class/infiniband/r$1/ports/1/gids/$i" || break
+		if [[ $gid == "$wanted" ]]; then
+			echo "$i"
+			return
+		fi
+	done
+	_fabric_error "r$1 has no GID $wanted"
+}
+
+# fabric_spine_bytes [LEAF]: bytes sent up to each spine, on one line.
+fabric_spine_bytes() {
+	local leaf=${1:-0} table fields bytes=()
+
+	table=$(nsenter --net="/run/netns/leaf${leaf#leaf}" cat /proc/net/dev) ||
+		return
+	while IFS=': ' read -ra fields; do
+		[[ ${fields[0]} != up* ]] || bytes[${fields[0]#up}]=${fields[9]}
+	done <<<"$table"
+	echo "${bytes[*]}"
+}
+
+# fabric_counter NAME...: the sum of those rxe counters over all devices.
+fabric_counter() {
+	local name file value sum=0
+
+	# The kernel serves a reading again for 10 ms, rounded up to a tick.
+	sleep 0.02
+	for name; do
+		for file in /sys/class/infiniband/*/ports/1/hw_counters/"$name"; do
+			read -r value <"$file" || return
+			sum=$((sum + value))
+		done
+	done
+	echo "$sum"
+}
+
+# RC repairs reordering, so only these counters show it.
+fabric_disorder() {
+	fabric_counter out_of_seq_request duplicate_request completer_retry_err
+}
+
+# Packets dropped by all queues. A root qdisc counts its children's drops too.
+fabric_drops() {
+	local path
+
+	{
+		tc -s qdisc show
+		for path in /run/netns/*; do
+			tc -n "${path##*/}" -s qdisc show
+		done
+	} | awk '$1 == "qdisc" { root = / root / }
+		 root && $6 == "(dropped" { sum += $7 }
+		 END { print sum + 0 }'
+}

@@ -1,0 +1,125 @@
+#!/bin/bash
+# SPDX-License-Identifier: GPL-2.0 OR BSD-2-Clause
+#
+# Usage: scripts/lint.sh [CHECK...]
+#        scripts/lint.sh --format
+#
+# Runs the named checks, or all: spdx, format, checkpatch, tidy, shellcheck,
+# mypy and sparse. --format applies clang-format instead.
+
+set -uo pipefail
+. "$(dirname "$0")/lib.sh"
+cd "$ROOT" || exit
+
+CHECKS=(spdx format checkpatch tidy shellcheck mypy sparse)
+LIBRARIES=(libibverbs json-c cmocka zlib)
+
+# Advice to use what only the kernel has.
+KERNEL_ONLY=PREFER_KERNEL_TYPES,PREFER_DEFINED_ATTRIBUTE_MACRO,BIT_MACRO
+KERNEL_ONLY+=,ARRAY_SIZE,STRCPY,STRNCPY,STRLCPY,SSCANF_TO_KSTRTO,VOLATILE
+KERNEL_ONLY+=,CAMELCASE,PREFER_FALLTHROUGH
+
+# sources PATHSPEC...: tracked and new files, but not ignored or deleted ones.
+sources() {
+	local file
+
+	git ls-files --cached --others --exclude-standard -- "$@" |
+		while read -r file; do
+			[[ ! -f $file ]] || echo "$file"
+		done
+}
+
+shell_sources() {
+	sources '*.sh' scripts/vm .ci/run
+}
+
+# each COMMAND...: runs it on the files named on stdin, on every CPU.
+each() {
+	xargs -r -d '\n' -n 4 -P "$(nproc)" "$@"
+}
+
+check_spdx() {
+	local file status=0
+
+	while read -r file; do
+		head -n 2 "$file" | grep -q 'SPDX-License-Identifier: ' && continue
+		echo "$file: no SPDX line"
+		status=1
+	done < <(shell_sources && sources '*.[ch]' '*.py' '*.mk' '*Makefile' '*Kbuild')
+	return "$status"
+}
+
+check_format() {
+	sources '*.[ch]' | each clang-format --dry-run --Werror
+}
+
+# checkpatch leaves caches in its working directory, and takes one that holds
+# .git for the kernel's tree. Its SPDX check needs that tree.
+check_checkpatch() (
+	local tools checkpatch status=0
+
+	tools=$(scripts/kernel.sh source) || return
+	checkpatch=(env GIT_DIR=/dev/null "$tools/scripts/checkpatch.pl"
+		--no-tree --strict --quiet --terse --no-summary --show-types
+		--ignore "LINUX_VERSION_CODE,CONSTANT_COMPARISON" --file)
+	sources 'kmod/*.[ch]' 'include/*.h' | each "${checkpatch[@]}" || status=1
+	sources '*.[ch]' :!kmod :!include |
+		each "${checkpatch[@]}" --ignore "$KERNEL_ONLY" || status=1
+	return "$status"
+)
+
+check_tidy() {
+	local flags
+
+	read -ra flags < <(pkg-config --cflags "${LIBRARIES[@]}")
+	{ sources '*.c' :!kmod && sources 'kmod/core/*.c'; } |
+		xargs -r -d '\n' -P "$(nproc)" -I {} clang-tidy --quiet {} -- \
+			-D_GNU_SOURCE -Iinclude -Ikmod/core \
+			-Iselftests/unit/include "${flags[@]}" 2>&1 |
+		sed '/^[0-9]* warnings\? generated/d'
+}
+
+check_shellcheck() {
+	shell_sources | each shellcheck --external-sources
+}
+
+check_mypy() {
+	sources '*.py' | xargs -r -d '\n' mypy --strict --no-error-summary \
+		--ignore-missing-imports --cache-dir build/mypy
+}
+
+# The build also applies W=1. sparse exits with 0 after a warning, so its
+# output decides.
+check_sparse() {
+	local kernel log status=0
+
+	for kernel in $ALL_KERNELS; do
+		log=$(scripts/build-kmod.sh "$kernel-test" "build/lint-$kernel" \
+			-j"$(nproc)" C=2 2>&1) &&
+			! grep -Eq 'warning:|error:' <<<"$log" && continue
+		echo "$log"
+		status=1
+	done
+	return "$status"
+}
+
+if [[ ${1-} == --format ]]; then
+	sources '*.[ch]' | each clang-format -i
+	exit
+fi
+
+(($#)) || set -- "${CHECKS[@]}"
+for check; do
+	[[ " ${CHECKS[*]} " == *" $check "* ]] || die "$(usage)"
+done
+failed=0
+for check; do
+	if "check_$check"; then
+		echo "lint: $check ok"
+	else
+		echo "lint: $check FAILED"
+		failed=$((failed + 1))
+	fi
+done
+echo "$(($# - failed)) passed, $failed failed"
+((failed == 0))

@@ -26,7 +26,9 @@ static uint8_t *recv_buffers;
 static size_t buffer_offset(uint32_t flow, uint32_t slot)
 {
 	/* Data that nobody checks can all land in one place. */
-	return options.verify ? ((size_t)flow * options.depth + slot) * options.size : 0;
+	return options.verify ?
+		       ((size_t)flow * options.depth + slot) * options.size :
+		       0;
 }
 
 static void fill_pattern(uint64_t *words, size_t count)
@@ -39,17 +41,25 @@ static void fill_pattern(uint64_t *words, size_t count)
 
 void arena_create(uint32_t flow_count)
 {
-	size_t pattern_words = ((size_t)options.size + PATTERN_WINDOWS) / sizeof(uint64_t) + 1;
+	size_t pattern_words =
+		((size_t)options.size + PATTERN_WINDOWS) / sizeof(uint64_t) + 1;
 	size_t words = pattern_words + (size_t)flow_count * (options.depth + 1);
-	size_t buffer_bytes = buffer_offset(flow_count - 1, options.depth - 1) + options.size;
-	size_t rdma_bytes = options.op == OP_SEND || options.op == OP_ATOMIC ? 0 : buffer_bytes;
-	size_t recv_bytes = options.op == OP_SEND || options.op == OP_MIXED ? buffer_bytes : 0;
+	size_t buffer_bytes =
+		buffer_offset(flow_count - 1, options.depth - 1) + options.size;
+	size_t rdma_bytes = options.op == OP_SEND || options.op == OP_ATOMIC ?
+				    0 :
+				    buffer_bytes;
+	size_t recv_bytes = options.op == OP_SEND || options.op == OP_MIXED ?
+				    buffer_bytes :
+				    0;
 	uint64_t *block;
 
 	arena.bytes = words * sizeof(uint64_t) + rdma_bytes + recv_bytes;
-	block = mmap(NULL, arena.bytes, PROT_READ | PROT_WRITE, MAP_PRIVATE | MAP_ANONYMOUS, -1, 0);
+	block = mmap(NULL, arena.bytes, PROT_READ | PROT_WRITE,
+		     MAP_PRIVATE | MAP_ANONYMOUS, -1, 0);
 	if (block == MAP_FAILED)
-		err(EXIT_FAILURE, "cannot allocate %zu bytes for messages", arena.bytes);
+		err(EXIT_FAILURE, "cannot allocate %zu bytes for messages",
+		    arena.bytes);
 
 	arena.base = (uint8_t *)block;
 	atomic_words = block + pattern_words;
@@ -61,7 +71,8 @@ void arena_create(uint32_t flow_count)
 
 const uint8_t *arena_pattern(uint32_t flow, uint64_t message)
 {
-	return arena.base + ((uint64_t)flow * PATTERN_FLOW_STEP + message) % PATTERN_WINDOWS;
+	return arena.base +
+	       ((uint64_t)flow * PATTERN_FLOW_STEP + message) % PATTERN_WINDOWS;
 }
 
 /* Where the data of a WRITE or READ lands. */

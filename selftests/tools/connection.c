@@ -26,17 +26,21 @@ static uint8_t rd_atomic_depth(const struct endpoint *endpoint)
 	return options.depth < limit ? options.depth : limit;
 }
 
-static void endpoint_connect(const struct endpoint *local, const struct endpoint *remote,
-			     uint32_t flow_label)
+static void endpoint_connect(const struct endpoint *local,
+			     const struct endpoint *remote, uint32_t flow_label)
 {
-	const int to_init = IBV_QP_STATE | IBV_QP_PKEY_INDEX | IBV_QP_PORT | IBV_QP_ACCESS_FLAGS;
-	const int to_rtr = IBV_QP_STATE | IBV_QP_AV | IBV_QP_PATH_MTU | IBV_QP_DEST_QPN |
-			   IBV_QP_RQ_PSN | IBV_QP_MAX_DEST_RD_ATOMIC | IBV_QP_MIN_RNR_TIMER;
-	const int to_rts = IBV_QP_STATE | IBV_QP_SQ_PSN | IBV_QP_TIMEOUT | IBV_QP_RETRY_CNT |
-			   IBV_QP_RNR_RETRY | IBV_QP_MAX_QP_RD_ATOMIC;
+	const int to_init = IBV_QP_STATE | IBV_QP_PKEY_INDEX | IBV_QP_PORT |
+			    IBV_QP_ACCESS_FLAGS;
+	const int to_rtr = IBV_QP_STATE | IBV_QP_AV | IBV_QP_PATH_MTU |
+			   IBV_QP_DEST_QPN | IBV_QP_RQ_PSN |
+			   IBV_QP_MAX_DEST_RD_ATOMIC | IBV_QP_MIN_RNR_TIMER;
+	const int to_rts = IBV_QP_STATE | IBV_QP_SQ_PSN | IBV_QP_TIMEOUT |
+			   IBV_QP_RETRY_CNT | IBV_QP_RNR_RETRY |
+			   IBV_QP_MAX_QP_RD_ATOMIC;
 	struct ibv_qp_attr attr = {
 		.port_num = DEVICE_PORT,
-		.qp_access_flags = IBV_ACCESS_REMOTE_WRITE | IBV_ACCESS_REMOTE_READ |
+		.qp_access_flags = IBV_ACCESS_REMOTE_WRITE |
+				   IBV_ACCESS_REMOTE_READ |
 				   IBV_ACCESS_REMOTE_ATOMIC,
 		.ah_attr.is_global = 1,
 		.ah_attr.port_num = DEVICE_PORT,
@@ -58,19 +62,24 @@ static void endpoint_connect(const struct endpoint *local, const struct endpoint
 	};
 
 	attr.qp_state = IBV_QPS_INIT;
-	must_succeed(ibv_modify_qp(local->qp, &attr, to_init), "move a QP to INIT");
+	must_succeed(ibv_modify_qp(local->qp, &attr, to_init),
+		     "move a QP to INIT");
 	attr.qp_state = IBV_QPS_RTR;
-	must_succeed(ibv_modify_qp(local->qp, &attr, to_rtr), "move a QP to RTR");
+	must_succeed(ibv_modify_qp(local->qp, &attr, to_rtr),
+		     "move a QP to RTR");
 	attr.qp_state = IBV_QPS_RTS;
-	must_succeed(ibv_modify_qp(local->qp, &attr, to_rts), "move a QP to RTS");
+	must_succeed(ibv_modify_qp(local->qp, &attr, to_rts),
+		     "move a QP to RTS");
 }
 
 static void connection_establish(struct connection *connection)
 {
 	connection->src.qp = device_create_qp(connection->src.device);
 	connection->dst.qp = device_create_qp(connection->dst.device);
-	endpoint_connect(&connection->src, &connection->dst, connection->flow_label);
-	endpoint_connect(&connection->dst, &connection->src, connection->flow_label);
+	endpoint_connect(&connection->src, &connection->dst,
+			 connection->flow_label);
+	endpoint_connect(&connection->dst, &connection->src,
+			 connection->flow_label);
 }
 
 struct connection *connections_create(void)
@@ -89,11 +98,13 @@ struct connection *connections_create(void)
 			uint32_t label = options.flow_label;
 
 			if (!label)
-				label = 1 + random_next(&state) % MAX_DRAWN_LABEL;
+				label = 1 +
+					random_next(&state) % MAX_DRAWN_LABEL;
 			*next++ = (struct connection){ src, dst, label };
 		}
 	}
-	for (uint32_t i = 0; i < count; i++)
-		connection_establish(&connections[i]);
+	for (struct connection *connection = connections; connection < next;
+	     connection++)
+		connection_establish(connection);
 	return connections;
 }

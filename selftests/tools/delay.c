@@ -25,7 +25,8 @@ void delay_destroy(struct delay_line *line)
 
 void delay_push(struct delay_line *line, uint64_t value, uint64_t now_ns)
 {
-	struct delay_entry *entry = &line->entries[line->tail++ % line->capacity];
+	struct delay_entry *entry =
+		&line->entries[line->tail++ % line->capacity];
 
 	entry->due_ns = now_ns + line->delay_ns;
 	entry->value = value;
@@ -41,5 +42,7 @@ bool delay_pop(struct delay_line *line, uint64_t *value, uint64_t now_ns)
 
 uint64_t delay_next_due_ns(const struct delay_line *line)
 {
-	return line->head == line->tail ? NEVER : line->entries[line->head % line->capacity].due_ns;
+	return line->head == line->tail ?
+		       NEVER :
+		       line->entries[line->head % line->capacity].due_ns;
 }

@@ -11,7 +11,8 @@
 
 struct device *devices;
 
-static bool find_gid(struct ibv_context *context, const union ibv_gid *gid, uint8_t *gid_index)
+static bool find_gid(struct ibv_context *context, const union ibv_gid *gid,
+		     uint8_t *gid_index)
 {
 	struct ibv_gid_entry entries[MAX_GIDS];
 	ssize_t count = ibv_query_gid_table(context, entries, MAX_GIDS, 0);
@@ -21,7 +22,8 @@ static bool find_gid(struct ibv_context *context, const union ibv_gid *gid, uint
 	for (ssize_t i = 0; i < count; i++) {
 		const struct ibv_gid_entry *entry = &entries[i];
 
-		if (entry->gid_type == IBV_GID_TYPE_ROCE_V2 && entry->port_num == DEVICE_PORT &&
+		if (entry->gid_type == IBV_GID_TYPE_ROCE_V2 &&
+		    entry->port_num == DEVICE_PORT &&
 		    !memcmp(entry->gid.raw, gid->raw, sizeof(gid->raw))) {
 			*gid_index = entry->gid_index;
 			return true;
@@ -38,12 +40,16 @@ static struct device *device_add(struct ibv_context *context)
 
 	device->name = ibv_get_device_name(context->device);
 	device->context = context;
-	must_succeed(ibv_query_device(context, &device->limits), "query a device");
-	device->pd = must_exist(ibv_alloc_pd(context), "allocate a protection domain");
+	must_succeed(ibv_query_device(context, &device->limits),
+		     "query a device");
+	device->pd = must_exist(ibv_alloc_pd(context),
+				"allocate a protection domain");
 	device->mr = ibv_reg_mr(device->pd, arena.base, arena.bytes, access);
 	if (!device->mr)
-		err(EXIT_FAILURE, "cannot register %zu bytes on %s", arena.bytes, device->name);
-	device->channel = must_exist(ibv_create_comp_channel(context), "create a channel");
+		err(EXIT_FAILURE, "cannot register %zu bytes on %s",
+		    arena.bytes, device->name);
+	device->channel = must_exist(ibv_create_comp_channel(context),
+				     "create a channel");
 	device->next = devices;
 	devices = device;
 	return device;
@@ -60,7 +66,8 @@ struct device *device_find(const struct address *address, uint8_t *gid_index)
 
 	list = must_exist(ibv_get_device_list(NULL), "list RDMA devices");
 	for (size_t i = 0; list[i] && !device; i++) {
-		struct ibv_context *context = must_exist(ibv_open_device(list[i]), "open a device");
+		struct ibv_context *context =
+			must_exist(ibv_open_device(list[i]), "open a device");
 
 		if (find_gid(context, &address->gid, gid_index))
 			device = device_add(context);
@@ -69,7 +76,8 @@ struct device *device_find(const struct address *address, uint8_t *gid_index)
 	}
 	ibv_free_device_list(list);
 	if (!device)
-		errx(EXIT_FAILURE, "no RoCEv2 device has the address %s", address->text);
+		errx(EXIT_FAILURE, "no RoCEv2 device has the address %s",
+		     address->text);
 	return device;
 }
 
@@ -83,10 +91,11 @@ static struct ibv_cq *device_reserve_cq(struct device *device)
 		int limit = device->limits.max_cqe;
 		int entries = wanted < (uint64_t)limit ? (int)wanted : limit;
 
-		device->newest_cq =
-			ibv_create_cq(device->context, entries, NULL, device->channel, 0);
+		device->newest_cq = ibv_create_cq(device->context, entries,
+						  NULL, device->channel, 0);
 		must_exist(device->newest_cq, "create a CQ");
-		must_succeed(ibv_req_notify_cq(device->newest_cq, 0), "arm a CQ");
+		must_succeed(ibv_req_notify_cq(device->newest_cq, 0),
+			     "arm a CQ");
 		device->newest_cq_room = entries;
 	}
 	device->newest_cq_room -= per_qp;
@@ -96,11 +105,13 @@ static struct ibv_cq *device_reserve_cq(struct device *device)
 static struct ibv_srq *device_srq(struct device *device)
 {
 	struct ibv_srq_init_attr init = {
-		.attr = { .max_wr = device->qp_count * options.depth, .max_sge = 1 },
+		.attr = { .max_wr = device->qp_count * options.depth,
+			  .max_sge = 1 },
 	};
 
 	if (!device->srq)
-		device->srq = must_exist(ibv_create_srq(device->pd, &init), "create an SRQ");
+		device->srq = must_exist(ibv_create_srq(device->pd, &init),
+					 "create an SRQ");
 	return device->srq;
 }
 

@@ -30,7 +30,8 @@ static struct flow *create_flows(uint32_t flow_count, uint32_t per_connection)
 	struct flow *flows = xcalloc(flow_count, sizeof(*flows));
 
 	for (uint32_t i = 0; i < flow_count; i++) {
-		const struct connection *connection = &connections[i / per_connection];
+		const struct connection *connection =
+			&connections[i / per_connection];
 		bool reverse = i % per_connection;
 
 		flows[i] = (struct flow){

@@ -114,7 +114,8 @@ static const struct option long_options[] = {
 	{}
 };
 
-static uint64_t parse_number(const char *name, const char *text, uint64_t min, uint64_t max)
+static uint64_t parse_number(const char *name, const char *text, uint64_t min,
+			     uint64_t max)
 {
 	unsigned int shift = 0;
 	uint64_t value;
@@ -124,9 +125,10 @@ static uint64_t parse_number(const char *name, const char *text, uint64_t min, u
 	value = strtoull(text, &end, strncmp(text, "0x", 2) ? 10 : 16);
 	if (*end == 'K' || *end == 'M')
 		shift = *end++ == 'K' ? 10 : 20;
-	if (!isdigit((unsigned char)*text) || errno || *end || value > max >> shift ||
-	    value << shift < min)
-		errx(EXIT_USAGE, "--%s takes a number from %ju to %ju, not '%s'", name,
+	if (!isdigit((unsigned char)*text) || errno || *end ||
+	    value > max >> shift || value << shift < min)
+		errx(EXIT_USAGE,
+		     "--%s takes a number from %ju to %ju, not '%s'", name,
 		     (uintmax_t)min, (uintmax_t)max, text);
 	return value << shift;
 }
@@ -136,19 +138,23 @@ static uint64_t parse_duration_ns(const char *text)
 	char *end;
 	double seconds = strtod(text, &end);
 
-	if (*end || !(seconds >= 1e-6 && seconds <= MAX_DURATION_S))
-		errx(EXIT_USAGE, "--duration takes a positive number of seconds, not '%s'", text);
+	if (*end || !(seconds * NS_PER_S >= 1 && seconds <= MAX_DURATION_S))
+		errx(EXIT_USAGE,
+		     "--duration takes a positive number of seconds, not '%s'",
+		     text);
 	return (uint64_t)(seconds * NS_PER_S);
 }
 
 static enum op parse_op(const char *text)
 {
-	static const char *const names[] = { "write", "send", "read", "atomic", "mixed" };
+	static const char *const names[] = { "write", "send", "read", "atomic",
+					     "mixed" };
 
 	for (enum op op = OP_WRITE; op <= OP_MIXED; op++)
 		if (!strcmp(text, names[op]))
 			return op;
-	errx(EXIT_USAGE, "--op takes write, send, read, atomic or mixed, not '%s'", text);
+	errx(EXIT_USAGE,
+	     "--op takes write, send, read, atomic or mixed, not '%s'", text);
 }
 
 static enum ibv_mtu parse_mtu(const char *text)
@@ -183,8 +189,10 @@ static struct address_pair parse_pair(char *text)
 		errx(EXIT_USAGE, "expected SRC,DST, not '%s'", text);
 	*comma = '\0';
 	if (!strchr(text, ':') != !strchr(comma + 1, ':'))
-		errx(EXIT_USAGE, "%s and %s differ in IP version", text, comma + 1);
-	return (struct address_pair){ parse_address(text), parse_address(comma + 1) };
+		errx(EXIT_USAGE, "%s and %s differ in IP version", text,
+		     comma + 1);
+	return (struct address_pair){ parse_address(text),
+				      parse_address(comma + 1) };
 }
 
 static void set_option(enum option_id id, const char *name, const char *text)
@@ -209,7 +217,8 @@ static void set_option(enum option_id id, const char *name, const char *text)
 		options.depth = parse_number(name, text, 1, MAX_DEPTH);
 		break;
 	case OPT_GAP_US:
-		options.gap_ns = parse_number(name, text, 0, UINT32_MAX) * NS_PER_US;
+		options.gap_ns =
+			parse_number(name, text, 0, UINT32_MAX) * NS_PER_US;
 		break;
 	case OPT_BOTH_WAYS:
 		options.both_ways = true;
@@ -221,7 +230,8 @@ static void set_option(enum option_id id, const char *name, const char *text)
 		options.signal_every = parse_number(name, text, 1, MAX_DEPTH);
 		break;
 	case OPT_RECV_DELAY_MS:
-		options.recv_delay_ns = parse_number(name, text, 0, UINT32_MAX) * NS_PER_MS;
+		options.recv_delay_ns =
+			parse_number(name, text, 0, UINT32_MAX) * NS_PER_MS;
 		break;
 	case OPT_PSN:
 		options.psn = parse_number(name, text, 0, 0xffffff);
@@ -268,11 +278,13 @@ static void settle_dependent_options(void)
 		errx(EXIT_USAGE, "more than %d QPs in all", MAX_QPS);
 
 	if (!options.count)
-		options.count = options.duration_ns ? UINT64_MAX : DEFAULT_COUNT;
+		options.count =
+			options.duration_ns ? UINT64_MAX : DEFAULT_COUNT;
 	if (!options.depth)
 		options.depth = options.gap_ns ? 1 : DEFAULT_DEPTH;
 	if (options.signal_every > options.depth)
-		errx(EXIT_USAGE, "--signal-every must not exceed the depth, %u", options.depth);
+		errx(EXIT_USAGE, "--signal-every must not exceed the depth, %u",
+		     options.depth);
 
 	/* Memory grows with the depth, so take no more than can be used. */
 	if (options.depth > options.count)
@@ -293,6 +305,7 @@ void options_parse(int argc, char **argv)
 
 	options.pairs = xcalloc(argc - optind, sizeof(*options.pairs));
 	while (optind < argc)
-		options.pairs[options.pair_count++] = parse_pair(argv[optind++]);
+		options.pairs[options.pair_count++] =
+			parse_pair(argv[optind++]);
 	settle_dependent_options();
 }

@@ -11,7 +11,13 @@
 #define NS_PER_S 1000000000ULL
 
 /* OP_MIXED cycles through the operations before it. */
-enum op { OP_WRITE, OP_SEND, OP_READ, OP_ATOMIC, OP_MIXED };
+enum op {
+	OP_WRITE,
+	OP_SEND,
+	OP_READ,
+	OP_ATOMIC,
+	OP_MIXED
+};
 
 struct address {
 	const char *text;

@@ -17,12 +17,14 @@ struct totals {
 	uint32_t errors;
 };
 
-static void add_text(struct json_object *object, const char *key, const char *value)
+static void add_text(struct json_object *object, const char *key,
+		     const char *value)
 {
 	json_object_object_add(object, key, json_object_new_string(value));
 }
 
-static void add_count(struct json_object *object, const char *key, uint64_t value)
+static void add_count(struct json_object *object, const char *key,
+		      uint64_t value)
 {
 	json_object_object_add(object, key, json_object_new_uint64(value));
 }
@@ -31,7 +33,8 @@ static void add_real(struct json_object *object, const char *key, double value)
 {
 	struct json_object *real = json_object_new_double(value);
 
-	json_object_set_serializer(real, json_object_double_to_json_string, "%.6f", NULL);
+	json_object_set_serializer(real, json_object_double_to_json_string,
+				   "%.6f", NULL);
 	json_object_object_add(object, key, real);
 }
 
@@ -46,11 +49,13 @@ static struct json_object *describe_flow(const struct flow *flow)
 	add_count(object, "qpn", flow->local->qp->qp_num);
 	add_count(object, "remote_qpn", flow->remote->qp->qp_num);
 	add_count(object, "flow_label", flow->flow_label);
-	add_count(object, "port", ibv_flow_label_to_udp_sport(flow->flow_label));
+	add_count(object, "port",
+		  ibv_flow_label_to_udp_sport(flow->flow_label));
 	return object;
 }
 
-void report_ready(const struct flow *flows, uint32_t flow_count, const char *path)
+void report_ready(const struct flow *flows, uint32_t flow_count,
+		  const char *path)
 {
 	struct json_object *root = json_object_new_object();
 	struct json_object *qps = json_object_new_array();
@@ -61,8 +66,8 @@ void report_ready(const struct flow *flows, uint32_t flow_count, const char *pat
 	json_object_object_add(root, "qps", qps);
 
 	/* Whoever waits for the file must never see half of it. */
-	if (asprintf(&unfinished, "%s.tmp", path) < 0 || json_object_to_file(unfinished, root) ||
-	    rename(unfinished, path))
+	if (asprintf(&unfinished, "%s.tmp", path) < 0 ||
+	    json_object_to_file(unfinished, root) || rename(unfinished, path))
 		err(EXIT_FAILURE, "cannot write %s", path);
 	free(unfinished);
 	json_object_put(root);
@@ -108,7 +113,8 @@ static void add_totals(struct json_object *object, const struct totals *totals)
 	add_count(object, "messages", totals->messages);
 	add_real(object, "seconds", totals_seconds(totals));
 	add_real(object, "mbit_s", totals_mbit_s(totals));
-	add_real(object, "max_stall_ms", (double)totals->max_stall_ns / NS_PER_MS);
+	add_real(object, "max_stall_ms",
+		 (double)totals->max_stall_ns / NS_PER_MS);
 	add_count(object, "errors", totals->errors);
 }
 
@@ -134,7 +140,9 @@ uint32_t report_results(const struct flow *flows, uint32_t flow_count)
 	add_real(root, "mean_flow_mbit_s", mbit_s_sum / flow_count);
 	json_object_object_add(root, "qps", qps);
 
-	if (puts(json_object_to_json_string_ext(root, JSON_C_TO_STRING_PLAIN)) == EOF ||
+	if (puts(json_object_to_json_string_ext(root,
+						JSON_C_TO_STRING_PLAIN)) ==
+		    EOF ||
 	    fflush(stdout))
 		err(EXIT_FAILURE, "cannot write the report");
 	json_object_put(root);

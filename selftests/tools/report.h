@@ -4,7 +4,8 @@
 
 #include "flow.h"
 
-void report_ready(const struct flow *flows, uint32_t flow_count, const char *path);
+void report_ready(const struct flow *flows, uint32_t flow_count,
+		  const char *path);
 
 /* Prints the results, and returns how many flows failed. */
 uint32_t report_results(const struct flow *flows, uint32_t flow_count);

@@ -60,20 +60,24 @@ static void index_receivers(struct run *run)
 		run->receivers[i].qpn = flow->remote->qp->qp_num;
 		run->receivers[i].flow = flow;
 	}
-	qsort(run->receivers, run->flow_count, sizeof(*run->receivers), receiver_compare);
+	qsort(run->receivers, run->flow_count, sizeof(*run->receivers),
+	      receiver_compare);
 }
 
 static struct flow *find_flow(const struct run *run, const struct ibv_wc *wc)
 {
 	struct flow *poster = &run->flows[wr_id_flow(wc->wr_id)];
-	struct receiver key = { .device = poster->remote->device, .qpn = wc->qp_num };
+	struct receiver key = { .device = poster->remote->device,
+				.qpn = wc->qp_num };
 	const struct receiver *found;
 
 	if (!options.srq || !(wc->wr_id & WR_ID_RECEIVE))
 		return poster;
-	found = bsearch(&key, run->receivers, run->flow_count, sizeof(key), receiver_compare);
+	found = bsearch(&key, run->receivers, run->flow_count, sizeof(key),
+			receiver_compare);
 	if (!found)
-		errx(EXIT_FAILURE, "%s: receive on unexpected QP %u", key.device->name, key.qpn);
+		errx(EXIT_FAILURE, "%s: receive on unexpected QP %u",
+		     key.device->name, key.qpn);
 	return found->flow;
 }
 
@@ -90,7 +94,8 @@ static void offer_receive(struct run *run, uint64_t wr_id, uint64_t now_ns)
 		post_receive(run, wr_id);
 }
 
-static void handle_completion(struct run *run, const struct ibv_wc *wc, uint64_t now_ns)
+static void handle_completion(struct run *run, const struct ibv_wc *wc,
+			      uint64_t now_ns)
 {
 	struct flow *flow = find_flow(run, wc);
 
@@ -107,7 +112,8 @@ static void handle_completion(struct run *run, const struct ibv_wc *wc, uint64_t
 		run->unfinished--;
 	else if (!options.gap_ns)
 		flow_post(flow, now_ns);
-	else if (flow->completed == flow->posted && flow->sends_received == flow->sends_posted)
+	else if (flow->completed == flow->posted &&
+		 flow->sends_received == flow->sends_posted)
 		delay_push(&run->pauses, flow->id, now_ns);
 }
 
@@ -213,7 +219,8 @@ static void await_events(struct run *run)
 		timeout.tv_sec = (time_t)(wait_ns / NS_PER_S);
 		timeout.tv_nsec = (long)(wait_ns % NS_PER_S);
 	}
-	if (ppoll(run->fds, run->fd_count, due_ns == NEVER ? NULL : &timeout, NULL) < 0)
+	if (ppoll(run->fds, run->fd_count, due_ns == NEVER ? NULL : &timeout,
+		  NULL) < 0)
 		err(EXIT_FAILURE, "cannot wait for completions");
 }
 
@@ -221,7 +228,8 @@ static void handle_events(struct run *run)
 {
 	const struct pollfd *fd = run->fds + 1;
 
-	for (const struct device *device = devices; device; device = device->next, fd++)
+	for (const struct device *device = devices; device;
+	     device = device->next, fd++)
 		if (fd->revents)
 			handle_channel(run, device->channel);
 	if (run->fds[0].revents)
@@ -232,10 +240,12 @@ static void handle_events(struct run *run)
 
 static void watch_fd(struct run *run, int fd)
 {
-	struct pollfd *fds = reallocarray(run->fds, run->fd_count + 1, sizeof(*fds));
+	struct pollfd *fds =
+		reallocarray(run->fds, run->fd_count + 1, sizeof(*fds));
 
 	run->fds = must_exist(fds, "allocate memory");
-	run->fds[run->fd_count++] = (struct pollfd){ .fd = fd, .events = POLLIN };
+	run->fds[run->fd_count++] =
+		(struct pollfd){ .fd = fd, .events = POLLIN };
 }
 
 static void start_flows(struct run *run)
@@ -247,20 +257,25 @@ static void start_flows(struct run *run)
 			for (uint32_t slot = 0; slot < options.depth; slot++)
 				offer_receive(run, wr_id_make(i, slot), now_ns);
 	}
-	run->stop_ns = options.duration_ns ? clock_ns() + options.duration_ns : NEVER;
+	run->stop_ns =
+		options.duration_ns ? clock_ns() + options.duration_ns : NEVER;
 	for (uint32_t i = 0; i < run->flow_count; i++)
 		flow_post(&run->flows[i], clock_ns());
 }
 
 bool run_flows(struct flow *flows, uint32_t flow_count, int signal_fd)
 {
-	struct run run = { .flows = flows, .flow_count = flow_count, .unfinished = flow_count };
+	struct run run = { .flows = flows,
+			   .flow_count = flow_count,
+			   .unfinished = flow_count };
 
 	index_receivers(&run);
 	delay_init(&run.pauses, options.gap_ns, flow_count);
-	delay_init(&run.late_receives, options.recv_delay_ns, (size_t)flow_count * options.depth);
+	delay_init(&run.late_receives, options.recv_delay_ns,
+		   (size_t)flow_count * options.depth);
 	watch_fd(&run, signal_fd);
-	for (const struct device *device = devices; device; device = device->next)
+	for (const struct device *device = devices; device;
+	     device = device->next)
 		watch_fd(&run, device->channel->fd);
 
 	start_flows(&run);

@@ -1,0 +1,35 @@
+#!/bin/bash
+# SPDX-License-Identifier: GPL-2.0 OR BSD-2-Clause
+#
+# The traffic program itself, on stock rxe. Every other test trusts its verdict.
+
+# shellcheck source=selftests/vm/lib.sh
+. "${0%/*}/lib.sh"
+
+# moves_bytes BYTES FLOWS_ARGUMENT...
+moves_bytes() {
+	transfer "${@:2}"
+	expect_report .bytes -eq "$1"
+	expect_disorder -eq 0
+}
+
+# An unsignalled tail is the hard case: nothing reports its completion.
+stops_on_signal() {
+	start_transfer --duration "$WAIT_LIMIT_S" --signal-every 7 --size 4K "$IPV4_PAIR"
+	stop_transfer
+	expect_report ".bytes > 0 and .seconds < $WAIT_LIMIT_S" = true
+}
+
+fails_on_dead_link() {
+	ip -n leaf1 link set p1 down
+	expect_failure flows --timeout 8 --retry 1 "$IPV4_PAIR" >"$SCRATCH/report.json"
+	expect_report '.qps[0].error' = "message 0: transport retry counter exceeded"
+}
+
+add_case "mixed two-way traffic through SRQs" \
+	moves_bytes $((2 * 3 * 4 * (3 * 4097 + 8))) \
+	--op mixed --both-ways --srq --qps 3 --signal-every 3 --size 4097 "$IPV6_PAIR"
+add_case "empty messages" moves_bytes $((4 * 8)) --op mixed --size 0 "$IPV4_PAIR"
+add_case "SIGTERM ends a run cleanly" stops_on_signal
+add_case "a failed completion is named and fails the run" fails_on_dead_link
+run_cases fabric_up wide spines=1

@@ -1,0 +1,225 @@
+# SPDX-License-Identifier: GPL-2.0 OR BSD-2-Clause
+# shellcheck shell=bash
+#
+# Shared by the kselftests. A test lists its cases with add_case, then calls
+# run_cases. Starting a process is slow under emulation, so builtins come first.
+
+TEST_DIR=$(realpath "${BASH_SOURCE[0]%/*}")
+
+# shellcheck source=scripts/fabric.sh
+. "$TEST_DIR/../../scripts/fabric.sh" || exit 1
+# shellcheck source=/dev/null
+. "$KTAP_HELPERS" || exit 1
+
+MODULE_DIR=/sys/module/seqbalance
+SCRATCH=$(mktemp -d)
+WAIT_LIMIT_S=60
+
+# The two hosts of the wide fabric.
+# shellcheck disable=SC2034
+IPV4_PAIR=10.0.0.2,10.0.1.2 IPV6_PAIR=fd00::2,fd00:1::2
+
+# Nothing writes to this pipe, so a timed read from it is a builtin sleep.
+mkfifo "$SCRATCH/silence"
+exec {silence}<>"$SCRATCH/silence"
+
+case_names=()
+case_commands=()
+
+# add_case NAME COMMAND...
+add_case() {
+	local words=("${@:2}")
+
+	case_names+=("$1")
+	case_commands+=("${words[*]@Q}")
+}
+
+stop_jobs() {
+	local pid
+
+	for pid in $(jobs -p); do
+		kill -KILL "$pid" 2>/dev/null || true
+	done
+	wait
+}
+
+# strictly COMMAND...: runs it in a subshell that ends at the first failure,
+# with its output as KTAP diagnostics. Bash would ignore "set -e" if this were
+# called as a condition, so read $? afterwards.
+strictly() {
+	local status line
+
+	(
+		set -eE -o pipefail
+		shopt -s inherit_errexit
+		trap 'echo "${BASH_SOURCE[0]##*/}:$LINENO: status $?: $BASH_COMMAND" >&2' ERR
+		trap stop_jobs EXIT
+		"$@"
+	) &>"$SCRATCH/output"
+	status=$?
+	while IFS= read -r line || [[ -n $line ]]; do
+		echo "# $line"
+	done <"$SCRATCH/output"
+	return "$status"
+}
+
+# run_cases [SETUP_COMMAND...]: runs every case, then exits.
+run_cases() {
+	local i status
+
+	ktap_print_header
+	ktap_set_plan "${#case_names[@]}"
+	strictly "${@:-true}"
+	status=$?
+	((status == 0)) || ktap_exit_fail_msg "set-up failed"
+
+	for i in "${!case_names[@]}"; do
+		strictly eval "${case_commands[i]}"
+		status=$?
+		ktap_test_result "${case_names[i]}" test "$status" = 0
+	done
+	ktap_finished
+}
+
+fail() {
+	echo "$*" >&2
+	exit 1
+}
+
+# expect WHAT GOT OPERATOR WANTED, with an operator of test(1).
+expect() {
+	test "$2" "$3" "$4" || fail "$1: expected $3 '$4', got '$2'"
+}
+
+# expect_failure COMMAND...
+expect_failure() {
+	if "$@" 2>"$SCRATCH/refusal"; then
+		fail "expected to fail, but succeeded: $*"
+	fi
+}
+
+# wait_until COMMAND...
+wait_until() {
+	local deadline=$((SECONDS + WAIT_LIMIT_S))
+
+	until "$@"; do
+		((SECONDS < deadline)) || fail "not true after $WAIT_LIMIT_S s: $*"
+		read -rt 0.02 -u "$silence" || true
+	done
+}
+
+unload_module() {
+	[[ ! -d $MODULE_DIR ]] || rmmod seqbalance
+}
+
+# load_module [PARAMETER=VALUE...]: afresh, with all counters at zero.
+# shellcheck disable=SC2120
+load_module() {
+	unload_module
+	modprobe seqbalance "$@"
+}
+
+# The same for the test build, which can force moves.
+load_test_module() {
+	unload_module
+	insmod "$SEQBALANCE_TEST_KO" "$@"
+}
+
+parameter() {
+	echo "$(<"$MODULE_DIR/parameters/$1")"
+}
+
+set_parameter() {
+	echo "$2" >"$MODULE_DIR/parameters/$1"
+}
+
+counter_reached() {
+	local value
+
+	read -r value <"$MODULE_DIR/counters/$1" && ((value >= $2))
+}
+
+# expect_counter NAME OPERATOR WANTED
+expect_counter() {
+	expect "$1" "$(<"$MODULE_DIR/counters/$1")" "$2" "$3"
+}
+
+expect_zero_counters() {
+	local name
+
+	for name; do
+		expect_counter "$name" -eq 0
+	done
+}
+
+print_counters() {
+	local file value nonzero=()
+
+	for file in "$MODULE_DIR"/counters/*; do
+		[[ -e $file ]] || return 0
+		read -r value <"$file"
+		((value == 0)) || nonzero+=("${file##*/}=$value")
+	done
+	echo "counters: ${nonzero[*]:-all zero}"
+}
+
+# start_transfer FLOWS_ARGUMENT...: runs flows in the background.
+start_transfer() {
+	disorder_before=$(fabric_disorder)
+	spine_bytes_before=$(fabric_spine_bytes 0)
+	: >"$SCRATCH/ready.json"
+	flows --ready-file "$SCRATCH/ready.json" "$@" >"$SCRATCH/report.json" &
+	transfer_pid=$!
+}
+
+# Waits for the transfer, which must succeed. Sets disorder to what it caused,
+# and spine_percents to each spine's share of what left the first leaf.
+finish_transfer() {
+	local before after i total=0
+
+	wait "$transfer_pid" || fail "flows exited with status $?"
+	disorder=$(($(fabric_disorder) - disorder_before))
+	read -ra before <<<"$spine_bytes_before"
+	read -ra after <<<"$(fabric_spine_bytes 0)"
+	for i in "${!after[@]}"; do
+		total=$((total + after[i] - before[i]))
+	done
+	expect "bytes on the spines" "$total" -gt 0
+	spine_percents=()
+	for i in "${!after[@]}"; do
+		spine_percents+=($((100 * (after[i] - before[i]) / total)))
+	done
+	echo "percent per spine: ${spine_percents[*]}; disorder: $disorder"
+	print_counters
+}
+
+stop_transfer() {
+	wait_until test -s "$SCRATCH/ready.json"
+	kill "$transfer_pid"
+	finish_transfer
+}
+
+transfer() {
+	start_transfer "$@"
+	finish_transfer
+}
+
+# expect_report JQ_FILTER OPERATOR WANTED, on the newest transfer's report.
+expect_report() {
+	expect "$1" "$(jq -r "$1" "$SCRATCH/report.json")" "$2" "$3"
+}
+
+# expect_disorder OPERATOR WANTED
+expect_disorder() {
+	expect disorder "$disorder" "$1" "$2"
+}
+
+# expect_spines MIN_PERCENT OPERATOR WANTED: how many carried such a share.
+expect_spines() {
+	local percent count=0
+
+	for percent in "${spine_percents[@]}"; do
+		((percent < $1)) || count=$((count + 1))
+	done
+	expect "spines with $1% of the bytes" "$count" "$2" "$3"
+}

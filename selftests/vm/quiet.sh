@@ -1,0 +1,25 @@
+#!/bin/bash
+# SPDX-License-Identifier: GPL-2.0 OR BSD-2-Clause
+#
+# Without congestion the module neither probes nor moves a busy stream.
+
+# shellcheck source=selftests/vm/lib.sh
+. "${0%/*}/lib.sh"
+
+stays_quiet() {
+	load_module
+	transfer "$@"
+	expect_zero_counters np_ecn_marked_roce_packets np_cnp_sent probes_sent \
+		moves_drained moves_aborted
+	expect_disorder -eq 0
+}
+
+add_case "one QP at line rate" stays_quiet --count 64 "$IPV4_PAIR"
+add_case "four QPs on one spine, queueing in their host" \
+	stays_quiet --qps 4 --flow-label 1 "$IPV4_PAIR"
+add_case "mixed two-way traffic on paths of unequal delay" \
+	stays_quiet --qps 8 --op mixed --both-ways --size 16K "$IPV6_PAIR"
+add_case "messages with pauses between them" \
+	stays_quiet --qps 4 --op send --size 16K --gap-us 20000 "$IPV4_PAIR"
+# A host no faster than a spine cannot congest it.
+run_cases fabric_up wide host_mbit=100 delays_ms=0,2,4,6

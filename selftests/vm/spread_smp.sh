@@ -1,0 +1,12 @@
+#!/bin/bash
+# SPDX-License-Identifier: GPL-2.0 OR BSD-2-Clause
+# guest: --cpus 2 --clock wall
+#
+# Colliding QPs spread in order while sending and receiving race on two CPUs.
+
+# shellcheck source=selftests/vm/spread_lib.sh
+. "${0%/*}/spread_lib.sh"
+
+add_spread_cases 32
+# On the wall clock an emulated guest cannot congest 100 Mbit/s.
+run_cases fabric_up wide delays_ms=0,2,4,6 host_mbit=40 spine_mbit=10

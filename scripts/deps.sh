@@ -60,6 +60,7 @@ if ! is_debian_12; then
 fi
 
 # kernel.sh downloads through apt's lists, which container images leave out.
+# shellcheck disable=SC2016
 lists=$(apt-get indextargets --format '$(FILENAME)' 'Identifier: Packages')
 [[ ${#missing[@]} -gt 0 || -z $lists ]] || exit 0
 

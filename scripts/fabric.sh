@@ -17,7 +17,7 @@
 
 if [[ -z ${SEQBALANCE_GUEST-} ]]; then
 	echo "fabric.sh rewires the network; run it under scripts/vm" >&2
-	return 1 2>/dev/null || exit 1
+	return 1
 fi
 
 # Room for a path MTU of 4096 under IPv6, a VLAN tag and RoCE's headers.
@@ -116,7 +116,7 @@ _fabric_shape() {
 # _fabric_switch_port NODE DEV MBIT BUFFER_KB. Without nodrop, RED would drop
 # what it cannot mark, and anything that sets ECT would look brilliant.
 _fabric_switch_port() {
-	_fabric_shape "$1" "$2" "$3" red limit "$4000" min 40000 max 120000 \
+	_fabric_shape "$1" "$2" "$3" red limit "$(($4 * 1000))" min 40000 max 120000 \
 		avpkt "$FABRIC_MTU" burst 16 probability 0.2 \
 		bandwidth "$3mbit" ecn nodrop
 }

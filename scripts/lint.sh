@@ -80,7 +80,7 @@ check_tidy() {
 }
 
 check_shellcheck() {
-	shell_sources | each shellcheck --external-sources
+	shell_sources | each shellcheck
 }
 
 check_mypy() {

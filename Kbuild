@@ -1,0 +1,14 @@
+# SPDX-License-Identifier: GPL-2.0
+
+obj-m := seqbalance.o
+
+seqbalance-y := $(addprefix kmod/, main.o config.o control.o device.o hold.o \
+	hooks.o output.o packet.o pairing.o peer.o qp.o stats.o)
+seqbalance-y += $(addprefix kmod/core/, icrc.o order.o paths.o policy.o \
+	requests.o sense.o window.o)
+
+ccflags-y := -I$(src)/include -I$(src)/kmod
+
+# Controls that break the ordering promise on purpose. Never ship this build.
+seqbalance-$(CONFIG_SEQBALANCE_TEST) += kmod/testing.o
+ccflags-$(CONFIG_SEQBALANCE_TEST) += -DCONFIG_SEQBALANCE_TEST

@@ -1,0 +1,262 @@
+// SPDX-License-Identifier: GPL-2.0
+/*
+ * The congestion table: what probes have found behind each candidate port.
+ *
+ * An echo gives a probe's one-way delay plus an unknown clock offset, which is
+ * the same for all ports. Delay above a port's own minimum is queue, and the
+ * difference between two ports' minima is distance. Keeping them apart stops a
+ * long, empty path from reading as a congested one.
+ */
+#include "step.h"
+
+/* Lets a minimum rise by 244 ppm, more than two crystals drift apart. */
+#define DRIFT_SHIFT 12
+/* A minimum this old may be from before a change of route. */
+#define BASE_LIFETIME_NS (10000ULL * SB_MS)
+/* An echo describes the present for this many round trips. */
+#define FRESH_RTTS 6
+/*
+ * A path that one flow fills exactly has no queue, and probes like an idle
+ * one. Remembering its last queue keeps a search from going round in circles.
+ */
+#define MEMORY_RTTS 32
+/* Paths differ by more than one stream's RTT, and their echoes must count. */
+#define SHORTEST_RTT_NS (2 * SB_MS)
+/* A probe and its echo are 180 bytes: 0.5% of eight full packets. */
+#define PACKETS_PER_PROBE 8
+#define MAX_CREDIT (8 * (SB_PATHS + 1) * PACKETS_PER_PROBE)
+#define METER_INTERVAL_NS (2 * SB_MS)
+
+static u64 rtts(u32 count, u32 rtt_ns)
+{
+	return count * sb_max(rtt_ns, SHORTEST_RTT_NS);
+}
+
+static u32 distance(u32 a, u32 b)
+{
+	return (s32)(a - b) < 0 ? b - a : a - b;
+}
+
+void sb_path_sample(struct sb_path *path, const struct sb_echo *echo)
+{
+	u64 age;
+
+	if (echo->sent_at <= path->probed_at)
+		return;
+
+	age = echo->sent_at - path->probed_at;
+	if (!path->samples || age > BASE_LIFETIME_NS) {
+		path->base = echo->delay;
+		path->samples = 0;
+	} else {
+		path->base += age >> DRIFT_SHIFT;
+	}
+	path->surprise_ns = distance(echo->delay, path->base);
+	if ((s32)(echo->delay - path->base) < 0)
+		path->base = echo->delay;
+
+	path->probed_at = echo->sent_at;
+	path->delay = echo->delay;
+	path->marked = echo->marked;
+	path->samples = sb_min(path->samples + 1, 255);
+}
+
+bool sb_path_fresh(const struct sb_path *path, u64 now, u32 rtt_ns)
+{
+	return path->samples &&
+	       now - path->probed_at < rtts(FRESH_RTTS, rtt_ns);
+}
+
+void sb_paths_init(struct sb_paths *paths, u32 seed)
+{
+	*paths = (struct sb_paths){ .credit = MAX_CREDIT, .random = seed };
+}
+
+/* A counter through a mixing function: any seed is as good as another. */
+u32 sb_paths_random(struct sb_paths *paths, u32 bound)
+{
+	u32 value;
+
+	paths->random += 0x9e3779b9U;
+	value = paths->random;
+	value = (value ^ (value >> 16)) * 0x85ebca6bU;
+	value = (value ^ (value >> 13)) * 0xc2b2ae35U;
+	return ((u64)(value ^ (value >> 16)) * bound) >> 32;
+}
+
+static bool in_range(const struct sb_config *config, u16 port)
+{
+	return port >= config->port_min && port <= config->port_max;
+}
+
+/* Returns `other_than` only if the range holds no other port. */
+u16 sb_paths_random_port(struct sb_step *step, u16 other_than)
+{
+	const struct sb_config *config = step->config;
+	u32 count = config->port_max - config->port_min + 1;
+	u32 offset = sb_paths_random(step->paths, count);
+
+	if (config->port_min + offset == other_than)
+		offset = (offset + 1) % count;
+	return config->port_min + offset;
+}
+
+struct sb_path *sb_paths_find(struct sb_paths *paths, u16 port)
+{
+	u32 i;
+
+	for (i = 0; i < SB_PATHS; i++)
+		if (paths->slots[i].port == port)
+			return &paths->slots[i];
+	return NULL;
+}
+
+void sb_paths_delivered(struct sb_paths *paths, u32 packets, u64 now)
+{
+	u32 interval = sb_elapsed(now, paths->metered_at);
+
+	paths->credit = sb_min(paths->credit + packets, MAX_CREDIT);
+	paths->metered += packets;
+	if (interval < METER_INTERVAL_NS)
+		return;
+
+	paths->packets_per_ms = sb_scale(paths->metered, SB_MS, interval);
+	paths->metered_at = now;
+	paths->metered = 0;
+}
+
+static void replace(struct sb_step *step, struct sb_path *slot)
+{
+	u16 port = sb_paths_random_port(step, slot->port);
+
+	if (!sb_paths_find(step->paths, port))
+		*slot = (struct sb_path){ .port = port };
+}
+
+/* Swap one candidate, in case that none of them reaches the free path. */
+void sb_paths_renew(struct sb_step *step)
+{
+	struct sb_paths *paths = step->paths;
+
+	replace(step, &paths->slots[sb_paths_random(paths, SB_PATHS)]);
+}
+
+static bool spend(struct sb_paths *paths, u32 probes)
+{
+	if (paths->credit < probes * PACKETS_PER_PROBE)
+		return false;
+	paths->credit -= probes * PACKETS_PER_PROBE;
+	return true;
+}
+
+/*
+ * Probe a stream's own port, and the candidates unless another stream has just
+ * done so. Returns false if probes have used up their share of the traffic.
+ */
+bool sb_paths_survey(struct sb_step *step, u16 own_port, u32 rtt_ns)
+{
+	struct sb_paths *paths = step->paths;
+	bool own_only = sb_paths_peer_silent(paths) ||
+			step->now - paths->surveyed_at < rtt_ns;
+	u32 i;
+
+	if (!spend(paths, own_only ? 1 : SB_PATHS + 1))
+		return false;
+	sb_step_probe(step, own_port);
+	if (own_only)
+		return true;
+
+	paths->surveyed_at = step->now;
+	paths->unanswered++;
+	for (i = 0; i < SB_PATHS; i++) {
+		struct sb_path *slot = &paths->slots[i];
+
+		if (!in_range(step->config, slot->port))
+			replace(step, slot);
+		if (in_range(step->config, slot->port) &&
+		    slot->port != own_port)
+			sb_step_probe(step, slot->port);
+	}
+	return true;
+}
+
+void sb_paths_echo(struct sb_paths *paths, const struct sb_echo *echo, u64 now)
+{
+	struct sb_path *slot = sb_paths_find(paths, echo->port);
+
+	paths->echoed_at = now;
+	paths->unanswered = 0;
+	if (slot)
+		sb_path_sample(slot, echo);
+}
+
+static u32 remembered_ns(const struct sb_path *path, u64 now, u32 rtt_ns)
+{
+	u32 memory = sb_min(rtts(MEMORY_RTTS, rtt_ns), 2000ULL * SB_MS);
+
+	return sb_scale(path->busy_ns,
+			sb_excess(memory, sb_elapsed(now, path->busy_at)),
+			memory);
+}
+
+static void remember(struct sb_path *path, u32 queue_ns, u64 now, u32 rtt_ns)
+{
+	if (queue_ns < remembered_ns(path, now, rtt_ns))
+		return;
+	path->busy_ns = queue_ns;
+	path->busy_at = now;
+}
+
+/* The queue to expect behind a candidate, whose minimum may hide one. */
+static u32 expected_queue_ns(const struct sb_path *path,
+			     const struct sb_wish *wish)
+{
+	u32 queue_ns = sb_path_queue_ns(path);
+
+	/* The same delay as ours most likely means the same queue. */
+	if (path->marked ||
+	    distance(path->delay, wish->own->delay) < wish->margin_ns)
+		return sb_max(queue_ns, wish->queue_ns);
+	return queue_ns;
+}
+
+/* The best candidate that is clearly better than the stream's port, or NULL. */
+struct sb_path *sb_paths_pick(struct sb_step *step, const struct sb_wish *wish)
+{
+	struct sb_path *best = NULL;
+	u64 best_cost = 0;
+	u32 i;
+
+	for (i = 0; i < SB_PATHS; i++) {
+		struct sb_path *slot = &step->paths->slots[i];
+		s32 later_ns = (s32)(slot->delay - wish->own->delay);
+		u32 queue_ns;
+		u64 cost;
+
+		if (!in_range(step->config, slot->port) ||
+		    !sb_path_fresh(slot, step->now, wish->rtt_ns))
+			continue;
+
+		queue_ns = expected_queue_ns(slot, wish);
+		remember(slot, queue_ns, step->now, wish->rtt_ns);
+		if (slot->port == wish->own->port)
+			continue;
+		if (wish->latency ? later_ns > -(s32)wish->margin_ns :
+				    queue_ns + wish->margin_ns > wish->queue_ns)
+			continue;
+
+		/* Chance keeps hosts that see the same from doing the same. */
+		cost = sb_paths_random(step->paths, wish->margin_ns) +
+		       (1ULL << 31);
+		if (wish->latency)
+			cost += later_ns;
+		else
+			cost += later_ns / 16 + (u64)queue_ns +
+				remembered_ns(slot, step->now, wish->rtt_ns);
+		if (!best || cost < best_cost) {
+			best = slot;
+			best_cost = cost;
+		}
+	}
+	return best;
+}

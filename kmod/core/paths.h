@@ -1,0 +1,114 @@
+/* SPDX-License-Identifier: GPL-2.0 */
+#ifndef SB_CORE_PATHS_H
+#define SB_CORE_PATHS_H
+
+#include "base.h"
+
+/* With four spines, 16 random ports miss a given one once in 100 tables. */
+#define SB_PATHS 16
+
+/**
+ * struct sb_path - what is known of one source port
+ * @probed_at: when the newest answered probe left, or 0
+ * @busy_at: when @busy_ns was seen
+ * @delay: one-way delay of that probe, plus the offset between two clocks
+ * @base: the lowest @delay of this port
+ * @surprise_ns: how far @delay was from @base before it, up or down
+ * @busy_ns: a queue seen lately, remembered after it has gone
+ * @port: the source port, or 0 in an empty slot
+ * @samples: answered probes, up to 255
+ * @marked: the newest probe met a CE mark
+ */
+struct sb_path {
+	u64 probed_at;
+	u64 busy_at;
+	u32 delay;
+	u32 base;
+	u32 surprise_ns;
+	u32 busy_ns;
+	u16 port;
+	u8 samples;
+	bool marked;
+};
+
+/**
+ * struct sb_echo - an authentic answer to one of our probes
+ * @sent_at: when the probe left
+ * @delay: as in struct sb_path
+ * @port: the port probed
+ * @marked: the probe met a CE mark
+ */
+struct sb_echo {
+	u64 sent_at;
+	u32 delay;
+	u16 port;
+	bool marked;
+};
+
+/**
+ * struct sb_paths - the congestion table of one address pair
+ * @slots: candidate ports
+ * @surveyed_at: when the candidates were last probed
+ * @echoed_at: when the peer last answered a probe, or 0
+ * @metered_at: start of the interval that @metered counts
+ * @metered: packets delivered in that interval
+ * @packets_per_ms: delivery rate of all the pair's QPs
+ * @credit: delivered packets that have not been spent on probes
+ * @random: generator state
+ * @unanswered: surveys since the last echo
+ */
+struct sb_paths {
+	struct sb_path slots[SB_PATHS];
+	u64 surveyed_at;
+	u64 echoed_at;
+	u64 metered_at;
+	u32 metered;
+	u32 packets_per_ms;
+	u32 credit;
+	u32 random;
+	u8 unanswered;
+};
+
+/**
+ * struct sb_wish - what a stream wants of a new port
+ * @own: the port that it has
+ * @queue_ns: the queue that it sees there
+ * @margin_ns: differences below this are noise
+ * @rtt_ns: its round-trip time, the unit in which entries age
+ * @latency: distance counts in full, because the message is short
+ */
+struct sb_wish {
+	const struct sb_path *own;
+	u32 queue_ns;
+	u32 margin_ns;
+	u32 rtt_ns;
+	bool latency;
+};
+
+struct sb_step;
+
+static inline u32 sb_path_queue_ns(const struct sb_path *path)
+{
+	return path->delay - path->base;
+}
+
+/* Two surveys without an echo: the peer runs no module, or not for us. */
+static inline bool sb_paths_peer_silent(const struct sb_paths *paths)
+{
+	return paths->unanswered >= 2;
+}
+
+void sb_path_sample(struct sb_path *path, const struct sb_echo *echo);
+bool sb_path_fresh(const struct sb_path *path, u64 now, u32 rtt_ns);
+
+void sb_paths_init(struct sb_paths *paths, u32 seed);
+u32 sb_paths_random(struct sb_paths *paths, u32 bound);
+u16 sb_paths_random_port(struct sb_step *step, u16 other_than);
+struct sb_path *sb_paths_find(struct sb_paths *paths, u16 port);
+void sb_paths_delivered(struct sb_paths *paths, u32 packets, u64 now);
+bool sb_paths_survey(struct sb_step *step, u16 own_port, u32 rtt_ns);
+void sb_paths_echo(struct sb_paths *paths, const struct sb_echo *echo, u64 now);
+struct sb_path *sb_paths_pick(struct sb_step *step, const struct sb_wish *wish);
+void sb_paths_renew(struct sb_step *step);
+
+#endif

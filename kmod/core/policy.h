@@ -1,0 +1,43 @@
+/* SPDX-License-Identifier: GPL-2.0 */
+#ifndef SB_CORE_POLICY_H
+#define SB_CORE_POLICY_H
+
+#include "sense.h"
+
+/**
+ * struct sb_policy - when and where one stream moves
+ * @own: what probes have found on the stream's port
+ * @not_before: no survey or move until then
+ * @surveyed_at: when this stream asked for the survey that it awaits, or 0
+ * @congested_at: the last round that showed congestion, or 0
+ * @rtt_ns: that round's round trip
+ * @queue_ns: that round's queue
+ * @margin_ns: delay differences below this are noise at that round's rate
+ * @target_queue_ns: the queue expected on the port last chosen
+ * @evidence: enum sb_reason, what that round showed
+ * @strikes: congested rounds in a row
+ * @backoff: attempts since the stream was last at ease
+ */
+struct sb_policy {
+	struct sb_path own;
+	u64 not_before;
+	u64 surveyed_at;
+	u64 congested_at;
+	u32 rtt_ns;
+	u32 queue_ns;
+	u32 margin_ns;
+	u32 target_queue_ns;
+	u8 evidence;
+	u8 strikes;
+	u8 backoff;
+};
+
+u16 sb_policy_round(struct sb_policy *policy, const struct sb_round *round,
+		    struct sb_step *step);
+u16 sb_policy_idle(struct sb_policy *policy, bool latency,
+		   struct sb_step *step);
+bool sb_policy_still_congested(const struct sb_policy *policy);
+void sb_policy_back_off(struct sb_policy *policy, struct sb_step *step);
+void sb_policy_moved(struct sb_policy *policy, u16 port, struct sb_step *step);
+
+#endif

@@ -1,0 +1,329 @@
+// SPDX-License-Identifier: GPL-2.0
+/*
+ * The state machine of a request stream: which packet may leave, and from
+ * which port.
+ *
+ *   STEADY --a better port--> DRAINING --proof--> LOOKING --echo--> STEADY
+ *
+ * Two rules hold throughout. The port changes only while order.drained is set.
+ * And a packet is held only while an answer is due that will release it, with
+ * a deadline in case that answer never comes: a held packet pins its QP, and
+ * enough of them stop rxe from retransmitting.
+ */
+#include "requests.h"
+
+#define HOLD_RTTS 8
+#define HOLD_MIN_NS (20 * SB_MS)
+
+void sb_requests_init(struct sb_requests *stream, u16 home_port)
+{
+	*stream = (struct sb_requests){
+		.port = home_port,
+		.home_port = home_port,
+		.policy.own.port = home_port,
+	};
+	sb_window_init(&stream->window);
+}
+
+static void set_deadline(struct sb_requests *stream, const struct sb_step *step)
+{
+	u64 patience = sb_clamp((u64)HOLD_RTTS * stream->sense.rtt_ns,
+				HOLD_MIN_NS, SB_HOLD_MAX_NS);
+
+	/* rxe's timer runs while we hold, and must not expire for our sake. */
+	if (stream->timeout_ns)
+		patience = sb_min(patience, stream->timeout_ns / 2);
+	stream->deadline = step->now + patience;
+}
+
+static void enter(struct sb_requests *stream, enum sb_phase phase)
+{
+	stream->phase = phase;
+	stream->deadline = 0;
+	stream->unasked -= stream->quick;
+	stream->quick = 0;
+}
+
+/* Let everything go on the old port, until the stream makes progress again. */
+static void open_up(struct sb_requests *stream, struct sb_step *step)
+{
+	if (stream->phase != SB_PHASE_STEADY) {
+		step->outcomes |= SB_MOVE_ABORTED;
+		sb_policy_back_off(&stream->policy, step);
+	}
+	enter(stream, SB_PHASE_STEADY);
+	stream->open = true;
+}
+
+static void move(struct sb_requests *stream, u16 port, enum sb_outcome how,
+		 struct sb_step *step)
+{
+	step->outcomes |= how;
+	step->old_port = stream->port;
+	stream->port = port;
+	stream->marked = false;
+	if (port == stream->ordered_port)
+		stream->ordered_port = 0;
+	enter(stream, SB_PHASE_STEADY);
+	sb_sense_new_path(&stream->sense);
+	sb_policy_moved(&stream->policy, port, step);
+}
+
+static void start_move(struct sb_requests *stream, u16 port,
+		       enum sb_reason reason, struct sb_step *step)
+{
+	if (!port || port == stream->port)
+		return;
+
+	stream->reason = reason;
+	stream->target_port = port;
+	if (stream->order.drained)
+		move(stream, port, SB_MOVED_IDLE, step);
+	else if (!stream->open)
+		enter(stream, SB_PHASE_DRAINING);
+}
+
+static void finish_drain(struct sb_requests *stream, struct sb_step *step)
+{
+	bool by_choice = stream->reason == SB_REASON_CNP ||
+			 stream->reason == SB_REASON_DELAY;
+
+	if (by_choice && !sb_step_balancing(step)) {
+		open_up(stream, step);
+	} else if (by_choice && !sb_paths_peer_silent(step->paths)) {
+		enter(stream, SB_PHASE_LOOKING);
+		set_deadline(stream, step);
+		stream->looked_at = step->now;
+		sb_step_probe(step, stream->port);
+	} else {
+		move(stream, stream->target_port, SB_MOVED_DRAINED, step);
+	}
+}
+
+/* Moves that begin when a packet is about to leave. */
+static void steer(struct sb_requests *stream, const struct sb_request *request,
+		  struct sb_step *step)
+{
+	if (stream->ordered_port == stream->port)
+		stream->ordered_port = 0;
+
+	if (!sb_step_balancing(step))
+		start_move(stream, stream->home_port, SB_REASON_RESTORE, step);
+	else if (stream->ordered_port)
+		start_move(stream, stream->ordered_port, SB_REASON_MANUAL,
+			   step);
+	else if (stream->order.drained)
+		start_move(stream,
+			   sb_policy_idle(&stream->policy, !request->opens_long,
+					  step),
+			   stream->policy.evidence, step);
+}
+
+static bool window_applies(const struct sb_requests *stream,
+			   const struct sb_step *step)
+{
+	return sb_step_balancing(step) && sb_window_on(&stream->window);
+}
+
+static bool must_wait(struct sb_requests *stream, const struct sb_step *step)
+{
+	if (stream->open)
+		return false;
+	if (stream->phase == SB_PHASE_LOOKING)
+		return true;
+	if (stream->phase == SB_PHASE_DRAINING)
+		return sb_order_can_drain(&stream->order);
+	if (!window_applies(stream, step) || !stream->order.tail_asks ||
+	    sb_order_in_flight(&stream->order) < stream->window.size)
+		return false;
+
+	stream->window.limited = true;
+	return true;
+}
+
+/* Packets that may follow the last AckReq before we want another. */
+static u32 ask_interval(const struct sb_requests *stream,
+			const struct sb_step *step)
+{
+	if (stream->phase == SB_PHASE_DRAINING)
+		return 1;
+	if (!sb_step_balancing(step))
+		return SB_RXE_WINDOW;
+	/* The first ACK pairs the QP, and times a path free of our own queue. */
+	if (!stream->order.started ||
+	    (!stream->sense.min_rtt_ns && !stream->sense.in_flight &&
+	     stream->order.drained))
+		return 1;
+	return sb_window_on(&stream->window) ? stream->window.ask_every :
+					       SB_RXE_WINDOW;
+}
+
+static void send(struct sb_requests *stream, struct sb_request *request,
+		 struct sb_step *step)
+{
+	u32 interval = ask_interval(stream, step);
+
+	stream->unasked -= stream->quick;
+	stream->quick = 0;
+	if (sb_step_balancing(step) || stream->phase == SB_PHASE_DRAINING)
+		request->asks |= stream->unasked + 1U >= interval;
+
+	if (sb_order_is_rewind(&stream->order, request->psn))
+		sb_sense_cancel(&stream->sense);
+	sb_order_sent(&stream->order, request);
+	sb_sense_sent(&stream->sense, &stream->order, request->read_bytes,
+		      step);
+	stream->deadline = 0;
+
+	if (request->asks) {
+		stream->unasked = 0;
+		return;
+	}
+	stream->unasked = sb_min(stream->unasked + 1, SB_RXE_WINDOW);
+	if (stream->order.tail_unique)
+		stream->quick = sb_excess(interval, stream->unasked + 1);
+	stream->unasked += stream->quick;
+}
+
+/* rxe hands over a packet, with `held` others waiting ahead of it. */
+void sb_requests_offer(struct sb_requests *stream, u32 psn, u32 held,
+		       struct sb_step *step)
+{
+	if (held >= SB_REQUESTS_MAX_HELD) {
+		step->outcomes |= SB_HOLD_OVERFLOWED;
+		open_up(stream, step);
+	} else if (stream->order.started &&
+		   sb_psn_diff(psn, stream->offered) <= 0) {
+		/* What we hold must not keep a retransmission waiting. */
+		open_up(stream, step);
+	}
+	stream->offered = psn;
+}
+
+/*
+ * May the oldest waiting packet leave? If so it counts as sent from
+ * stream->port, and request->asks says whether it must carry AckReq. If not,
+ * ask again after the next event, and at stream->deadline.
+ */
+bool sb_requests_admit(struct sb_requests *stream, struct sb_request *request,
+		       struct sb_step *step)
+{
+	bool rewind = sb_order_is_rewind(&stream->order, request->psn);
+
+	if (stream->deadline && step->now >= stream->deadline) {
+		step->outcomes |= SB_HOLD_EXPIRED;
+		open_up(stream, step);
+	}
+	if (rewind)
+		open_up(stream, step);
+	else if (stream->phase == SB_PHASE_STEADY)
+		steer(stream, request, step);
+
+	if (must_wait(stream, step)) {
+		if (!stream->deadline)
+			set_deadline(stream, step);
+		return false;
+	}
+
+	send(stream, request, step);
+	/* A retransmission starts afresh, and will be answered. */
+	if (rewind)
+		stream->open = false;
+	return true;
+}
+
+static void finish_round(struct sb_requests *stream, struct sb_round *round,
+			 struct sb_step *step)
+{
+	u16 port;
+
+	round->marked = stream->marked;
+	stream->marked = false;
+	sb_window_update(&stream->window, round);
+	if (stream->phase != SB_PHASE_STEADY || stream->ordered_port ||
+	    step->config->mode == SB_MODE_OFF)
+		return;
+
+	port = sb_policy_round(&stream->policy, round, step);
+	/* An idle stream chooses when it knows what it has to send. */
+	if (!stream->order.drained)
+		start_move(stream, port, stream->policy.evidence, step);
+}
+
+/* A response to this stream's requests has arrived from `from_port`. */
+void sb_requests_answer(struct sb_requests *stream, enum sb_answer answer,
+			u32 psn, u16 from_port, struct sb_step *step)
+{
+	struct sb_round round;
+	u32 delivered;
+
+	if (answer != SB_ANSWER_ACK) {
+		sb_sense_cancel(&stream->sense);
+		open_up(stream, step);
+		return;
+	}
+
+	delivered = sb_order_answered(&stream->order, psn);
+	if (!delivered)
+		return;
+
+	stream->open = false;
+	sb_paths_delivered(step->paths, delivered, step->now);
+	if (stream->answer_port && from_port != stream->answer_port)
+		sb_sense_new_path(&stream->sense);
+	stream->answer_port = from_port;
+
+	if (sb_sense_answered(&stream->sense, &stream->order, step, &round))
+		finish_round(stream, &round, step);
+	if (stream->phase == SB_PHASE_DRAINING && stream->order.drained)
+		finish_drain(stream, step);
+}
+
+/* Returns false if the CNP, which came from `port`, is about another path. */
+bool sb_requests_cnp(struct sb_requests *stream, u16 port,
+		     const struct sb_step *step)
+{
+	/* Our own CNPs name the port. Hardware's do not, so go by the time. */
+	if (port != stream->port &&
+	    (step->paths->echoed_at || !stream->sense.min_rtt_ns))
+		return false;
+
+	stream->marked = true;
+	return true;
+}
+
+void sb_requests_echo(struct sb_requests *stream, const struct sb_echo *echo,
+		      struct sb_step *step)
+{
+	if (echo->port != stream->port)
+		return;
+
+	sb_path_sample(&stream->policy.own, echo);
+	if (stream->phase != SB_PHASE_LOOKING ||
+	    echo->sent_at < stream->looked_at)
+		return;
+
+	if (sb_step_balancing(step) &&
+	    sb_policy_still_congested(&stream->policy)) {
+		move(stream, stream->target_port, SB_MOVED_DRAINED, step);
+	} else {
+		step->outcomes |= SB_MOVE_SUPPRESSED;
+		sb_policy_back_off(&stream->policy, step);
+		enter(stream, SB_PHASE_STEADY);
+	}
+}
+
+/* Move to `port` as soon as that is safe, however many drains it takes. */
+void sb_requests_order_move(struct sb_requests *stream, u16 port)
+{
+	stream->ordered_port = port;
+	stream->unasked -= stream->quick;
+	stream->quick = 0;
+}
+
+/* Could rxe carry on without us, and keep its packets in order? */
+bool sb_requests_at_home(const struct sb_requests *stream)
+{
+	return stream->order.drained || (stream->port == stream->home_port &&
+					 stream->phase == SB_PHASE_STEADY);
+}

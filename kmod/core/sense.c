@@ -1,0 +1,88 @@
+// SPDX-License-Identifier: GPL-2.0
+/*
+ * Reading queues from ACK timing.
+ *
+ * By Little's law, a stream with n packets under way and a round trip of rtt
+ * has n * (rtt - min_rtt) / rtt of them standing in queues. Those that the
+ * host's own transmit queue does not account for are in the fabric, and only
+ * they can be cured by another path.
+ */
+#include "sense.h"
+
+/* rxe runs from work queues, so this much delay can be mere scheduling. */
+#define JITTER_NS (1 * SB_MS)
+/* And this much can be the time that it takes to work off one full window. */
+#define BATCH_NS (3 * SB_MS)
+/* One packet in a queue is just the one being served. */
+#define QUEUED_PACKETS 2
+
+void sb_sense_sent(struct sb_sense *sense, const struct sb_order *order,
+		   bool is_read, const struct sb_step *step)
+{
+	if (sense->in_flight || !sb_order_can_drain(order))
+		return;
+
+	sense->sent_at = step->now;
+	sense->psn = order->tail;
+	sense->in_flight = sb_psn_diff(order->tail, order->acked) + 1;
+	sense->host_queue = step->host_queue;
+	sense->is_read = is_read;
+}
+
+/*
+ * When the CPU is the limit, packets wait for it and not for a link, and an
+ * extra ACK costs as much as a packet. The square keeps this term out of the
+ * way until the packet rate comes near to what a CPU can do.
+ */
+static u32 batch_size(const struct sb_paths *paths)
+{
+	u32 packets = sb_min(paths->packets_per_ms * (BATCH_NS / SB_MS),
+			     SB_RXE_WINDOW);
+
+	return packets * packets / SB_RXE_WINDOW;
+}
+
+static bool queue_is_in_fabric(const struct sb_sense *sense,
+			       const struct sb_order *order,
+			       const struct sb_step *step,
+			       const struct sb_round *round)
+{
+	/* A READ mostly times the way back, which is the peer's to choose. */
+	if (sense->is_read || round->queue_ns < JITTER_NS ||
+	    round->batch >= SB_RXE_WINDOW)
+		return false;
+	if (round->queued >=
+	    sense->host_queue + QUEUED_PACKETS + round->batch / 2)
+		return true;
+	if (round->queue_ns < BATCH_NS || step->host_queue)
+		return false;
+	/* A trickle that nothing here delayed, or a burst that has long left. */
+	return !sense->host_queue ||
+	       sb_scale(sb_order_in_flight(order), round->queue_ns,
+			round->rtt_ns) >= SB_RXE_WINDOW / 8;
+}
+
+/* Returns true, and fills `round`, once the timed packet has been answered. */
+bool sb_sense_answered(struct sb_sense *sense, const struct sb_order *order,
+		       const struct sb_step *step, struct sb_round *round)
+{
+	u32 rtt_ns = sb_max(sb_elapsed(step->now, sense->sent_at), 1);
+
+	if (!sense->in_flight || sb_psn_diff(order->acked, sense->psn) <= 0)
+		return false;
+
+	if (!sense->min_rtt_ns || rtt_ns < sense->min_rtt_ns)
+		sense->min_rtt_ns = rtt_ns;
+	sense->rtt_ns = sense->rtt_ns ? sense->rtt_ns / 2 + rtt_ns / 2 : rtt_ns;
+
+	round->rtt_ns = rtt_ns;
+	round->queue_ns = rtt_ns - sense->min_rtt_ns;
+	round->in_flight = sense->in_flight;
+	round->packet_ns = rtt_ns / sense->in_flight;
+	round->queued = sense->in_flight -
+			sb_scale(sense->in_flight, sense->min_rtt_ns, rtt_ns);
+	round->batch = batch_size(step->paths);
+	round->delayed = queue_is_in_fabric(sense, order, step, round);
+	sb_sense_cancel(sense);
+	return true;
+}

@@ -1,0 +1,33 @@
+/* SPDX-License-Identifier: GPL-2.0 */
+#ifndef SB_CORE_WINDOW_H
+#define SB_CORE_WINDOW_H
+
+#include "sense.h"
+
+/**
+ * struct sb_window - how much of a request stream may be under way
+ * @size: in PSNs; at SB_RXE_WINDOW, rxe's own limit binds and ours is off
+ * @ask_every: packets from one AckReq to the next
+ * @allowance: packets that the stream may keep standing in queues
+ * @batch_shift: halvings of the CPU's batch that CNPs have asked for
+ * @calm_rounds: rounds since a CNP last changed the two above
+ * @limited: the window has held a packet back in this round
+ */
+struct sb_window {
+	u16 size;
+	u16 ask_every;
+	u8 allowance;
+	u8 batch_shift;
+	u8 calm_rounds;
+	bool limited;
+};
+
+static inline bool sb_window_on(const struct sb_window *window)
+{
+	return window->size < SB_RXE_WINDOW;
+}
+
+void sb_window_init(struct sb_window *window);
+void sb_window_update(struct sb_window *window, const struct sb_round *round);
+
+#endif

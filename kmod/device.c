@@ -1,0 +1,110 @@
+// SPDX-License-Identifier: GPL-2.0
+/* Following the rxe devices as they come and go. */
+#include <linux/if_vlan.h>
+#include <net/sch_generic.h>
+
+#include "qp.h"
+
+DEFINE_MUTEX(sb_devices_mutex);
+static LIST_HEAD(devices);
+static struct ib_client client;
+
+static struct net_device *below_vlan(struct net_device *netdev)
+{
+	return is_vlan_dev(netdev) ? vlan_dev_real_dev(netdev) : netdev;
+}
+
+/* The rxe device that sends and receives on `netdev`, or NULL. Needs RCU. */
+struct sb_device *sb_device_of(struct net_device *netdev)
+{
+	struct sb_device *device;
+	struct ib_device *ibdev;
+
+	ibdev = ib_device_get_by_netdev(netdev, RDMA_DRIVER_RXE);
+	if (!ibdev)
+		ibdev = ib_device_get_by_netdev(below_vlan(netdev),
+						RDMA_DRIVER_RXE);
+	if (!ibdev)
+		return NULL;
+	ib_device_put(ibdev);
+
+	list_for_each_entry_rcu(device, &devices, node)
+		if (device->ibdev == ibdev)
+			return device;
+	return NULL;
+}
+
+struct sb_device *sb_device_by_index(u32 index)
+{
+	struct sb_device *device;
+
+	lockdep_assert_held(&sb_devices_mutex);
+	list_for_each_entry(device, &devices, node)
+		if (device->ibdev->index == index)
+			return device;
+	return NULL;
+}
+
+/* Packets in the transmit queue that `sk` uses. Needs BH off. */
+u32 sb_device_backlog(struct net_device *netdev, const struct sock *sk)
+{
+	int index = sk_tx_queue_get(sk);
+	struct Qdisc *qdisc;
+
+	netdev = below_vlan(netdev);
+	if (index < 0 || index >= netdev->real_num_tx_queues)
+		index = 0;
+	qdisc = rcu_dereference_bh(netdev_get_tx_queue(netdev, index)->qdisc);
+	/* Adding up a lockless qdisc's length visits every CPU. */
+	return qdisc_is_empty(qdisc) ? 0 : max(qdisc_qlen_sum(qdisc), 1);
+}
+
+static int device_added(struct ib_device *ibdev)
+{
+	struct sb_device *device;
+
+	/* Hardware sends without the kernel, so there is nothing to hook. */
+	if (ibdev->ops.driver_id != RDMA_DRIVER_RXE)
+		return -EOPNOTSUPP;
+
+	device = kzalloc(sizeof(*device), GFP_KERNEL);
+	if (!device)
+		return -ENOMEM;
+	device->ibdev = ibdev;
+	ib_set_client_data(ibdev, &client, device);
+
+	mutex_lock(&sb_devices_mutex);
+	list_add_tail_rcu(&device->node, &devices);
+	mutex_unlock(&sb_devices_mutex);
+	return 0;
+}
+
+static void device_removed(struct ib_device *ibdev, void *data)
+{
+	struct sb_device *device = data;
+
+	mutex_lock(&sb_devices_mutex);
+	list_del_rcu(&device->node);
+	mutex_unlock(&sb_devices_mutex);
+	/* After this, no hook can add a QP or a peer to the device. */
+	synchronize_net();
+
+	sb_qp_purge(device, NULL);
+	kfree(device);
+}
+
+static struct ib_client client = {
+	.name = KBUILD_MODNAME,
+	.add = device_added,
+	.remove = device_removed,
+};
+
+int sb_device_init(void)
+{
+	return ib_register_client(&client);
+}
+
+void sb_device_exit(void)
+{
+	ib_unregister_client(&client);
+}

@@ -1,0 +1,258 @@
+// SPDX-License-Identifier: GPL-2.0
+/*
+ * The netfilter hooks, which sort packets and pass them on.
+ *
+ * rxe exports nothing, but it sends through ip_local_out() and receives on a
+ * UDP socket. We come last in LOCAL_OUT and late in LOCAL_IN, so that the
+ * firewall has had its say in both directions.
+ */
+#include <linux/netfilter_ipv4.h>
+#include <linux/netfilter_ipv6.h>
+#include <net/ip.h>
+#include <net/xfrm.h>
+
+#include "control.h"
+#include "core/icrc.h"
+#include "hold.h"
+#include "hooks.h"
+#include "packet.h"
+#include "pairing.h"
+#include "stats.h"
+
+/* Of a long READ's packets, one in four is enough to follow its progress. */
+#define READ_SAMPLE_MASK 3
+
+/* The length of a plain IP header that UDP follows, or 0. */
+static __always_inline u32 udp_offset(const struct sk_buff *skb, bool ipv4)
+{
+	if (ipv4 && ip_hdr(skb)->protocol == IPPROTO_UDP &&
+	    ip_hdr(skb)->ihl == 5)
+		return sizeof(struct iphdr);
+	if (!ipv4 && ipv6_hdr(skb)->nexthdr == IPPROTO_UDP)
+		return sizeof(struct ipv6hdr);
+	return 0;
+}
+
+/* Any local user can send to port 4791, but not from a kernel socket. */
+static __always_inline bool is_rc_from_kernel(const struct sk_buff *skb,
+					      bool ipv4)
+{
+	u32 offset = udp_offset(skb, ipv4);
+
+	return offset && skb_network_header_len(skb) == offset &&
+	       skb_headlen(skb) >= offset + SB_HEADERS_LEN &&
+	       udp_hdr(skb)->dest == htons(SB_ROCE_PORT) &&
+	       sb_packet_bth(skb)->opcode <= SB_OP_RC_LAST && skb->sk &&
+	       sk_fullsock(skb->sk) && skb->sk->sk_kern_sock;
+}
+
+static __always_inline bool is_patchable(const struct sk_buff *skb)
+{
+	u32 len = ntohs(udp_hdr(skb)->len);
+
+	return len == skb->len - skb_network_header_len(skb) &&
+	       sb_icrc_patchable(len) && !udp_hdr(skb)->check &&
+	       !skb_is_nonlinear(skb) && !dst_xfrm(skb_dst(skb));
+}
+
+/* RESET keeps a QP's socket, and may connect it to anything else. */
+static __always_inline bool
+same_connection(const struct sb_qp *qp, const struct sk_buff *skb, bool ipv4)
+{
+	const struct sb_peer_key *key = &sb_qp_peer(qp)->key;
+
+	if (qp->remote.qpn != sb_bth_qpn(sb_packet_bth(skb)) ||
+	    qp->requests.home_port != sb_packet_port(skb))
+		return false;
+	if (ipv4)
+		return key->remote.s6_addr32[3] == ip_hdr(skb)->daddr &&
+		       key->local.s6_addr32[3] == ip_hdr(skb)->saddr;
+	return ipv6_addr_equal(&key->remote, &ipv6_hdr(skb)->daddr) &&
+	       ipv6_addr_equal(&key->local, &ipv6_hdr(skb)->saddr);
+}
+
+static noinline struct sb_qp *start_tracking(struct sb_qp *stale,
+					     const struct sk_buff *skb,
+					     struct net_device *netdev)
+{
+	if (stale)
+		sb_qp_retire(stale);
+	/* A VRF takes each packet through the hook twice. */
+	if (netif_is_l3_master(netdev) || netif_is_l3_slave(netdev)) {
+		sb_count(bypassed_packets);
+		return NULL;
+	}
+	return sb_qp_create(skb, netdev);
+}
+
+/* Never NF_DROP: rxe fails the QP on any error from the stack. */
+static __always_inline unsigned int
+transmit(struct sk_buff *skb, const struct nf_hook_state *state, bool ipv4)
+{
+	struct sb_qp *qp;
+
+	if (!is_rc_from_kernel(skb, ipv4))
+		return NF_ACCEPT;
+	/* A clone is a firewall's log or mirror, which must keep its bytes. */
+	if (unlikely(!is_patchable(skb) || skb_unclone(skb, GFP_ATOMIC))) {
+		sb_count(bypassed_packets);
+		return NF_ACCEPT;
+	}
+
+	qp = sb_qp_by_socket(skb->sk);
+	if (unlikely(!qp || !same_connection(qp, skb, ipv4))) {
+		qp = start_tracking(qp, skb, state->out);
+		if (!qp)
+			return NF_ACCEPT;
+	}
+
+	if (!sb_opcode_is_response(sb_packet_bth(skb)->opcode))
+		return sb_hold_request(qp, skb);
+	sb_hold_response(qp, skb);
+	return NF_ACCEPT;
+}
+
+static enum sb_answer answer_of(const struct sb_bth *bth)
+{
+	u8 kind = *(const u8 *)(bth + 1) & SB_AETH_KIND_MASK;
+
+	if (bth->opcode != SB_OP_ACK || kind == SB_AETH_ACK)
+		return SB_ANSWER_ACK;
+	return kind == SB_AETH_RNR_NAK ? SB_ANSWER_RNR : SB_ANSWER_NAK;
+}
+
+static noinline void receive_rc(const struct sk_buff *skb,
+				struct net_device *netdev)
+{
+	const struct sb_bth *bth = sb_packet_bth(skb);
+	bool response = sb_opcode_is_response(bth->opcode);
+	struct sb_qp *qp = NULL;
+	struct sb_peer_key key;
+	struct sb_peer *peer;
+	struct sb_step step;
+
+	sb_peer_key_of(&key, skb, netdev, false);
+	peer = sb_peer_find(&key);
+	if (peer)
+		qp = sb_qp_by_local(peer, sb_bth_qpn(bth));
+	if (!qp) {
+		sb_pairing_request(&key, netdev, sb_bth_qpn(bth),
+				   response && answer_of(bth) == SB_ANSWER_ACK ?
+					   skb :
+					   NULL);
+		return;
+	}
+
+	if (INET_ECN_is_ce(sb_packet_tos(skb)))
+		sb_control_marked(qp, skb);
+	if (!response)
+		return;
+
+	sb_hold_begin(qp, &step);
+	sb_requests_answer(&qp->requests, answer_of(bth), sb_bth_psn(bth),
+			   sb_packet_port(skb), &step);
+	sb_hold_end(qp, &step);
+}
+
+/* Most data packets tell us nothing, and are not worth a look-up. */
+static __always_inline bool is_news(const struct sk_buff *skb)
+{
+	const struct sb_bth *bth = sb_packet_bth(skb);
+
+	if (INET_ECN_is_ce(sb_packet_tos(skb)))
+		return true;
+	if (bth->opcode == SB_OP_READ_RESPONSE_MIDDLE)
+		return !(sb_bth_psn(bth) & READ_SAMPLE_MASK);
+	return sb_bth_asks(bth) || sb_opcode_is_response(bth->opcode);
+}
+
+/* This runs before UDP's checks and rxe's, so nothing is to be trusted. */
+static __always_inline unsigned int
+receive(struct sk_buff *skb, const struct nf_hook_state *state, bool ipv4)
+{
+	u32 offset = udp_offset(skb, ipv4);
+
+	if (!offset || skb_network_offset(skb) ||
+	    skb_network_header_len(skb) != offset ||
+	    !pskb_may_pull(skb, offset + SB_HEADERS_LEN + SB_ICRC_LEN) ||
+	    udp_hdr(skb)->dest != htons(SB_ROCE_PORT) ||
+	    ntohs(udp_hdr(skb)->len) != skb->len - offset)
+		return NF_ACCEPT;
+
+	if (unlikely(sb_packet_bth(skb)->opcode > SB_OP_RC_LAST))
+		return sb_control_receive(skb, state->in);
+	if (is_news(skb))
+		receive_rc(skb, state->in);
+	return NF_ACCEPT;
+}
+
+static unsigned int transmit4(void *unused, struct sk_buff *skb,
+			      const struct nf_hook_state *state)
+{
+	return transmit(skb, state, true);
+}
+
+static unsigned int transmit6(void *unused, struct sk_buff *skb,
+			      const struct nf_hook_state *state)
+{
+	return transmit(skb, state, false);
+}
+
+static unsigned int receive4(void *unused, struct sk_buff *skb,
+			     const struct nf_hook_state *state)
+{
+	return receive(skb, state, true);
+}
+
+static unsigned int receive6(void *unused, struct sk_buff *skb,
+			     const struct nf_hook_state *state)
+{
+	return receive(skb, state, false);
+}
+
+#define SB_HOOK(function, family, number, place)                   \
+	{                                                          \
+		.hook = function, .pf = family, .hooknum = number, \
+		.priority = place                                  \
+	}
+
+/* Conntrack's confirmation must stay the last thing in LOCAL_IN. */
+static const struct nf_hook_ops hooks[] = {
+	SB_HOOK(transmit4, NFPROTO_IPV4, NF_INET_LOCAL_OUT, NF_IP_PRI_LAST),
+	SB_HOOK(transmit6, NFPROTO_IPV6, NF_INET_LOCAL_OUT, NF_IP6_PRI_LAST),
+	SB_HOOK(receive4, NFPROTO_IPV4, NF_INET_LOCAL_IN, NF_IP_PRI_LAST - 1),
+	SB_HOOK(receive6, NFPROTO_IPV6, NF_INET_LOCAL_IN, NF_IP6_PRI_LAST - 1),
+};
+
+static int __net_init namespace_init(struct net *net)
+{
+	return nf_register_net_hooks(net, hooks, ARRAY_SIZE(hooks));
+}
+
+/* The core waits a grace period after this, for hooks that are running. */
+static void __net_exit namespace_pre_exit(struct net *net)
+{
+	nf_unregister_net_hooks(net, hooks, ARRAY_SIZE(hooks));
+}
+
+static void __net_exit namespace_exit(struct net *net)
+{
+	sb_pairing_flush();
+	sb_qp_purge(NULL, net);
+}
+
+static struct pernet_operations namespace_ops = {
+	.init = namespace_init,
+	.pre_exit = namespace_pre_exit,
+	.exit = namespace_exit,
+};
+
+int sb_hooks_init(void)
+{
+	return register_pernet_subsys(&namespace_ops);
+}
+
+void sb_hooks_exit(void)
+{
+	unregister_pernet_subsys(&namespace_ops);
+}

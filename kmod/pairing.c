@@ -1,0 +1,207 @@
+// SPDX-License-Identifier: GPL-2.0
+/*
+ * Matching the two directions of a connection.
+ *
+ * A packet names only the QP that it goes to, so outgoing packets give us the
+ * remote number and incoming ones the local number. The RDMA core knows which
+ * belong together, but can be asked only from process context. Guessing from
+ * PSNs will not do: many applications start every QP at 0.
+ */
+#include <linux/llist.h>
+#include <rdma/restrack.h>
+
+#include "hold.h"
+#include "packet.h"
+#include "pairing.h"
+
+/* A responder's QP is tracked once it has answered, a moment after we ask. */
+#define ATTEMPTS 3
+
+/**
+ * struct question - an incoming QP number that we do not know
+ * @key: the addresses that it came with
+ * @qpn: the number
+ * @node: in the table that keeps each question from being asked twice
+ * @link: in the list for the work item
+ * @rcu: for freeing
+ * @device_index: the rxe device that it came to
+ * @attempts: times that the QP existed but had sent nothing
+ * @ack: the newest ACK that has passed meanwhile, as port << 32 | PSN, or 0
+ */
+struct question {
+	struct_group(name, struct sb_peer_key key; unsigned long qpn;);
+	struct rhash_head node;
+	struct llist_node link;
+	struct rcu_head rcu;
+	u32 device_index;
+	u32 attempts;
+	atomic64_t ack;
+};
+
+static const struct rhashtable_params question_params = {
+	.key_len = sizeof_field(struct question, name),
+	.head_offset = offsetof(struct question, node),
+	.automatic_shrinking = true,
+};
+
+static struct rhashtable questions;
+static LLIST_HEAD(waiting);
+static void answer_questions(struct work_struct *work);
+static DECLARE_DELAYED_WORK(pairing_work, answer_questions);
+
+static int query_qp(struct ib_device *ibdev, u32 qpn, struct ib_qp_attr *attr)
+{
+	struct rdma_restrack_entry *entry;
+	struct ib_qp_init_attr init_attr;
+	struct ib_qp *ibqp;
+	int err = -EINVAL;
+
+	entry = rdma_restrack_get_byid(ibdev, RDMA_RESTRACK_QP, qpn);
+	if (IS_ERR(entry))
+		return PTR_ERR(entry);
+	ibqp = container_of(entry, struct ib_qp, res);
+	if (ibqp->qp_type == IB_QPT_RC)
+		err = ib_query_qp(ibqp, attr,
+				  IB_QP_STATE | IB_QP_AV | IB_QP_DEST_QPN |
+					  IB_QP_PATH_MTU | IB_QP_TIMEOUT,
+				  &init_attr);
+	/* At once, because the reference blocks the QP's destruction. */
+	rdma_restrack_put(entry);
+	return err;
+}
+
+static void replay_ack(struct sb_qp *qp, u64 ack)
+{
+	struct sb_step step;
+
+	sb_hold_begin(qp, &step);
+	sb_requests_answer(&qp->requests, SB_ANSWER_ACK, lower_32_bits(ack),
+			   upper_32_bits(ack), &step);
+	sb_hold_end(qp, &step);
+}
+
+/* Returns false if it is worth asking again. */
+static bool answer(struct question *question)
+{
+	struct sb_device *device = sb_device_by_index(question->device_index);
+	struct ib_qp_attr attr = {};
+	struct sb_qp *qp = NULL;
+	struct sb_peer *peer;
+	u64 ack;
+
+	if (!device || query_qp(device->ibdev, question->qpn, &attr) ||
+	    attr.qp_state < IB_QPS_RTR ||
+	    memcmp(&rdma_ah_read_grh(&attr.ah_attr)->dgid,
+		   &question->key.remote, sizeof(question->key.remote)))
+		return true;
+
+	rcu_read_lock();
+	peer = sb_peer_find(&question->key);
+	if (peer)
+		qp = sb_qp_by_remote(peer, attr.dest_qp_num);
+	if (qp) {
+		sb_qp_pair(qp, question->qpn, &attr);
+		ack = atomic64_read(&question->ack);
+		if (ack && READ_ONCE(qp->local.qpn) == question->qpn)
+			replay_ack(qp, ack);
+	}
+	rcu_read_unlock();
+	return qp || ++question->attempts == ATTEMPTS;
+}
+
+static void answer_questions(struct work_struct *work)
+{
+	struct llist_node *list = llist_reverse_order(llist_del_all(&waiting));
+	struct question *question, *next;
+	bool answered;
+
+	llist_for_each_entry_safe(question, next, list, link) {
+		mutex_lock(&sb_devices_mutex);
+		answered = answer(question);
+		mutex_unlock(&sb_devices_mutex);
+		if (answered) {
+			rhashtable_remove_fast(&questions, &question->node,
+					       question_params);
+			kfree_rcu(question, rcu);
+		} else {
+			llist_add(&question->link, &waiting);
+			queue_delayed_work(system_highpri_wq, &pairing_work, 1);
+		}
+		cond_resched();
+	}
+}
+
+static void ask(const struct question *wanted, struct net_device *netdev,
+		u64 ack)
+{
+	struct question *question;
+	struct sb_device *device;
+
+	device = sb_device_of(netdev);
+	if (!device || atomic_read(&questions.nelems) >= SB_MAX_QPS)
+		return;
+	question = kzalloc(sizeof(*question), GFP_ATOMIC | __GFP_NOWARN);
+	if (!question)
+		return;
+
+	question->name = wanted->name;
+	question->device_index = device->ibdev->index;
+	atomic64_set(&question->ack, ack);
+	if (rhashtable_lookup_insert_fast(&questions, &question->node,
+					  question_params)) {
+		kfree(question);
+		return;
+	}
+	llist_add(&question->link, &waiting);
+	mod_delayed_work(system_highpri_wq, &pairing_work, 0);
+}
+
+/*
+ * Have the QP with this local number paired. `ack` is the packet if it is a
+ * positive response, which the QP is then told about. If anything fails, the
+ * next packet asks again. Needs RCU.
+ */
+void sb_pairing_request(const struct sb_peer_key *key,
+			struct net_device *netdev, u32 qpn,
+			const struct sk_buff *ack)
+{
+	struct question wanted, *question;
+	struct sb_config config;
+	u64 news = 0;
+
+	sb_config_get(&config);
+	if (config.mode == SB_MODE_OFF && !sb_peer_find(key))
+		return;
+
+	wanted.key = *key;
+	wanted.qpn = qpn;
+	if (ack)
+		news = (u64)sb_packet_port(ack) << 32 |
+		       sb_bth_psn(sb_packet_bth(ack));
+	question = rhashtable_lookup(&questions, &wanted, question_params);
+	if (!question)
+		ask(&wanted, netdev, news);
+	else if (news)
+		atomic64_set(&question->ack, news);
+}
+
+/* Wait until all questions asked so far are settled. */
+void sb_pairing_flush(void)
+{
+	int i;
+
+	for (i = 0; i <= ATTEMPTS; i++)
+		flush_delayed_work(&pairing_work);
+}
+
+int sb_pairing_init(void)
+{
+	return rhashtable_init(&questions, &question_params);
+}
+
+/* The hooks are gone, and their namespaces have been flushed. */
+void sb_pairing_exit(void)
+{
+	cancel_delayed_work_sync(&pairing_work);
+	rhashtable_destroy(&questions);
+}

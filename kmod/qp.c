@@ -1,0 +1,336 @@
+// SPDX-License-Identifier: GPL-2.0
+/* The tables of QPs, and a QP's life from its first packet to its end. */
+#include <linux/delay.h>
+
+#include "hold.h"
+#include "packet.h"
+#include "stats.h"
+
+/* rxe tells nobody that a QP is gone, so we look for dead sockets. */
+#define COLLECT_INTERVAL (2 * HZ)
+#define HOMING_TIME msecs_to_jiffies(1500)
+
+DEFINE_XARRAY_FLAGS(sb_qps, XA_FLAGS_ALLOC1 | XA_FLAGS_LOCK_BH);
+struct rhashtable sb_qps_by_socket;
+struct workqueue_struct *sb_workqueue;
+static struct rhashtable by_remote, by_local;
+static struct kmem_cache *qp_cache;
+
+static u32 hash_name(const void *data, u32 len, u32 seed)
+{
+	const struct sb_qp_name *name = data;
+
+	return jhash_2words(hash32_ptr(name->peer), name->qpn, seed);
+}
+
+static int compare_name(struct rhashtable_compare_arg *arg, const void *object)
+{
+	const struct sb_qp_name *a = arg->key, *b = object;
+
+	return a->qpn != READ_ONCE(b->qpn) || a->peer != b->peer;
+}
+
+static const struct rhashtable_params name_params = {
+	.key_len = offsetofend(struct sb_qp_name, qpn),
+	.head_offset = offsetof(struct sb_qp_name, node),
+	.hashfn = hash_name,
+	.obj_cmpfn = compare_name,
+	.automatic_shrinking = true,
+};
+
+static struct sb_qp_name *name_find(struct rhashtable *table,
+				    struct sb_peer *peer, u32 qpn)
+{
+	struct sb_qp_name key = { .peer = peer, .qpn = qpn };
+
+	return rhashtable_lookup(table, &key, name_params);
+}
+
+/* QP numbers are reused, and the newest bearer is the one that is alive. */
+static int name_claim(struct rhashtable *table, struct sb_qp_name *name)
+{
+	struct sb_qp_name *old = name_find(table, name->peer, name->qpn);
+
+	if (old)
+		rhashtable_remove_fast(table, &old->node, name_params);
+	return rhashtable_lookup_insert_fast(table, &name->node, name_params);
+}
+
+static struct sb_qp *if_alive(struct sb_qp *qp)
+{
+	return sock_flag(qp->sk, SOCK_DEAD) ? NULL : qp;
+}
+
+struct sb_qp *sb_qp_by_local(struct sb_peer *peer, u32 qpn)
+{
+	struct sb_qp_name *name = name_find(&by_local, peer, qpn);
+
+	return name ? if_alive(container_of(name, struct sb_qp, local)) : NULL;
+}
+
+struct sb_qp *sb_qp_by_remote(struct sb_peer *peer, u32 qpn)
+{
+	struct sb_qp_name *name = name_find(&by_remote, peer, qpn);
+
+	return name ? if_alive(container_of(name, struct sb_qp, remote)) : NULL;
+}
+
+static void free_qp(struct work_struct *work)
+{
+	struct sb_qp *qp =
+		container_of(to_rcu_work(work), struct sb_qp, free_work);
+
+	hrtimer_cancel(&qp->timer);
+	sock_put(qp->sk);
+	sb_peer_put(sb_qp_peer(qp));
+	kmem_cache_free(qp_cache, qp);
+}
+
+/* Forget a QP and send what it holds. Needs RCU; may be repeated. */
+void sb_qp_retire(struct sb_qp *qp)
+{
+	spin_lock_bh(&qp->lock);
+	if (qp->retired) {
+		spin_unlock_bh(&qp->lock);
+		return;
+	}
+	qp->retired = true;
+	rhashtable_remove_fast(&sb_qps_by_socket, &qp->by_socket,
+			       sb_qp_socket_params);
+	rhashtable_remove_fast(&by_remote, &qp->remote.node, name_params);
+	rhashtable_remove_fast(&by_local, &qp->local.node, name_params);
+	spin_unlock_bh(&qp->lock);
+
+	sb_hold_release(qp);
+	queue_rcu_work(sb_workqueue, &qp->free_work);
+	/* Last, so that a purge which misses the QP still waits for the work. */
+	if (qp->id)
+		xa_erase_bh(&sb_qps, qp->id);
+}
+
+static int publish(struct sb_qp *qp)
+{
+	int err;
+
+	spin_lock_bh(&qp->lock);
+	xa_lock(&sb_qps);
+	err = __xa_alloc(&sb_qps, &qp->id, qp, XA_LIMIT(1, SB_MAX_QPS),
+			 GFP_ATOMIC | __GFP_NOWARN);
+	xa_unlock(&sb_qps);
+	if (!err)
+		err = rhashtable_lookup_insert_fast(&sb_qps_by_socket,
+						    &qp->by_socket,
+						    sb_qp_socket_params);
+	if (!err)
+		err = name_claim(&by_remote, &qp->remote);
+	spin_unlock_bh(&qp->lock);
+	return err;
+}
+
+/* Start to track the QP that sent `skb`. NULL means: leave the packet alone. */
+struct sb_qp *sb_qp_create(const struct sk_buff *skb, struct net_device *netdev)
+{
+	struct sb_device *device;
+	struct sb_config config;
+	struct sb_peer_key key;
+	struct sb_peer *peer;
+	struct sb_qp *qp;
+	u32 generation;
+
+	generation = sb_config_get(&config);
+	if (config.mode == SB_MODE_OFF)
+		return NULL;
+	device = sb_device_of(netdev);
+	if (!device || atomic_read(&sb_qps_by_socket.nelems) >= SB_MAX_QPS)
+		goto bypass;
+
+	sb_peer_key_of(&key, skb, netdev, true);
+	peer = sb_peer_get(&key, device, config.seed);
+	if (!peer)
+		goto bypass;
+	qp = kmem_cache_zalloc(qp_cache, GFP_ATOMIC | __GFP_NOWARN);
+	if (!qp) {
+		sb_peer_put(peer);
+		goto bypass;
+	}
+
+	sock_hold(skb->sk);
+	qp->sk = skb->sk;
+	qp->remote.peer = peer;
+	qp->remote.qpn = sb_bth_qpn(sb_packet_bth(skb));
+	qp->local.peer = peer;
+	qp->tos = sb_packet_tos(skb);
+	qp->config = config;
+	qp->config_generation = generation;
+	spin_lock_init(&qp->lock);
+	INIT_RCU_WORK(&qp->free_work, free_qp);
+	sb_requests_init(&qp->requests, sb_packet_port(skb));
+	sb_hold_init(qp);
+	if (!publish(qp))
+		return qp;
+
+	sb_qp_retire(qp);
+	/* The QP's other stream may have come first, on another CPU. */
+	qp = sb_qp_by_socket(skb->sk);
+	if (qp)
+		return qp;
+bypass:
+	sb_count(bypassed_packets);
+	return NULL;
+}
+
+/* Tell a QP its own number, so that incoming packets find it. Needs RCU. */
+void sb_qp_pair(struct sb_qp *qp, u32 qpn, const struct ib_qp_attr *attr)
+{
+	spin_lock_bh(&qp->lock);
+	if (!qp->retired && (!qp->local.qpn || qp->local.qpn == qpn)) {
+		WRITE_ONCE(qp->local.qpn, qpn);
+		name_claim(&by_local, &qp->local);
+		qp->requests.order.mtu =
+			max(ib_mtu_enum_to_int(attr->path_mtu), 0);
+		qp->requests.timeout_ns = attr->timeout && attr->timeout < 20 ?
+						  4096U << attr->timeout :
+						  0;
+	}
+	spin_unlock_bh(&qp->lock);
+}
+
+static void for_each_qp(void (*visit)(struct sb_qp *qp, void *data), void *data)
+{
+	unsigned long id = 0;
+	struct sb_qp *qp;
+
+	do {
+		rcu_read_lock();
+		qp = xa_find_after(&sb_qps, &id, SB_MAX_QPS, XA_PRESENT);
+		if (qp)
+			visit(qp, data);
+		rcu_read_unlock();
+		cond_resched();
+	} while (qp);
+}
+
+/* Retire a QP that is dead, or switched off and safe to leave to rxe. */
+static void collect_qp(struct sb_qp *qp, void *data)
+{
+	unsigned int *remaining = data;
+
+	if (!if_alive(qp) || sb_hold_dispensable(qp))
+		sb_qp_retire(qp);
+	else
+		++*remaining;
+}
+
+static unsigned int collect_qps(void)
+{
+	unsigned int remaining = 0;
+
+	for_each_qp(collect_qp, &remaining);
+	return remaining;
+}
+
+static void collect(struct work_struct *work)
+{
+	collect_qps();
+	sb_peer_collect();
+	queue_delayed_work(sb_workqueue, to_delayed_work(work),
+			   COLLECT_INTERVAL);
+}
+
+static DECLARE_DEFERRABLE_WORK(collect_work, collect);
+
+/* Before unloading: wait for every stream to drain back to rxe's own port. */
+void sb_qp_send_all_home(void)
+{
+	unsigned long deadline = jiffies + HOMING_TIME;
+	unsigned int remaining;
+
+	sb_config_unloading();
+	synchronize_net();
+	while ((remaining = collect_qps()) && time_is_after_jiffies(deadline))
+		fsleep(5 * USEC_PER_MSEC);
+	if (remaining)
+		pr_warn(KBUILD_MODNAME
+			": %u QPs could not be drained before unloading\n",
+			remaining);
+}
+
+struct purge {
+	const struct sb_device *device;
+	const struct net *net;
+	bool found;
+};
+
+static void purge_qp(struct sb_qp *qp, void *data)
+{
+	struct purge *purge = data;
+
+	if (sb_peer_within(sb_qp_peer(qp), purge->device, purge->net)) {
+		purge->found = true;
+		sb_qp_retire(qp);
+	}
+}
+
+/* Free the QPs and peers of a device or namespace that no hook can reach. */
+void sb_qp_purge(const struct sb_device *device, const struct net *net)
+{
+	struct purge purge = { .device = device, .net = net };
+
+	if (!sb_peer_any_within(device, net))
+		return;
+
+	/* A QP that another CPU is retiring stays in sight until it has. */
+	do {
+		purge.found = false;
+		for_each_qp(purge_qp, &purge);
+	} while (purge.found);
+	rcu_barrier();
+	flush_workqueue(sb_workqueue);
+	sb_peer_purge(device, net);
+}
+
+int sb_qp_init(void)
+{
+	int err = -ENOMEM;
+
+	qp_cache = KMEM_CACHE(sb_qp, SLAB_HWCACHE_ALIGN);
+	if (!qp_cache)
+		return err;
+	sb_workqueue = alloc_workqueue(KBUILD_MODNAME, 0, 0);
+	if (!sb_workqueue)
+		goto destroy_cache;
+	err = rhashtable_init(&sb_qps_by_socket, &sb_qp_socket_params);
+	if (err)
+		goto destroy_workqueue;
+	err = rhashtable_init(&by_remote, &name_params);
+	if (err)
+		goto destroy_by_socket;
+	err = rhashtable_init(&by_local, &name_params);
+	if (err)
+		goto destroy_by_remote;
+
+	queue_delayed_work(sb_workqueue, &collect_work, COLLECT_INTERVAL);
+	return 0;
+
+destroy_by_remote:
+	rhashtable_destroy(&by_remote);
+destroy_by_socket:
+	rhashtable_destroy(&sb_qps_by_socket);
+destroy_workqueue:
+	destroy_workqueue(sb_workqueue);
+destroy_cache:
+	kmem_cache_destroy(qp_cache);
+	return err;
+}
+
+/* Every device has been purged by now. */
+void sb_qp_exit(void)
+{
+	cancel_delayed_work_sync(&collect_work);
+	rcu_barrier();
+	destroy_workqueue(sb_workqueue);
+	rhashtable_destroy(&by_local);
+	rhashtable_destroy(&by_remote);
+	rhashtable_destroy(&sb_qps_by_socket);
+	kmem_cache_destroy(qp_cache);
+}

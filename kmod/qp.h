@@ -1,0 +1,129 @@
+/* SPDX-License-Identifier: GPL-2.0 */
+/*
+ * Locks, outermost first:
+ *
+ *   sb_devices_mutex, RCU, qp->lock, peer->lock
+ *
+ * No packet is sent or freed under a spinlock. A QP is found under RCU and has
+ * no reference count: it is freed a grace period after sb_qp_retire(), once
+ * its timer has stopped. It holds its peer, and a device outlives its peers.
+ */
+#ifndef SB_QP_H
+#define SB_QP_H
+
+#include <linux/hash.h>
+#include <linux/hrtimer.h>
+#include <net/sock.h>
+
+#include "core/requests.h"
+#include "peer.h"
+
+#define SB_MAX_QPS 131072
+
+/* A QP's entry in one of the two tables that are keyed by a QP number. */
+struct sb_qp_name {
+	struct sb_peer *peer;
+	u32 qpn;
+	struct rhash_head node;
+};
+
+/**
+ * struct sb_hold - packets of one stream that wait their turn
+ * @packets: oldest first; guarded by the QP's lock, not by its own
+ * @sending: a CPU is sending from @packets, so newer ones must queue up
+ */
+struct sb_hold {
+	struct sk_buff_head packets;
+	bool sending;
+};
+
+/**
+ * struct sb_qp - the local end of one RC connection
+ * @sk: the socket that rxe gives this QP alone; we hold a reference
+ * @by_socket: in the table that outgoing packets look in
+ * @remote: the QP number that outgoing packets carry
+ * @local: the QP number that incoming packets carry; 0 until paired
+ * @id: index in sb_qps
+ * @lock: guards @local and the fields below
+ * @retired: the QP is out of the tables, and holds nothing back
+ * @tos: DSCP and ECN of its packets
+ * @config_generation: of @config
+ * @config: the settings in force
+ * @cnp_sent_at: when we last sent a CNP for it
+ * @requests: state of its request stream
+ * @held_requests: that stream's waiting packets
+ * @timer: ends a hold at its deadline
+ * @timer_at: when @timer will fire, or 0
+ * @free_work: frees the QP after a grace period
+ * @test_packets: packets since the last move that a test has asked for
+ */
+struct sb_qp {
+	struct sock *sk;
+	struct rhash_head by_socket;
+	struct sb_qp_name remote;
+	struct sb_qp_name local;
+	u32 id;
+
+	spinlock_t lock; /* see above */
+	bool retired;
+	u8 tos;
+	u32 config_generation;
+	struct sb_config config;
+	u64 cnp_sent_at;
+	struct sb_requests requests;
+	struct sb_hold held_requests;
+	struct hrtimer timer;
+	u64 timer_at;
+	struct rcu_work free_work;
+#ifdef CONFIG_SEQBALANCE_TEST
+	u32 test_packets;
+#endif
+};
+
+extern struct xarray sb_qps;
+extern struct rhashtable sb_qps_by_socket;
+extern struct workqueue_struct *sb_workqueue;
+
+static inline u32 sb_qp_hash_socket(const void *key, u32 len, u32 seed)
+{
+	return hash_long(*(const unsigned long *)key ^ seed, 32);
+}
+
+static inline int sb_qp_compare_socket(struct rhashtable_compare_arg *arg,
+				       const void *object)
+{
+	return *(struct sock *const *)arg->key !=
+	       ((const struct sb_qp *)object)->sk;
+}
+
+static const struct rhashtable_params sb_qp_socket_params = {
+	.key_offset = offsetof(struct sb_qp, sk),
+	.key_len = sizeof(struct sock *),
+	.head_offset = offsetof(struct sb_qp, by_socket),
+	.hashfn = sb_qp_hash_socket,
+	.obj_cmpfn = sb_qp_compare_socket,
+	.automatic_shrinking = true,
+};
+
+static inline struct sb_qp *sb_qp_by_socket(const struct sock *sk)
+{
+	return rhashtable_lookup(&sb_qps_by_socket, &sk, sb_qp_socket_params);
+}
+
+static inline struct sb_peer *sb_qp_peer(const struct sb_qp *qp)
+{
+	return qp->remote.peer;
+}
+
+struct sb_qp *sb_qp_by_local(struct sb_peer *peer, u32 qpn);
+struct sb_qp *sb_qp_by_remote(struct sb_peer *peer, u32 qpn);
+struct sb_qp *sb_qp_create(const struct sk_buff *skb,
+			   struct net_device *netdev);
+void sb_qp_pair(struct sb_qp *qp, u32 qpn, const struct ib_qp_attr *attr);
+void sb_qp_retire(struct sb_qp *qp);
+void sb_qp_purge(const struct sb_device *device, const struct net *net);
+void sb_qp_send_all_home(void);
+int sb_qp_init(void);
+void sb_qp_exit(void);
+
+#endif

@@ -103,6 +103,9 @@ check_sparse() {
 	return "$status"
 }
 
+# With no list of files, every check would pass.
+git ls-files >/dev/null || die "needs a git checkout"
+
 if [[ ${1-} == --format ]]; then
 	sources '*.[ch]' | each clang-format -i
 	exit

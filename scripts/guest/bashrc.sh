@@ -7,8 +7,8 @@ PS1='guest:\w\$ '
 . scripts/fabric.sh
 
 fabric_up permutation && cat <<END
-Linux $(uname -r). Devices r0-r3 are on leaf0 and r4-r7 on leaf1, with four
-spines between them. scripts/fabric.sh describes the fabric_ functions. Try:
+Devices r0-r3 are on leaf0 and r4-r7 on leaf1, with four spines between them.
+scripts/fabric.sh describes the fabric_ functions. Try:
 
   modprobe seqbalance
   ib_write_bw -d r4 -x \$(fabric_gid_index 4) -n 100 -u 18 >/dev/null &

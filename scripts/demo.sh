@@ -59,7 +59,7 @@ moves() {
 draw_spines() {
 	local bytes total=0 s percent bar
 
-	read -ra bytes < <(fabric_spine_bytes)
+	read -ra bytes < <(fabric_spine_bytes leaf0)
 	for s in "${!bytes[@]}"; do
 		total=$((total + bytes[s]))
 	done

@@ -1,0 +1,40 @@
+// SPDX-License-Identifier: GPL-2.0
+/* Seeded schedules against the real core. SCHEDULES=N sets how many. */
+#include <stdlib.h>
+
+#include "model_world.h"
+#include "unit.h"
+
+#define DEFAULT_SCHEDULES 100000
+
+TEST(no_move_reorders_and_every_hold_ends)
+{
+	const char *wanted = getenv("SCHEDULES");
+	u64 schedules = wanted ? strtoull(wanted, NULL, 10) : DEFAULT_SCHEDULES;
+	struct coverage coverage = { 0 };
+	u64 seed;
+
+	for (seed = 1; seed <= schedules; seed++) {
+		const char *broken = world_run(seed, &coverage);
+
+		if (broken)
+			fail_msg("schedule %llu: %s", seed, broken);
+	}
+
+	/* A model that never got as far as a move would pass too. */
+	assert_true(coverage.idle_moves > schedules / 10);
+	assert_true(coverage.drained_moves > schedules / 10);
+	assert_true(coverage.aborted_moves > schedules / 10);
+	assert_true(coverage.expired_holds > schedules / 100);
+	assert_true(coverage.retransmissions > schedules / 10);
+	assert_true(coverage.resets > schedules / 10);
+}
+
+int main(void)
+{
+	const struct CMUnitTest tests[] = {
+		cmocka_unit_test(no_move_reorders_and_every_hold_ends),
+	};
+
+	return cmocka_run_group_tests(tests, NULL, NULL);
+}

@@ -1,0 +1,208 @@
+// SPDX-License-Identifier: GPL-2.0
+/* The congestion table, and the choices that are made from it. */
+#include "policy.h"
+#include "unit.h"
+
+#define OWN_PORT 1000
+#define RTT_NS (4 * SB_MS)
+/* Makes delays straddle the point where 32 bits wrap. */
+#define CLOCK_OFFSET (0U - 3 * SB_MS)
+
+static struct sb_config config;
+static struct sb_paths paths;
+static struct sb_policy policy;
+static struct sb_step step;
+
+static int fresh_table(void **state __attribute__((unused)))
+{
+	config = (struct sb_config){ .mode = SB_MODE_BALANCE,
+				     .port_min = 49152,
+				     .port_max = 65535 };
+	sb_paths_init(&paths, 7);
+	policy = (struct sb_policy){ .own.port = OWN_PORT };
+	step = (struct sb_step){ .now = 1000ULL * SB_MS,
+				 .config = &config,
+				 .paths = &paths };
+	return 0;
+}
+
+/* Answer the step's probes, from a fabric that hashes ports modulo 4. */
+static void echo_all(const u32 delay_ms[4])
+{
+	u32 i;
+
+	for (i = 0; i < step.probe_count; i++) {
+		struct sb_echo echo = {
+			.sent_at = step.now,
+			.delay = CLOCK_OFFSET +
+				 delay_ms[step.probes[i] % 4] * SB_MS,
+			.port = step.probes[i],
+		};
+
+		sb_paths_echo(&paths, &echo, step.now);
+		if (echo.port == policy.own.port)
+			sb_path_sample(&policy.own, &echo);
+	}
+	step.probe_count = 0;
+	step.now += RTT_NS;
+}
+
+static void survey(const u32 delay_ms[4])
+{
+	assert_true(sb_paths_survey(&step, OWN_PORT, RTT_NS));
+	echo_all(delay_ms);
+}
+
+static struct sb_path *pick(bool latency)
+{
+	struct sb_wish wish = { .own = &policy.own,
+				.queue_ns = sb_path_queue_ns(&policy.own),
+				.margin_ns = SB_MS / 2,
+				.rtt_ns = RTT_NS,
+				.latency = latency };
+
+	return sb_paths_pick(&step, &wish);
+}
+
+static u16 run_round(bool congested)
+{
+	struct sb_round round = { .rtt_ns = RTT_NS,
+				  .queue_ns = congested ? 3 * SB_MS : 0,
+				  .packet_ns = SB_MS / 2,
+				  .marked = congested };
+
+	sb_paths_delivered(&paths, 8, step.now);
+	return sb_policy_round(&policy, &round, &step);
+}
+
+TEST(a_long_empty_path_beats_a_short_full_one)
+{
+	survey((u32[]){ 0, 0, 6, 0 });
+	survey((u32[]){ 3, 4, 6, 5 });
+	assert_int_equal(pick(false)->port % 4, 2);
+}
+
+TEST(a_short_message_takes_the_quickest_path)
+{
+	survey((u32[]){ 0, 0, 6, 0 });
+	survey((u32[]){ 3, 1, 6, 5 });
+	assert_int_equal(pick(true)->port % 4, 1);
+}
+
+TEST(a_queue_that_all_ports_share_offers_no_choice)
+{
+	survey((u32[]){ 0, 0, 0, 0 });
+	survey((u32[]){ 3, 3, 3, 3 });
+	assert_null(pick(false));
+	assert_null(pick(true));
+}
+
+TEST(entries_expire)
+{
+	survey((u32[]){ 0, 0, 0, 0 });
+	survey((u32[]){ 3, 0, 0, 0 });
+	assert_non_null(pick(false));
+	step.now += 10ULL * RTT_NS;
+	assert_null(pick(false));
+}
+
+TEST(a_replayed_echo_changes_nothing)
+{
+	struct sb_echo echo = { .sent_at = 5, .delay = 100 };
+
+	sb_path_sample(&policy.own, &echo);
+	echo.delay = 900;
+	sb_path_sample(&policy.own, &echo);
+	assert_int_equal(policy.own.delay, 100);
+}
+
+TEST(probes_stay_inside_the_port_range)
+{
+	u32 i;
+
+	config.port_min = 60000;
+	config.port_max = 60002;
+	assert_true(sb_paths_survey(&step, 60000, RTT_NS));
+	assert_in_range(step.probe_count, 2, 3);
+	for (i = 0; i < step.probe_count; i++)
+		assert_in_range(step.probes[i], 60000, 60002);
+}
+
+TEST(probes_are_paid_for_by_traffic)
+{
+	u32 surveys = 0;
+
+	while (sb_paths_survey(&step, OWN_PORT, RTT_NS)) {
+		echo_all((u32[]){ 0, 0, 0, 0 });
+		assert_in_range(++surveys, 1, 10);
+	}
+	sb_paths_delivered(&paths, 1000, step.now);
+	assert_true(sb_paths_survey(&step, OWN_PORT, RTT_NS));
+}
+
+TEST(a_quiet_stream_neither_probes_nor_moves)
+{
+	u32 i;
+
+	for (i = 0; i < 1000; i++, step.now += RTT_NS)
+		assert_int_equal(run_round(false), 0);
+	assert_int_equal(step.probe_count, 0);
+}
+
+TEST(a_congested_stream_finds_another_path)
+{
+	u16 port = 0;
+	u32 i;
+
+	for (i = 0; i < 20 && !port; i++) {
+		port = run_round(true);
+		echo_all((u32[]){ 3, 0, 0, 0 });
+	}
+	assert_int_not_equal(port % 4, OWN_PORT % 4);
+}
+
+TEST(futile_blind_moves_become_rare)
+{
+	u32 moves = 0, i;
+
+	/* Twenty seconds against a peer that echoes nothing. */
+	for (i = 0; i < 5000; i++, step.now += RTT_NS) {
+		u16 port = run_round(true);
+
+		step.probe_count = 0;
+		if (port) {
+			sb_policy_moved(&policy, port, &step);
+			moves++;
+		}
+	}
+	assert_in_range(moves, 5, 45);
+}
+
+TEST(observing_counts_and_sends_nothing)
+{
+	config.mode = SB_MODE_OBSERVE;
+	assert_int_equal(run_round(true), 0);
+	assert_int_equal(step.outcomes, SB_MOVE_OBSERVED);
+	assert_int_equal(step.probe_count, 0);
+}
+
+#define CASE(name) cmocka_unit_test_setup(name, fresh_table)
+
+int main(void)
+{
+	const struct CMUnitTest tests[] = {
+		CASE(a_long_empty_path_beats_a_short_full_one),
+		CASE(a_short_message_takes_the_quickest_path),
+		CASE(a_queue_that_all_ports_share_offers_no_choice),
+		CASE(entries_expire),
+		CASE(a_replayed_echo_changes_nothing),
+		CASE(probes_stay_inside_the_port_range),
+		CASE(probes_are_paid_for_by_traffic),
+		CASE(a_quiet_stream_neither_probes_nor_moves),
+		CASE(a_congested_stream_finds_another_path),
+		CASE(futile_blind_moves_become_rare),
+		CASE(observing_counts_and_sends_nothing),
+	};
+
+	return cmocka_run_group_tests(tests, NULL, NULL);
+}

@@ -21,7 +21,7 @@ static struct sb_config global = {
 };
 
 static DEFINE_SEQLOCK(config_lock);
-static bool unloading;
+static u32 unloading;
 u32 sb_config_generation;
 
 /* Returns the generation that was copied. */
@@ -40,17 +40,17 @@ u32 sb_config_get(struct sb_config *config)
 	return generation;
 }
 
-static void commit(void)
+static void store(u32 *setting, u32 value)
 {
+	write_seqlock_bh(&config_lock);
+	*setting = value;
 	WRITE_ONCE(sb_config_generation, sb_config_generation + 1);
 	write_sequnlock_bh(&config_lock);
 }
 
 void sb_config_unloading(void)
 {
-	write_seqlock_bh(&config_lock);
-	unloading = true;
-	commit();
+	store(&unloading, 1);
 }
 
 struct parameter {
@@ -75,9 +75,7 @@ static int parameter_set(const char *text, const struct kernel_param *kp)
 	if (value > parameter->max)
 		return -ERANGE;
 
-	write_seqlock_bh(&config_lock);
-	*parameter->value = value;
-	commit();
+	store(parameter->value, value);
 	return 0;
 }
 

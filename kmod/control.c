@@ -3,7 +3,6 @@
 #include <linux/netfilter.h>
 #include <linux/siphash.h>
 
-#include "compat.h"
 #include "control.h"
 #include "hold.h"
 #include "output.h"
@@ -202,9 +201,7 @@ static bool handle(struct sb_peer *peer, struct sk_buff *skb)
 {
 	struct sb_probe probe;
 
-	if (skb_linearize(skb) ||
-	    get_unaligned_le32(skb_tail_pointer(skb) - SB_ICRC_LEN) !=
-		    sb_packet_icrc(skb))
+	if (!sb_packet_icrc_valid(skb))
 		return false;
 	if (sb_packet_bth(skb)->opcode == SB_OP_CNP)
 		return receive_cnp(peer, skb);

@@ -5,6 +5,7 @@
 
 #include "qp.h"
 
+/* Guards the list, and keeps a device on it from being removed. */
 DEFINE_MUTEX(sb_devices_mutex);
 static LIST_HEAD(devices);
 static struct ib_client client;

@@ -33,6 +33,9 @@ void sb_hold_begin(struct sb_qp *qp, struct sb_step *step)
 
 	spin_lock_bh(&qp->lock);
 	spin_lock(&peer->lock);
+	/* sparse cannot follow a lock from one function to another. */
+	__release(&peer->lock);
+	__release(&qp->lock);
 	refresh_config(qp);
 	route = rcu_dereference(qp->sk->sk_dst_cache);
 	step->now = ktime_get_ns();
@@ -65,6 +68,8 @@ static void count_outcomes(u32 outcomes)
 /* Unlock, and do what the core has asked for. BH stays off for the caller. */
 static void finish_step(struct sb_qp *qp, struct sb_step *step)
 {
+	__acquire(&qp->lock);
+	__acquire(&sb_qp_peer(qp)->lock);
 	spin_unlock(&sb_qp_peer(qp)->lock);
 	spin_unlock(&qp->lock);
 	if (unlikely(step->outcomes))
@@ -97,7 +102,10 @@ static bool admit(struct sb_qp *qp, struct sk_buff *skb, struct sb_step *step)
 {
 	struct sb_request request = sb_packet_request(skb);
 
-	if (!qp->retired && !sb_requests_admit(&qp->requests, &request, step)) {
+	/* Later packets will pass untouched, and these must go the same way. */
+	if (qp->retired)
+		return true;
+	if (!sb_requests_admit(&qp->requests, &request, step)) {
 		wake_by(qp, qp->requests.deadline);
 		return false;
 	}
@@ -127,6 +135,8 @@ void sb_hold_end(struct sb_qp *qp, struct sb_step *step)
 	finish_step(qp, step);
 
 	while (skb) {
+		/* Only the route holds a reference to the device. */
+		skb->dev = skb_dst(skb)->dev;
 		dst_output(sb_qp_peer(qp)->key.net, skb->sk, skb);
 		local_bh_enable();
 
@@ -203,7 +213,8 @@ unsigned int sb_hold_request(struct sb_qp *qp, struct sk_buff *skb)
 	u16 port;
 
 	spin_lock_bh(&qp->lock);
-	passes = qp->config_generation == READ_ONCE(sb_config_generation) &&
+	passes = !qp->retired &&
+		 qp->config_generation == READ_ONCE(sb_config_generation) &&
 		 hold_is_empty(&qp->held_requests) && !sb_testing_active() &&
 		 sb_requests_pass(&qp->requests, sb_bth_psn(bth),
 				  sb_bth_asks(bth));
@@ -229,13 +240,9 @@ void sb_hold_response(struct sb_qp *qp, struct sk_buff *skb)
 /* Is the QP switched off, and would its packets stay in order without us? */
 bool sb_hold_dispensable(struct sb_qp *qp)
 {
-	bool dispensable;
-
-	spin_lock_bh(&qp->lock);
+	lockdep_assert_held(&qp->lock);
 	refresh_config(qp);
-	dispensable = qp->config.mode == SB_MODE_OFF &&
-		      hold_is_empty(&qp->held_requests) &&
-		      sb_requests_at_home(&qp->requests);
-	spin_unlock_bh(&qp->lock);
-	return dispensable;
+	return qp->config.mode == SB_MODE_OFF &&
+	       hold_is_empty(&qp->held_requests) &&
+	       sb_requests_at_home(&qp->requests);
 }

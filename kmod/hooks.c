@@ -21,6 +21,7 @@
 
 /* Of a long READ's packets, one in four is enough to follow its progress. */
 #define READ_SAMPLE_MASK 3
+#define ACK_UDP_LEN (SB_HEADERS_LEN + SB_AETH_LEN + SB_ICRC_LEN)
 
 /* The length of a plain IP header that UDP follows, or 0. */
 static __always_inline u32 udp_offset(const struct sk_buff *skb, bool ipv4)
@@ -93,13 +94,15 @@ transmit(struct sk_buff *skb, const struct nf_hook_state *state, bool ipv4)
 
 	if (!is_rc_from_kernel(skb, ipv4))
 		return NF_ACCEPT;
+
+	qp = sb_qp_by_socket(skb->sk);
 	/* A clone is a firewall's log or mirror, which must keep its bytes. */
 	if (unlikely(!is_patchable(skb) || skb_unclone(skb, GFP_ATOMIC))) {
+		if (qp)
+			sb_qp_retire(qp);
 		sb_count(bypassed_packets);
 		return NF_ACCEPT;
 	}
-
-	qp = sb_qp_by_socket(skb->sk);
 	if (unlikely(!qp || !same_connection(qp, skb, ipv4))) {
 		qp = start_tracking(qp, skb, state->out);
 		if (!qp)
@@ -121,15 +124,26 @@ static enum sb_answer answer_of(const struct sb_bth *bth)
 	return kind == SB_AETH_RNR_NAK ? SB_ANSWER_RNR : SB_ANSWER_NAK;
 }
 
-static noinline void receive_rc(const struct sk_buff *skb,
-				struct net_device *netdev)
+/* An ACK can prove a drain, so it had better be one that rxe accepts too. */
+static bool is_sound_ack(struct sk_buff *skb)
 {
-	const struct sb_bth *bth = sb_packet_bth(skb);
-	bool response = sb_opcode_is_response(bth->opcode);
+	return ntohs(udp_hdr(skb)->len) == ACK_UDP_LEN &&
+	       sb_packet_icrc_valid(skb);
+}
+
+static noinline void receive_rc(struct sk_buff *skb, struct net_device *netdev)
+{
+	const struct sb_bth *bth;
 	struct sb_qp *qp = NULL;
 	struct sb_peer_key key;
 	struct sb_peer *peer;
 	struct sb_step step;
+	bool response;
+
+	if (sb_packet_bth(skb)->opcode == SB_OP_ACK && !is_sound_ack(skb))
+		return;
+	bth = sb_packet_bth(skb);
+	response = sb_opcode_is_response(bth->opcode);
 
 	sb_peer_key_of(&key, skb, netdev, false);
 	peer = sb_peer_find(&key);

@@ -102,3 +102,11 @@ u32 sb_packet_icrc(const struct sk_buff *skb)
 			 ntohs(transport.udp.len) - SB_HEADERS_LEN -
 				 SB_ICRC_LEN);
 }
+
+/* For an incoming packet whose lengths agree. It may move the headers. */
+bool sb_packet_icrc_valid(struct sk_buff *skb)
+{
+	return !skb_linearize(skb) &&
+	       get_unaligned_le32(skb_tail_pointer(skb) - SB_ICRC_LEN) ==
+		       sb_packet_icrc(skb);
+}

@@ -59,5 +59,6 @@ void sb_packet_set_ect(struct sk_buff *skb);
 void sb_packet_rewrite(struct sk_buff *skb, u16 port, bool ask);
 struct sb_request sb_packet_request(const struct sk_buff *skb);
 u32 sb_packet_icrc(const struct sk_buff *skb);
+bool sb_packet_icrc_valid(struct sk_buff *skb);
 
 #endif

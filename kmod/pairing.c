@@ -16,6 +16,8 @@
 
 /* A responder's QP is tracked once it has answered, a moment after we ask. */
 #define ATTEMPTS 3
+/* Anyone can send us numbers, and must not crowd out the peers we know. */
+#define MAX_FROM_STRANGERS 1024
 
 /**
  * struct question - an incoming QP number that we do not know
@@ -90,7 +92,7 @@ static bool answer(struct question *question)
 	u64 ack;
 
 	if (!device || query_qp(device->ibdev, question->qpn, &attr) ||
-	    attr.qp_state < IB_QPS_RTR ||
+	    attr.qp_state < IB_QPS_RTR || attr.qp_state == IB_QPS_ERR ||
 	    memcmp(&rdma_ah_read_grh(&attr.ah_attr)->dgid,
 		   &question->key.remote, sizeof(question->key.remote)))
 		return true;
@@ -136,9 +138,11 @@ static void ask(const struct question *wanted, struct net_device *netdev,
 {
 	struct question *question;
 	struct sb_device *device;
+	int limit;
 
+	limit = sb_peer_find(&wanted->key) ? SB_MAX_QPS : MAX_FROM_STRANGERS;
 	device = sb_device_of(netdev);
-	if (!device || atomic_read(&questions.nelems) >= SB_MAX_QPS)
+	if (!device || atomic_read(&questions.nelems) >= limit)
 		return;
 	question = kzalloc(sizeof(*question), GFP_ATOMIC | __GFP_NOWARN);
 	if (!question)

@@ -86,44 +86,78 @@ static void free_qp(struct work_struct *work)
 	kmem_cache_free(qp_cache, qp);
 }
 
-/* Forget a QP and send what it holds. Needs RCU; may be repeated. */
-void sb_qp_retire(struct sb_qp *qp)
+static void unpublish(struct sb_qp *qp)
 {
-	spin_lock_bh(&qp->lock);
-	if (qp->retired) {
-		spin_unlock_bh(&qp->lock);
-		return;
-	}
+	lockdep_assert_held(&qp->lock);
 	qp->retired = true;
 	rhashtable_remove_fast(&sb_qps_by_socket, &qp->by_socket,
 			       sb_qp_socket_params);
 	rhashtable_remove_fast(&by_remote, &qp->remote.node, name_params);
 	rhashtable_remove_fast(&by_local, &qp->local.node, name_params);
-	spin_unlock_bh(&qp->lock);
+}
 
+static void dispose(struct sb_qp *qp)
+{
 	sb_hold_release(qp);
 	queue_rcu_work(sb_workqueue, &qp->free_work);
-	/* Last, so that a purge which misses the QP still waits for the work. */
+	/* Last, so that a purge which misses the QP still waits for it. */
 	if (qp->id)
 		xa_erase_bh(&sb_qps, qp->id);
 }
 
+/* One critical section, so that no packet comes between test and action. */
+static bool retire_if(struct sb_qp *qp, bool (*condition)(struct sb_qp *qp))
+{
+	bool retire;
+
+	spin_lock_bh(&qp->lock);
+	retire = !qp->retired && (!condition || condition(qp));
+	if (retire)
+		unpublish(qp);
+	spin_unlock_bh(&qp->lock);
+	if (retire)
+		dispose(qp);
+	return retire;
+}
+
+/* Forget a QP and send what it holds. Needs RCU; may be repeated. */
+void sb_qp_retire(struct sb_qp *qp)
+{
+	retire_if(qp, NULL);
+}
+
+/* A QP that has lost its remote number may have been paired in error. */
+static void unpair(struct sb_qp *qp)
+{
+	spin_lock_bh(&qp->lock);
+	rhashtable_remove_fast(&by_local, &qp->local.node, name_params);
+	WRITE_ONCE(qp->local.qpn, 0);
+	spin_unlock_bh(&qp->lock);
+}
+
 static int publish(struct sb_qp *qp)
 {
+	struct sb_qp *rival = sb_qp_by_remote(sb_qp_peer(qp), qp->remote.qpn);
 	int err;
+	u32 id;
 
 	spin_lock_bh(&qp->lock);
 	xa_lock(&sb_qps);
-	err = __xa_alloc(&sb_qps, &qp->id, qp, XA_LIMIT(1, SB_MAX_QPS),
+	err = __xa_alloc(&sb_qps, &id, qp, XA_LIMIT(1, SB_MAX_QPS),
 			 GFP_ATOMIC | __GFP_NOWARN);
 	xa_unlock(&sb_qps);
-	if (!err)
+	if (!err) {
+		qp->id = id;
 		err = rhashtable_lookup_insert_fast(&sb_qps_by_socket,
 						    &qp->by_socket,
 						    sb_qp_socket_params);
+	}
 	if (!err)
 		err = name_claim(&by_remote, &qp->remote);
 	spin_unlock_bh(&qp->lock);
+
+	if (!err && rival)
+		unpair(rival);
 	return err;
 }
 
@@ -195,7 +229,7 @@ void sb_qp_pair(struct sb_qp *qp, u32 qpn, const struct ib_qp_attr *attr)
 	spin_unlock_bh(&qp->lock);
 }
 
-static void for_each_qp(void (*visit)(struct sb_qp *qp, void *data), void *data)
+static void visit_qps(void (*visit)(struct sb_qp *qp, void *data), void *data)
 {
 	unsigned long id = 0;
 	struct sb_qp *qp;
@@ -215,9 +249,7 @@ static void collect_qp(struct sb_qp *qp, void *data)
 {
 	unsigned int *remaining = data;
 
-	if (!if_alive(qp) || sb_hold_dispensable(qp))
-		sb_qp_retire(qp);
-	else
+	if (!retire_if(qp, if_alive(qp) ? sb_hold_dispensable : NULL))
 		++*remaining;
 }
 
@@ -225,7 +257,7 @@ static unsigned int collect_qps(void)
 {
 	unsigned int remaining = 0;
 
-	for_each_qp(collect_qp, &remaining);
+	visit_qps(collect_qp, &remaining);
 	return remaining;
 }
 
@@ -282,7 +314,7 @@ void sb_qp_purge(const struct sb_device *device, const struct net *net)
 	/* A QP that another CPU is retiring stays in sight until it has. */
 	do {
 		purge.found = false;
-		for_each_qp(purge_qp, &purge);
+		visit_qps(purge_qp, &purge);
 	} while (purge.found);
 	rcu_barrier();
 	flush_workqueue(sb_workqueue);

@@ -105,7 +105,7 @@ static const struct rhashtable_params sb_qp_socket_params = {
 	.automatic_shrinking = true,
 };
 
-static inline struct sb_qp *sb_qp_by_socket(const struct sock *sk)
+static __always_inline struct sb_qp *sb_qp_by_socket(const struct sock *sk)
 {
 	return rhashtable_lookup(&sb_qps_by_socket, &sk, sb_qp_socket_params);
 }

@@ -30,6 +30,7 @@ struct sb_reth {
 };
 
 /* The first byte after the BTH of an ACK tells an ACK from a NAK. */
+#define SB_AETH_LEN 4
 #define SB_AETH_KIND_MASK 0xe0
 #define SB_AETH_ACK 0x00
 #define SB_AETH_RNR_NAK 0x20

@@ -69,6 +69,7 @@ static inline void sb_order_sent_next(struct sb_order *order)
 	order->tail = order->next;
 	order->next = sb_psn_add(order->next, 1);
 	order->unused = order->next;
+	order->drained = false;
 }
 
 void sb_order_sent(struct sb_order *order, const struct sb_request *request);

@@ -25,7 +25,8 @@
 /* A probe and its echo are 180 bytes: 0.5% of eight full packets. */
 #define PACKETS_PER_PROBE 8
 #define MAX_CREDIT (8 * (SB_PATHS + 1) * PACKETS_PER_PROBE)
-#define METER_INTERVAL_NS (2 * SB_MS)
+#define METER_INTERVAL_NS (1 * SB_MS)
+#define METER_HORIZON_NS (32 * SB_MS)
 
 static u64 rtts(u32 count, u32 rtt_ns)
 {
@@ -114,13 +115,20 @@ struct sb_path *sb_paths_find(struct sb_paths *paths, u16 port)
 void sb_paths_delivered(struct sb_paths *paths, u32 packets, u64 now)
 {
 	u32 interval = sb_elapsed(now, paths->metered_at);
+	u32 weight;
 
 	paths->credit = sb_min(paths->credit + packets, MAX_CREDIT);
 	paths->metered += packets;
 	if (interval < METER_INTERVAL_NS)
 		return;
 
-	paths->packets_per_ms = sb_scale(paths->metered, SB_MS, interval);
+	/* Weighted by time, because ACKs come in bursts. */
+	weight = sb_min(interval, METER_HORIZON_NS);
+	paths->packets_per_s =
+		sb_scale(paths->packets_per_s, METER_HORIZON_NS - weight,
+			 METER_HORIZON_NS) +
+		sb_scale(paths->metered, 1000 * SB_MS,
+			 sb_max(interval, METER_HORIZON_NS));
 	paths->metered_at = now;
 	paths->metered = 0;
 }

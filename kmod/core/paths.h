@@ -52,7 +52,7 @@ struct sb_echo {
  * @echoed_at: when the peer last answered a probe, or 0
  * @metered_at: start of the interval that @metered counts
  * @metered: packets delivered in that interval
- * @packets_per_ms: delivery rate of all the pair's QPs
+ * @packets_per_s: delivery rate of all the pair's QPs
  * @credit: delivered packets that have not been spent on probes
  * @random: generator state
  * @unanswered: surveys since the last echo
@@ -63,7 +63,7 @@ struct sb_paths {
 	u64 echoed_at;
 	u64 metered_at;
 	u32 metered;
-	u32 packets_per_ms;
+	u32 packets_per_s;
 	u32 credit;
 	u32 random;
 	u8 unanswered;

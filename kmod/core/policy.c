@@ -9,8 +9,9 @@
  */
 #include "policy.h"
 
-/* One slow round can be a burst; a CNP needs no second opinion. */
+/* One slow round can be a burst. A CNP or a deep queue needs no second. */
 #define STRIKES_TO_SURVEY 2
+#define DEEP_QUEUE (SB_RXE_WINDOW / 4)
 /* Without probes only persistence tells a collision from a burst. */
 #define STRIKES_TO_MOVE_BLIND 4
 /* Finding the one free path among several takes a few quick tries. */
@@ -158,7 +159,8 @@ u16 sb_policy_round(struct sb_policy *policy, const struct sb_round *round,
 
 	note_congestion(policy, round, step->now);
 	if (step->now < policy->not_before ||
-	    (!round->marked && policy->strikes < STRIKES_TO_SURVEY))
+	    (!round->marked && round->queued < DEEP_QUEUE &&
+	     policy->strikes < STRIKES_TO_SURVEY))
 		return 0;
 	if (sb_step_balancing(step))
 		return choose(policy, step);

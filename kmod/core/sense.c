@@ -13,8 +13,11 @@
 #define JITTER_NS (1 * SB_MS)
 /* And this much can be the time that it takes to work off one full window. */
 #define BATCH_NS (3 * SB_MS)
+/* About the least that a CPU which does nothing else gets through. */
+#define CPU_BOUND_PACKETS_PER_S 28000
 /* One packet in a queue is just the one being served. */
 #define QUEUED_PACKETS 2
+#define SHORTEST_TRAIN 8
 
 void sb_sense_sent(struct sb_sense *sense, const struct sb_order *order,
 		   bool is_read, const struct sb_step *step)
@@ -31,15 +34,24 @@ void sb_sense_sent(struct sb_sense *sense, const struct sb_order *order,
 
 /*
  * When the CPU is the limit, packets wait for it and not for a link, and an
- * extra ACK costs as much as a packet. The square keeps this term out of the
+ * extra ACK costs as much as a packet. The cube keeps this term out of the
  * way until the packet rate comes near to what a CPU can do.
  */
-static u32 batch_size(const struct sb_paths *paths)
+static u32 batch_size(const struct sb_paths *paths,
+		      const struct sb_round *round)
 {
-	u32 packets = sb_min(paths->packets_per_ms * (BATCH_NS / SB_MS),
-			     SB_RXE_WINDOW);
+	u32 rate = paths->packets_per_s;
+	u32 batch = SB_RXE_WINDOW;
+	u32 i;
 
-	return packets * packets / SB_RXE_WINDOW;
+	/* The meter is slow to rise, and a short train says nothing of rates. */
+	if (round->in_flight >= SHORTEST_TRAIN)
+		rate = sb_max(rate,
+			      sb_scale(1000 * SB_MS, 1, round->packet_ns));
+	rate = sb_min(rate, CPU_BOUND_PACKETS_PER_S);
+	for (i = 0; i < 3; i++)
+		batch = sb_scale(batch, rate, CPU_BOUND_PACKETS_PER_S);
+	return batch;
 }
 
 static bool queue_is_in_fabric(const struct sb_sense *sense,
@@ -81,7 +93,7 @@ bool sb_sense_answered(struct sb_sense *sense, const struct sb_order *order,
 	round->packet_ns = rtt_ns / sense->in_flight;
 	round->queued = sense->in_flight -
 			sb_scale(sense->in_flight, sense->min_rtt_ns, rtt_ns);
-	round->batch = batch_size(step->paths);
+	round->batch = batch_size(step->paths, round);
 	round->delayed = queue_is_in_fabric(sense, order, step, round);
 	sb_sense_cancel(sense);
 	return true;

@@ -46,17 +46,17 @@ void sb_window_update(struct sb_window *window, const struct sb_round *round)
 {
 	u32 size = window->size;
 	u32 batch, fitting;
+	bool crowded;
 
 	follow_marks(window, round->marked);
 	batch = round->batch >> window->batch_shift;
 	fitting = round->in_flight - round->queued + window->allowance;
+	crowded = round->queued > window->allowance;
 
-	if (round->queued > window->allowance)
-		size = fitting;
-	else if (window->limited && !round->marked &&
-		 round->queued * 4 <= round->in_flight)
+	if (window->limited && !crowded && !round->marked &&
+	    round->queued * 4 <= round->in_flight)
 		size = sb_max(fitting, 2ULL * size);
-	else if (window->limited)
+	else if (window->limited || crowded)
 		size = fitting;
 
 	window->size = sb_clamp(size, batch, SB_RXE_WINDOW);

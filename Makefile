@@ -26,7 +26,7 @@ KMODS := $(foreach k,6.12 6.1,kmod-$k kmod-$k-test)
 install-deps = $(if $(DEPS),$(DEPS) $1)
 PARALLEL = $(if $(filter -j%,$(MAKEFLAGS)),,-j$(shell nproc))
 
-.PHONY: all programs test demo shell lint format clean help $(KMODS)
+.PHONY: all programs test demo bench shell lint format clean help $(KMODS)
 
 all: ## Build the module for each kernel, and the test programs
 	@$(call install-deps,build)
@@ -46,6 +46,11 @@ demo: ## Compare stock soft-RoCE with SeqBalance on colliding paths
 	@$(call install-deps,build lab)
 	@$(MAKE) $(PARALLEL) kmod-6.12
 	@scripts/demo.sh
+
+bench: ## Measure throughput against stock soft-RoCE
+	@$(call install-deps,build lab test)
+	@$(MAKE) $(PARALLEL) tools kmod-6.12
+	@scripts/bench.sh
 
 shell: ## Open a root shell in the guest with the fabric up; takes KERNEL=
 	@$(call install-deps,build lab)

@@ -14,10 +14,15 @@ cd "$ROOT" || exit
 CHECKS=(spdx format checkpatch tidy shellcheck mypy sparse)
 LIBRARIES=(libibverbs json-c cmocka zlib)
 
+# compat.h tests versions, Qdisc is the kernel's own name, and the lists that
+# declare counters and settings are macros that are not expressions.
+NEVER=LINUX_VERSION_CODE,CONSTANT_COMPARISON,CAMELCASE,COMPLEX_MACRO
+NEVER+=,MACRO_ARG_REUSE,TRAILING_SEMICOLON
+
 # Advice to use what only the kernel has.
 KERNEL_ONLY=PREFER_KERNEL_TYPES,PREFER_DEFINED_ATTRIBUTE_MACRO,BIT_MACRO
 KERNEL_ONLY+=,ARRAY_SIZE,STRCPY,STRNCPY,STRLCPY,SSCANF_TO_KSTRTO,VOLATILE
-KERNEL_ONLY+=,CAMELCASE,PREFER_FALLTHROUGH
+KERNEL_ONLY+=,PREFER_FALLTHROUGH
 
 # sources PATHSPEC...: tracked and new files, but not ignored or deleted ones.
 sources() {
@@ -61,7 +66,7 @@ check_checkpatch() (
 	tools=$(scripts/kernel.sh source) || return
 	checkpatch=(env GIT_DIR=/dev/null "$tools/scripts/checkpatch.pl"
 		--no-tree --strict --quiet --terse --no-summary --show-types
-		--ignore "LINUX_VERSION_CODE,CONSTANT_COMPARISON" --file)
+		--ignore "$NEVER" --file)
 	sources 'kmod/*.[ch]' 'include/*.h' | each "${checkpatch[@]}" || status=1
 	sources '*.[ch]' :!kmod :!include |
 		each "${checkpatch[@]}" --ignore "$KERNEL_ONLY" || status=1

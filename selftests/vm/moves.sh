@@ -33,7 +33,7 @@ rnr_nak_aborts_drain() {
 
 	load_test_module test_move_every=5
 	rnr_naks_before=$(fabric_counter rcvd_rnr_err)
-	transfer "${TRAFFIC[@]}" --count 32 --op send --recv-delay-ms 20 "$IPV4_PAIR"
+	transfer "${TRAFFIC[@]}" --count 32 --op send --recv-delay-ms 5 "$IPV4_PAIR"
 	expect "RNR NAKs" "$(fabric_counter rcvd_rnr_err)" -gt "$rnr_naks_before"
 	expect_counter moves_aborted -gt 0
 	expect_counter moves_drained -gt 0

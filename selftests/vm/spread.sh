@@ -6,5 +6,5 @@
 # shellcheck source=selftests/vm/spread_lib.sh
 . "${0%/*}/spread_lib.sh"
 
-add_spread_cases 64
+add_spread_cases --count 64
 run_cases fabric_up wide delays_ms=0,2,4,6

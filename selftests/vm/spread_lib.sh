@@ -27,9 +27,9 @@ module_spreads() {
 	expect_disorder -eq 0
 }
 
-# add_spread_cases MESSAGES_PER_QP
+# add_spread_cases FLOWS_OPTION...
 add_spread_cases() {
-	local spreads=(module_spreads --count "$1") op
+	local spreads=(module_spreads "$@") op
 
 	add_case "stock rxe stays on one spine" stock_collides
 	for op in write send; do

@@ -7,6 +7,8 @@
 # shellcheck source=selftests/vm/spread_lib.sh
 . "${0%/*}/spread_lib.sh"
 
-add_spread_cases 32
-# On the wall clock an emulated guest cannot congest 100 Mbit/s.
-run_cases fabric_up wide delays_ms=0,2,4,6 host_mbit=40 spine_mbit=10
+# On the wall clock an emulated guest cannot congest 100 Mbit/s. The data in
+# flight shrinks with the rate, so that the collision queues for 165 ms, as it
+# does in spread.sh.
+add_spread_cases --size 16K --depth 5 --count 96
+run_cases fabric_up wide delays_ms=0,2,4,6 host_mbit=64 spine_mbit=16

@@ -8,7 +8,9 @@
 . "${0%/*}/lib.sh"
 
 # Just enough to congest a spine, because scapy is slow.
-COLLISION=(--qps 4 --flow-label 1 --count 4)
+COLLISION=(--qps 4 --flow-label 1 --count 2)
+# The ICRC patch depends on the length, so move packets of several lengths.
+VARIED=(--op mixed --size 1234 --mtu 1024 --count 24 --gap-us 5000)
 PINGPONG_PORT=18515
 
 # Offsets in a capture file, whose first packet's IP header is at byte 54.
@@ -85,15 +87,14 @@ take_captures() {
 	local mode
 
 	load_module
-	capture_transfer ipv4 0 "${COLLISION[@]}" "$IPV4_PAIR"
+	capture_transfer ipv4 0 "${COLLISION[@]}" --count 3 "$IPV4_PAIR"
 	# An interval long enough that marks arrive faster than CNPs may leave.
 	load_module cnp_dscp=46 cnp_interval_us=5000
-	capture_transfer ipv6 104 "${COLLISION[@]}" --count 8 "$IPV6_PAIR"
+	capture_transfer ipv6 104 "${COLLISION[@]}" --count 4 "$IPV6_PAIR"
 
-	# The ICRC patch depends on the length, so move packets of many lengths.
 	load_test_module test_move_every=3
-	capture_transfer mixed 106 --op mixed --size 1234 --mtu 1024 --count 32 \
-		--gap-us 5000 "$IPV4_PAIR"
+	capture_transfer moved4 106 "${VARIED[@]}" "$IPV4_PAIR"
+	capture_transfer moved6 106 "${VARIED[@]}" "$IPV6_PAIR"
 	capture ud 0 pingpong ibv_ud_pingpong
 	capture uc 0 pingpong ibv_uc_pingpong
 
@@ -101,6 +102,7 @@ take_captures() {
 		load_module mode="$mode"
 		capture_transfer "${mode}_0" 0 "${COLLISION[@]}" "$IPV4_PAIR"
 		capture_transfer "${mode}_106" 106 "${COLLISION[@]}" "$IPV6_PAIR"
+		[[ $mode == off ]] || expect_counter np_ecn_marked_roce_packets -gt 0
 	done
 
 	corrupt ipv4 bad_port4 "$IPV4_SOURCE_PORT_OFFSET" ip
@@ -138,10 +140,12 @@ add_checks() {
 	add_case "$1" expect_verdicts "${@:2}"
 }
 
-add_checks "IPv4 ICRCs are right on rewritten ports" ok {rewritten,icrc}:{ipv4,mixed}
-add_checks "IPv6 ICRCs are right on rewritten ports" ok {rewritten,icrc}:ipv6
-add_checks "IPv4 checksums are right" ok ipv4_checksum:{ipv4,mixed}
-add_checks "ECT is set and the DSCP kept" ok ect:{ipv4,ipv6,mixed}
+add_checks "IPv4 ICRCs are right, rewritten ports included" \
+	ok rewritten:moved4 icrc:{ipv4,moved4}
+add_checks "IPv6 ICRCs are right, rewritten ports included" \
+	ok rewritten:moved6 icrc:{ipv6,moved6}
+add_checks "IPv4 checksums are right" ok ipv4_checksum:{ipv4,moved4}
+add_checks "ECT is set and the DSCP kept" ok ect:{ipv4,ipv6,moved4,moved6}
 add_checks "CNPs are standard, with the default DSCP or as set" ok cnp_format:{ipv4,ipv6}
 add_checks "CNPs are paced per QP" ok cnp_pacing:{ipv4,ipv6}
 add_checks "probes and echoes go to QP 0" ok probes:{ipv4,ipv6}
@@ -151,5 +155,5 @@ add_checks "off changes nothing" ok untouched:off_{0,106}
 add_checks "the checker finds a wrong ICRC" 'packet 1: ICRC *' icrc:bad_port{4,6}
 add_checks "the checker finds a wrong checksum" 'packet 1: IPv4 *' ipv4_checksum:bad_ttl
 add_checks "the checker finds a malformed CNP" 'packet 1: PSN *' cnp_format:bad_cnp
-add_checks "the checker tells balanced traffic from stock" 'packet *' untouched:{ipv4,mixed}
+add_checks "the checker tells balanced traffic from stock" 'packet *' untouched:{ipv4,moved4}
 run_cases capture_and_judge

@@ -47,6 +47,7 @@ struct sb_request sb_packet_request(const struct sk_buff *skb)
 	const struct sb_reth *reth = (const struct sb_reth *)(bth + 1);
 	struct sb_request request = {
 		.psn = sb_bth_psn(bth),
+		.bytes = skb->len,
 		.asks = sb_bth_asks(bth),
 		.opens_long = bth->opcode == SB_OP_SEND_FIRST ||
 			      bth->opcode == SB_OP_WRITE_FIRST,

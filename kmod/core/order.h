@@ -10,12 +10,14 @@
 /**
  * struct sb_request - what the core needs to know of a request packet
  * @psn: its sequence number
+ * @bytes: its length on the wire
  * @read_bytes: the length asked for by a READ, else 0
  * @asks: it will draw a response
  * @opens_long: it is the first of several packets of a message
  */
 struct sb_request {
 	u32 psn;
+	u32 bytes;
 	u32 read_bytes;
 	bool asks;
 	bool opens_long;

@@ -22,6 +22,10 @@
 #define MEMORY_RTTS 32
 /* Paths differ by more than one stream's RTT, and their echoes must count. */
 #define SHORTEST_RTT_NS (2 * SB_MS)
+/* A stream adds about this many packet times of queue to a path. */
+#define CLAIM_MARGINS 4
+/* For a long message, distance is little more than a tie-break. */
+#define DISTANCE_DISCOUNT 8
 /* A probe and its echo are 180 bytes: 0.5% of eight full packets. */
 #define PACKETS_PER_PROBE 8
 #define MAX_CREDIT (8 * (SB_PATHS + 1) * PACKETS_PER_PROBE)
@@ -133,6 +137,19 @@ void sb_paths_delivered(struct sb_paths *paths, u32 packets, u64 now)
 	paths->metered = 0;
 }
 
+/* Quick to learn of a faster path, and slow to forget it. */
+void sb_paths_link_measured(struct sb_paths *paths, u32 packet_ns)
+{
+	if (!paths->link_ns)
+		paths->link_ns = packet_ns;
+	else if (packet_ns < paths->link_ns)
+		paths->link_ns -= (paths->link_ns - packet_ns) / 2;
+	else
+		paths->link_ns +=
+			sb_min(packet_ns - paths->link_ns, paths->link_ns / 4) /
+			32;
+}
+
 static void replace(struct sb_step *step, struct sb_path *slot)
 {
 	u16 port = sb_paths_random_port(step, slot->port);
@@ -215,6 +232,27 @@ static void remember(struct sb_path *path, u32 queue_ns, u64 now, u32 rtt_ns)
 	path->busy_at = now;
 }
 
+/*
+ * One of our own streams is on this path, or is on its way there. Ports of the
+ * same length may well lead the same way, so its siblings try others first.
+ */
+void sb_paths_claim(struct sb_step *step, const struct sb_path *path,
+		    u32 margin_ns)
+{
+	u32 i;
+
+	if (!path->samples)
+		return;
+	for (i = 0; i < SB_PATHS; i++) {
+		struct sb_path *slot = &step->paths->slots[i];
+
+		if (slot->port == path->port)
+			remember(slot, CLAIM_MARGINS * margin_ns, step->now, 0);
+		if (distance(slot->base, path->base) < margin_ns)
+			slot->claimed_at = step->now;
+	}
+}
+
 /* The queue to expect behind a candidate, whose minimum may hide one. */
 static u32 expected_queue_ns(const struct sb_path *path,
 			     const struct sb_wish *wish)
@@ -259,8 +297,11 @@ struct sb_path *sb_paths_pick(struct sb_step *step, const struct sb_wish *wish)
 		if (wish->latency)
 			cost += later_ns;
 		else
-			cost += later_ns / 16 + (u64)queue_ns +
+			cost += later_ns / DISTANCE_DISCOUNT + (u64)queue_ns +
 				remembered_ns(slot, step->now, wish->rtt_ns);
+		if (step->now - slot->claimed_at <
+		    rtts(FRESH_RTTS, wish->rtt_ns))
+			cost += (u64)CLAIM_MARGINS * wish->margin_ns;
 		if (!best || cost < best_cost) {
 			best = slot;
 			best_cost = cost;

@@ -11,6 +11,7 @@
  * struct sb_path - what is known of one source port
  * @probed_at: when the newest answered probe left, or 0
  * @busy_at: when @busy_ns was seen
+ * @claimed_at: when one of our streams last used a port of the same length
  * @delay: one-way delay of that probe, plus the offset between two clocks
  * @base: the lowest @delay of this port
  * @surprise_ns: how far @delay was from @base before it, up or down
@@ -22,6 +23,7 @@
 struct sb_path {
 	u64 probed_at;
 	u64 busy_at;
+	u64 claimed_at;
 	u32 delay;
 	u32 base;
 	u32 surprise_ns;
@@ -53,6 +55,7 @@ struct sb_echo {
  * @metered_at: start of the interval that @metered counts
  * @metered: packets delivered in that interval
  * @packets_per_s: delivery rate of all the pair's QPs
+ * @link_ns: time per full packet on the fastest path measured, or 0
  * @credit: delivered packets that have not been spent on probes
  * @random: generator state
  * @unanswered: surveys since the last echo
@@ -64,6 +67,7 @@ struct sb_paths {
 	u64 metered_at;
 	u32 metered;
 	u32 packets_per_s;
+	u32 link_ns;
 	u32 credit;
 	u32 random;
 	u8 unanswered;
@@ -105,10 +109,13 @@ void sb_paths_init(struct sb_paths *paths, u32 seed);
 u32 sb_paths_random(struct sb_paths *paths, u32 bound);
 u16 sb_paths_random_port(struct sb_step *step, u16 other_than);
 struct sb_path *sb_paths_find(struct sb_paths *paths, u16 port);
+void sb_paths_link_measured(struct sb_paths *paths, u32 packet_ns);
 void sb_paths_delivered(struct sb_paths *paths, u32 packets, u64 now);
 bool sb_paths_survey(struct sb_step *step, u16 own_port, u32 rtt_ns);
 void sb_paths_echo(struct sb_paths *paths, const struct sb_echo *echo, u64 now);
 struct sb_path *sb_paths_pick(struct sb_step *step, const struct sb_wish *wish);
+void sb_paths_claim(struct sb_step *step, const struct sb_path *path,
+		    u32 margin_ns);
 void sb_paths_renew(struct sb_step *step);
 
 #endif

@@ -4,23 +4,23 @@
  *
  * A congested stream surveys the candidate ports, and a round trip later picks
  * one that is clearly better. Streams that collide see the same thing at the
- * same time, so each goes only on the toss of a coin. Every attempt lengthens
- * the pause before the next, which bounds the cost where moving cannot help.
+ * same time, so each first sits out a random number of rounds: few if it has
+ * just arrived, and many if it had the path to itself. A stream that has picked
+ * a path which was full is then gone again before the owner stirs.
+ *
+ * Attempts that keep coming lengthen the pause between them, which bounds the
+ * cost where moving cannot help.
  */
 #include "policy.h"
 
-/* One slow round can be a burst. A CNP or a deep queue needs no second. */
-#define STRIKES_TO_SURVEY 2
+/* This many packets in a queue are no burst, whatever the next round says. */
 #define DEEP_QUEUE (SB_RXE_WINDOW / 4)
-/* Without probes only persistence tells a collision from a burst. */
-#define STRIKES_TO_MOVE_BLIND 4
+#define ROUNDS_TO_SETTLE 8
 /* Finding the one free path among several takes a few quick tries. */
-#define FREE_ATTEMPTS 4
+#define FREE_ATTEMPTS 8
 #define MAX_BACKOFF 20
 #define MIN_PAUSE_NS (1 * SB_MS)
 #define MAX_PAUSE_NS (1000 * SB_MS)
-/* Calm for this many round trips, a stream starts afresh. */
-#define CALM_RTTS 32
 #define MIN_MARGIN_NS (50 * SB_US)
 
 static void pause_for(struct sb_policy *policy, u32 doublings,
@@ -38,6 +38,7 @@ static void pause_for(struct sb_policy *policy, u32 doublings,
 void sb_policy_back_off(struct sb_policy *policy, struct sb_step *step)
 {
 	policy->backoff = sb_min(policy->backoff + 2, MAX_BACKOFF);
+
 	pause_for(policy, sb_excess(policy->backoff, FREE_ATTEMPTS), step);
 }
 
@@ -47,8 +48,12 @@ void sb_policy_moved(struct sb_policy *policy, u16 port, struct sb_step *step)
 
 	policy->own = slot ? *slot : (struct sb_path){ .port = port };
 	policy->strikes = 0;
+	policy->calm = 0;
+	policy->moved = true;
 	policy->backoff = sb_min(policy->backoff + 1, MAX_BACKOFF);
-	pause_for(policy, sb_excess(policy->backoff, FREE_ATTEMPTS), step);
+	policy->surveyed_at = 0;
+	if (policy->backoff > FREE_ATTEMPTS)
+		pause_for(policy, policy->backoff - FREE_ATTEMPTS, step);
 	/* The table knows nothing yet of the load that we bring. */
 	if (slot)
 		slot->probed_at = sb_excess(slot->probed_at, MAX_PAUSE_NS);
@@ -95,18 +100,14 @@ static u16 choose_by_survey(struct sb_policy *policy, struct sb_step *step)
 		sb_paths_renew(step);
 		return give_up(policy, step);
 	}
-	if (sb_paths_random(step->paths, 2))
-		return 0;
 
 	policy->target_queue_ns = sb_path_queue_ns(target);
+	sb_paths_claim(step, target, policy->margin_ns);
 	return target->port;
 }
 
 static u16 choose_blindly(struct sb_policy *policy, struct sb_step *step)
 {
-	if (policy->strikes < STRIKES_TO_MOVE_BLIND ||
-	    sb_paths_random(step->paths, 2))
-		return 0;
 	/* The peer may have loaded the module since we last asked. */
 	sb_paths_survey(step, policy->own.port, policy->rtt_ns);
 	return sb_paths_random_port(step, policy->own.port);
@@ -114,15 +115,17 @@ static u16 choose_blindly(struct sb_policy *policy, struct sb_step *step)
 
 static u16 choose(struct sb_policy *policy, struct sb_step *step)
 {
+	bool due = policy->strikes > policy->patience;
+
 	if (sb_paths_peer_silent(step->paths))
-		return choose_blindly(policy, step);
+		return due ? choose_blindly(policy, step) : 0;
 
 	if (policy->surveyed_at) {
 		bool answered = policy->own.probed_at >= policy->surveyed_at;
 
 		if (answered &&
 		    sb_path_fresh(&policy->own, step->now, policy->rtt_ns))
-			return choose_by_survey(policy, step);
+			return due ? choose_by_survey(policy, step) : 0;
 		if (step->now - policy->surveyed_at < 2ULL * policy->rtt_ns)
 			return 0;
 	}
@@ -131,42 +134,88 @@ static u16 choose(struct sb_policy *policy, struct sb_step *step)
 	return 0;
 }
 
-static void note_congestion(struct sb_policy *policy,
-			    const struct sb_round *round, u64 now)
+static u8 draw_patience(const struct sb_policy *policy, struct sb_paths *paths)
 {
-	if (now - policy->congested_at > (u64)CALM_RTTS * round->rtt_ns &&
-	    now >= policy->not_before)
-		policy->backoff = 0;
+	if (policy->calm >= ROUNDS_TO_SETTLE)
+		return 5 + sb_paths_random(paths, 4);
+	return 1 + sb_paths_random(paths, policy->moved ? 2 : 3);
+}
 
-	policy->congested_at = now;
+/* One rival halves the rate, so this is half way to having one. */
+static bool is_starved(const struct sb_round *round)
+{
+	return round->link_ns &&
+	       round->packet_ns > round->link_ns + round->link_ns / 2;
+}
+
+/*
+ * On a long path, others' queue is gone by the time that ours has drained. And
+ * an empty path that is much slower than the best is still worth leaving.
+ */
+static bool worth_a_look(const struct sb_round *round)
+{
+	return !is_starved(round) ||
+	       (round->queue_ns > 2 * (round->rtt_ns - round->queue_ns) &&
+		round->packet_ns < 3ULL * round->link_ns);
+}
+
+static void note_congestion(struct sb_policy *policy,
+			    const struct sb_round *round, struct sb_step *step)
+{
+	if (!policy->strikes) {
+		policy->patience = draw_patience(policy, step->paths);
+		policy->surveyed_at = 0;
+	}
+	policy->congested_at = step->now;
 	policy->evidence = round->marked ? SB_REASON_CNP : SB_REASON_DELAY;
+	policy->worth_a_look = worth_a_look(round);
 	policy->rtt_ns = round->rtt_ns;
 	policy->queue_ns = round->queue_ns;
-	policy->margin_ns =
-		sb_max(sb_min(round->packet_ns, round->queue_ns / 4),
-		       MIN_MARGIN_NS);
+	policy->margin_ns = sb_max(round->link_ns ? round->link_ns :
+						    sb_min(round->packet_ns,
+							   round->queue_ns / 4),
+				   MIN_MARGIN_NS);
 	policy->strikes = sb_min(policy->strikes + 1, 255);
+}
+
+static void note_calm(struct sb_policy *policy)
+{
+	policy->strikes = sb_excess(policy->strikes, 1);
+	policy->calm = sb_min(policy->calm + 1, 255);
+	if (!policy->strikes && policy->calm % 2 == 0)
+		policy->backoff = sb_excess(policy->backoff, 1);
+}
+
+/* A queue is no reason to leave a path that is as fast as any we know of. */
+static bool is_content(const struct sb_round *round)
+{
+	return round->link_ns && !is_starved(round);
 }
 
 /* Judge one round of a busy stream. Returns a port to move to, or 0. */
 u16 sb_policy_round(struct sb_policy *policy, const struct sb_round *round,
 		    struct sb_step *step)
 {
-	if (!round->marked && !round->delayed) {
-		policy->strikes = 0;
+	if ((!round->marked && !round->delayed) || is_content(round)) {
+		note_calm(policy);
+		if (round->in_flight > 2)
+			sb_paths_claim(step, &policy->own, policy->margin_ns);
 		return 0;
 	}
 
-	note_congestion(policy, round, step->now);
-	if (step->now < policy->not_before ||
-	    (!round->marked && round->queued < DEEP_QUEUE &&
-	     policy->strikes < STRIKES_TO_SURVEY))
+	note_congestion(policy, round, step);
+	if (step->now < policy->not_before)
 		return 0;
 	if (sb_step_balancing(step))
-		return choose(policy, step);
+		return policy->strikes >= policy->patience ?
+			       choose(policy, step) :
+			       0;
 
-	step->outcomes |= SB_MOVE_OBSERVED;
-	sb_policy_back_off(policy, step);
+	if (round->marked || round->queued >= DEEP_QUEUE ||
+	    policy->strikes > policy->patience) {
+		step->outcomes |= SB_MOVE_OBSERVED;
+		sb_policy_back_off(policy, step);
+	}
 	return 0;
 }
 
@@ -182,6 +231,12 @@ u16 sb_policy_idle(struct sb_policy *policy, bool latency, struct sb_step *step)
 
 	target = pick(policy, latency, step);
 	return target ? target->port : 0;
+}
+
+bool sb_policy_wants_second_look(const struct sb_policy *policy,
+				 const struct sb_step *step)
+{
+	return policy->worth_a_look && !sb_paths_peer_silent(step->paths);
 }
 
 /*

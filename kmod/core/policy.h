@@ -15,8 +15,12 @@
  * @margin_ns: delay differences below this are noise at that round's rate
  * @target_queue_ns: the queue expected on the port last chosen
  * @evidence: enum sb_reason, what that round showed
- * @strikes: congested rounds in a row
- * @backoff: attempts since the stream was last at ease
+ * @worth_a_look: that round suggests that a second look could say "stay"
+ * @patience: strikes that it takes for the stream to act
+ * @strikes: congested rounds, less the calm ones since
+ * @calm: rounds at ease since it came to this port, up to 255
+ * @moved: it has moved before
+ * @backoff: recent attempts; calm rounds take them back
  */
 struct sb_policy {
 	struct sb_path own;
@@ -28,7 +32,11 @@ struct sb_policy {
 	u32 margin_ns;
 	u32 target_queue_ns;
 	u8 evidence;
+	bool worth_a_look;
+	u8 patience;
 	u8 strikes;
+	u8 calm;
+	bool moved;
 	u8 backoff;
 };
 
@@ -36,6 +44,8 @@ u16 sb_policy_round(struct sb_policy *policy, const struct sb_round *round,
 		    struct sb_step *step);
 u16 sb_policy_idle(struct sb_policy *policy, bool latency,
 		   struct sb_step *step);
+bool sb_policy_wants_second_look(const struct sb_policy *policy,
+				 const struct sb_step *step);
 bool sb_policy_still_congested(const struct sb_policy *policy);
 void sb_policy_back_off(struct sb_policy *policy, struct sb_step *step);
 void sb_policy_moved(struct sb_policy *policy, u16 port, struct sb_step *step);

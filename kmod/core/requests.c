@@ -14,6 +14,8 @@
 
 #define HOLD_RTTS 8
 #define HOLD_MIN_NS (20 * SB_MS)
+/* Far below the 50 s after which rxe frees a QP that packets still pin. */
+#define HOLD_AGE_NS (4000ULL * SB_MS)
 
 void sb_requests_init(struct sb_requests *stream, u16 home_port)
 {
@@ -25,15 +27,23 @@ void sb_requests_init(struct sb_requests *stream, u16 home_port)
 	sb_window_init(&stream->window);
 }
 
+/* How long we hold with no answer at all. rxe's timer must not run out first. */
+static u32 longest_silence_ns(const struct sb_requests *stream)
+{
+	return stream->timeout_ns ?
+		       sb_min(stream->timeout_ns / 2, SB_HOLD_MAX_NS) :
+		       SB_HOLD_MAX_NS;
+}
+
 static void set_deadline(struct sb_requests *stream, const struct sb_step *step)
 {
-	u64 patience = sb_clamp((u64)HOLD_RTTS * stream->sense.rtt_ns,
-				HOLD_MIN_NS, SB_HOLD_MAX_NS);
+	u64 patience = sb_max((u64)HOLD_RTTS * stream->sense.rtt_ns,
+			      sb_max(HOLD_MIN_NS, stream->silent_ns));
 
-	/* rxe's timer runs while we hold, and must not expire for our sake. */
-	if (stream->timeout_ns)
-		patience = sb_min(patience, stream->timeout_ns / 2);
-	stream->deadline = step->now + patience;
+	stream->patience_ns = sb_clamp(sb_excess(longest_silence_ns(stream),
+						 stream->silent_ns),
+				       1, patience);
+	stream->deadline = step->now + stream->patience_ns;
 }
 
 static void enter(struct sb_requests *stream, enum sb_phase phase)
@@ -44,15 +54,37 @@ static void enter(struct sb_requests *stream, enum sb_phase phase)
 	stream->quick = 0;
 }
 
-/* Let everything go on the old port, until the stream makes progress again. */
-static void open_up(struct sb_requests *stream, struct sb_step *step)
+static void abort_move(struct sb_requests *stream, struct sb_step *step)
 {
 	if (stream->phase != SB_PHASE_STEADY) {
 		step->outcomes |= SB_MOVE_ABORTED;
 		sb_policy_back_off(&stream->policy, step);
 	}
 	enter(stream, SB_PHASE_STEADY);
+}
+
+/* Let everything go on the old port, until the stream makes progress again. */
+static void open_up(struct sb_requests *stream, struct sb_step *step)
+{
+	abort_move(stream, step);
 	stream->open = true;
+	stream->held_since = 0;
+}
+
+/*
+ * The answer is late. If it or its request was lost, one more packet draws
+ * another; if it is stuck in a queue, a burst would only make that longer.
+ */
+static void expire(struct sb_requests *stream, struct sb_step *step)
+{
+	step->outcomes |= SB_HOLD_EXPIRED;
+	stream->silent_ns += stream->patience_ns;
+	if (stream->silent_ns >= longest_silence_ns(stream)) {
+		open_up(stream, step);
+		return;
+	}
+	abort_move(stream, step);
+	stream->nudge = true;
 }
 
 static void move(struct sb_requests *stream, u16 port, enum sb_outcome how,
@@ -90,7 +122,8 @@ static void finish_drain(struct sb_requests *stream, struct sb_step *step)
 
 	if (by_choice && !sb_step_balancing(step)) {
 		open_up(stream, step);
-	} else if (by_choice && !sb_paths_peer_silent(step->paths)) {
+	} else if (by_choice &&
+		   sb_policy_wants_second_look(&stream->policy, step)) {
 		enter(stream, SB_PHASE_LOOKING);
 		set_deadline(stream, step);
 		stream->looked_at = step->now;
@@ -127,13 +160,14 @@ static bool window_applies(const struct sb_requests *stream,
 
 static bool must_wait(struct sb_requests *stream, const struct sb_step *step)
 {
-	if (stream->open)
+	if (stream->open || stream->nudge)
 		return false;
 	if (stream->phase == SB_PHASE_LOOKING)
 		return true;
 	if (stream->phase == SB_PHASE_DRAINING)
 		return sb_order_can_drain(&stream->order);
 	if (!window_applies(stream, step) || !stream->order.tail_asks ||
+	    sb_sense_awaits_twin(&stream->sense) ||
 	    sb_order_in_flight(&stream->order) < stream->window.size)
 		return false;
 
@@ -145,7 +179,8 @@ static bool must_wait(struct sb_requests *stream, const struct sb_step *step)
 static u32 ask_interval(const struct sb_requests *stream,
 			const struct sb_step *step)
 {
-	if (stream->phase == SB_PHASE_DRAINING)
+	if (stream->phase == SB_PHASE_DRAINING || stream->nudge ||
+	    sb_sense_awaits_twin(&stream->sense))
 		return 1;
 	if (!sb_step_balancing(step))
 		return SB_RXE_WINDOW;
@@ -171,9 +206,11 @@ static void send(struct sb_requests *stream, struct sb_request *request,
 	if (sb_order_is_rewind(&stream->order, request->psn))
 		sb_sense_cancel(&stream->sense);
 	sb_order_sent(&stream->order, request);
-	sb_sense_sent(&stream->sense, &stream->order, request->read_bytes,
-		      step);
+	sb_sense_sent(&stream->sense, &stream->order, request, step);
 	stream->deadline = 0;
+	stream->nudge = false;
+	if (sb_psn_diff(request->psn, stream->held_psn) >= 0)
+		stream->held_since = 0;
 
 	if (request->asks) {
 		stream->unasked = 0;
@@ -210,16 +247,19 @@ bool sb_requests_admit(struct sb_requests *stream, struct sb_request *request,
 {
 	bool rewind = sb_order_is_rewind(&stream->order, request->psn);
 
-	if (stream->deadline && step->now >= stream->deadline) {
-		step->outcomes |= SB_HOLD_EXPIRED;
-		open_up(stream, step);
-	}
-	if (rewind)
+	if (stream->deadline && step->now >= stream->deadline)
+		expire(stream, step);
+	if (rewind || (stream->held_since &&
+		       step->now - stream->held_since > HOLD_AGE_NS))
 		open_up(stream, step);
 	else if (stream->phase == SB_PHASE_STEADY)
 		steer(stream, request, step);
 
 	if (must_wait(stream, step)) {
+		if (!stream->held_since) {
+			stream->held_since = step->now;
+			stream->held_psn = stream->offered;
+		}
 		if (!stream->deadline)
 			set_deadline(stream, step);
 		return false;
@@ -227,8 +267,10 @@ bool sb_requests_admit(struct sb_requests *stream, struct sb_request *request,
 
 	send(stream, request, step);
 	/* A retransmission starts afresh, and will be answered. */
-	if (rewind)
+	if (rewind) {
 		stream->open = false;
+		stream->silent_ns = 0;
+	}
 	return true;
 }
 
@@ -237,7 +279,6 @@ static void finish_round(struct sb_requests *stream, struct sb_round *round,
 {
 	u16 port;
 
-	round->marked = stream->marked;
 	stream->marked = false;
 	sb_window_update(&stream->window, round);
 	if (stream->phase != SB_PHASE_STEADY || stream->ordered_port ||
@@ -254,7 +295,7 @@ static void finish_round(struct sb_requests *stream, struct sb_round *round,
 void sb_requests_answer(struct sb_requests *stream, enum sb_answer answer,
 			u32 psn, u16 from_port, struct sb_step *step)
 {
-	struct sb_round round;
+	struct sb_round round = { .marked = stream->marked };
 	u32 delivered;
 
 	if (answer != SB_ANSWER_ACK) {
@@ -268,6 +309,9 @@ void sb_requests_answer(struct sb_requests *stream, enum sb_answer answer,
 		return;
 
 	stream->open = false;
+	stream->silent_ns = 0;
+	if (stream->phase != SB_PHASE_LOOKING)
+		stream->deadline = 0;
 	sb_paths_delivered(step->paths, delivered, step->now);
 	if (stream->answer_port && from_port != stream->answer_port)
 		sb_sense_new_path(&stream->sense);

@@ -35,8 +35,13 @@ enum sb_answer {
  * @phase: enum sb_phase
  * @reason: enum sb_reason of the move under way, or else of the last one
  * @open: holding cannot help at present, so every packet goes
+ * @nudge: one packet goes regardless, to draw an answer
  * @marked: a CNP has come in this round
  * @deadline: when the hold ends at the latest; 0 if there is no hold
+ * @patience_ns: how far ahead @deadline was set
+ * @silent_ns: time spent holding since the last answer
+ * @held_since: when @held_psn began to wait, or 0
+ * @held_psn: a held packet, whose age bounds that of all ahead of it
  * @looked_at: when the probe of the second look left
  * @timeout_ns: the QP's retransmission timeout, or 0 if unknown or endless
  * @sense: ACK timing
@@ -56,8 +61,13 @@ struct sb_requests {
 	u8 phase;
 	u8 reason;
 	bool open;
+	bool nudge;
 	bool marked;
 	u64 deadline;
+	u32 patience_ns;
+	u32 silent_ns;
+	u64 held_since;
+	u32 held_psn;
 	u64 looked_at;
 	u32 timeout_ns;
 	struct sb_sense sense;

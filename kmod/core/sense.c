@@ -6,6 +6,10 @@
  * has n * (rtt - min_rtt) / rtt of them standing in queues. Those that the
  * host's own transmit queue does not account for are in the fabric, and only
  * they can be cured by another path.
+ *
+ * Even that queue may be the stream's own, and would move with it. Two packets
+ * sent back to back tell: their ACKs are as far apart as the slowest link needs
+ * for one packet. A stream that gets about as much has nothing to gain.
  */
 #include "sense.h"
 
@@ -18,10 +22,24 @@
 /* One packet in a queue is just the one being served. */
 #define QUEUED_PACKETS 2
 #define SHORTEST_TRAIN 8
+#define MARK_MEMORY_NS (100 * SB_MS)
+
+static void pair_sent(struct sb_sense *sense, const struct sb_order *order,
+		      const struct sb_request *request, u64 now)
+{
+	bool twin = sb_order_can_drain(order) &&
+		    order->tail == sense->pair_psn &&
+		    request->bytes > order->mtu &&
+		    now - sense->pair_at < sense->packet_ns / 4;
+
+	sense->pair = twin ? SB_PAIR_SENT : SB_PAIR_NONE;
+}
 
 void sb_sense_sent(struct sb_sense *sense, const struct sb_order *order,
-		   bool is_read, const struct sb_step *step)
+		   const struct sb_request *request, const struct sb_step *step)
 {
+	if (sb_sense_awaits_twin(sense))
+		pair_sent(sense, order, request, step->now);
 	if (sense->in_flight || !sb_order_can_drain(order))
 		return;
 
@@ -29,7 +47,50 @@ void sb_sense_sent(struct sb_sense *sense, const struct sb_order *order,
 	sense->psn = order->tail;
 	sense->in_flight = sb_psn_diff(order->tail, order->acked) + 1;
 	sense->host_queue = step->host_queue;
-	sense->is_read = is_read;
+	sense->is_read = request->read_bytes;
+	if (sense->wants_pair && sense->pair == SB_PAIR_NONE &&
+	    !sense->is_read && sb_step_balancing(step)) {
+		sense->pair = SB_PAIR_HALF_SENT;
+		sense->pair_psn = order->next;
+		sense->pair_at = step->now;
+	}
+}
+
+/* Others' packets widen a gap and jitter narrows it, so take the median. */
+static void pair_measured(struct sb_sense *sense, u32 gap_ns,
+			  struct sb_paths *paths)
+{
+	u32 *gaps_ns = sense->gaps_ns;
+
+	if (gaps_ns[1])
+		sb_paths_link_measured(paths,
+				       sb_clamp(gap_ns,
+						sb_min(gaps_ns[0], gaps_ns[1]),
+						sb_max(gaps_ns[0],
+						       gaps_ns[1])));
+	gaps_ns[1] = gaps_ns[0];
+	gaps_ns[0] = gap_ns;
+}
+
+static void pair_answered(struct sb_sense *sense, const struct sb_order *order,
+			  const struct sb_step *step)
+{
+	s32 past = sb_psn_diff(order->acked, sense->pair_psn);
+	u32 gap_ns = sb_elapsed(step->now, sense->pair_at);
+
+	if (sense->pair == SB_PAIR_NONE || past < 0)
+		return;
+	if (sense->pair == SB_PAIR_SENT && !past) {
+		sense->pair = SB_PAIR_HALF_ANSWERED;
+		sense->pair_at = step->now;
+		return;
+	}
+
+	/* ACKs with next to no gap were bunched on the way, and say nothing. */
+	if (sense->pair == SB_PAIR_HALF_ANSWERED && past == 1 &&
+	    gap_ns > sense->packet_ns / 32)
+		pair_measured(sense, gap_ns, step->paths);
+	sense->pair = SB_PAIR_NONE;
 }
 
 /*
@@ -54,13 +115,21 @@ static u32 batch_size(const struct sb_paths *paths,
 	return batch;
 }
 
+/* Recent marks show that it is not the CPU that holds packets up. */
+static bool link_is_the_limit(const struct sb_sense *sense, u64 now)
+{
+	return sb_elapsed(now, sense->marked_at) < MARK_MEMORY_NS;
+}
+
 static bool queue_is_in_fabric(const struct sb_sense *sense,
 			       const struct sb_order *order,
 			       const struct sb_step *step,
 			       const struct sb_round *round)
 {
+	bool proven = link_is_the_limit(sense, step->now);
+
 	/* A READ mostly times the way back, which is the peer's to choose. */
-	if (sense->is_read || round->queue_ns < JITTER_NS ||
+	if (sense->is_read || (!proven && round->queue_ns < JITTER_NS) ||
 	    round->batch >= SB_RXE_WINDOW)
 		return false;
 	if (round->queued >=
@@ -80,6 +149,7 @@ bool sb_sense_answered(struct sb_sense *sense, const struct sb_order *order,
 {
 	u32 rtt_ns = sb_max(sb_elapsed(step->now, sense->sent_at), 1);
 
+	pair_answered(sense, order, step);
 	if (!sense->in_flight || sb_psn_diff(order->acked, sense->psn) <= 0)
 		return false;
 
@@ -93,8 +163,15 @@ bool sb_sense_answered(struct sb_sense *sense, const struct sb_order *order,
 	round->packet_ns = rtt_ns / sense->in_flight;
 	round->queued = sense->in_flight -
 			sb_scale(sense->in_flight, sense->min_rtt_ns, rtt_ns);
-	round->batch = batch_size(step->paths, round);
+	if (round->marked)
+		sense->marked_at = step->now;
+	round->batch = link_is_the_limit(sense, step->now) ?
+			       0 :
+			       batch_size(step->paths, round);
 	round->delayed = queue_is_in_fabric(sense, order, step, round);
-	sb_sense_cancel(sense);
+	round->link_ns = step->paths->link_ns;
+	sense->wants_pair = round->delayed || round->marked;
+	sense->packet_ns = round->packet_ns;
+	sense->in_flight = 0;
 	return true;
 }

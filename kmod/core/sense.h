@@ -11,9 +11,16 @@
  * @psn: its PSN
  * @in_flight: PSNs unanswered then, itself included; 0 if nothing is timed
  * @host_queue: packets ahead of it in this host's own queue
+ * @marked_at: the end of the last round with a CNP, or 0
  * @min_rtt_ns: the shortest round trip on this path, or 0
  * @rtt_ns: smoothed round trip, or 0
  * @is_read: the timed packet is a READ request
+ * @wants_pair: the last round met a queue, so measure the link
+ * @pair: enum sb_pair, how far the present pair has got
+ * @pair_psn: PSN of its second packet
+ * @pair_at: when its first packet left, and later when that was answered
+ * @packet_ns: the last round's time per packet
+ * @gaps_ns: the ACK gaps of the last two pairs, or 0
  */
 struct sb_sense {
 	u64 sent_at;
@@ -23,6 +30,20 @@ struct sb_sense {
 	u32 min_rtt_ns;
 	u32 rtt_ns;
 	bool is_read;
+	bool wants_pair;
+	u8 pair;
+	u32 gaps_ns[2];
+	u32 pair_psn;
+	u32 packet_ns;
+	u64 pair_at;
+	u64 marked_at;
+};
+
+enum sb_pair {
+	SB_PAIR_NONE,
+	SB_PAIR_HALF_SENT,
+	SB_PAIR_SENT,
+	SB_PAIR_HALF_ANSWERED,
 };
 
 /**
@@ -33,6 +54,7 @@ struct sb_sense {
  * @in_flight: packets that the stream had under way
  * @queued: how many of them were standing in queues
  * @batch: packets that a host this busy handles at a time
+ * @link_ns: time per packet on the fastest path known to the peer, or 0
  * @delayed: the queue is in the fabric, and is more than noise
  * @marked: a CNP came during the round
  */
@@ -43,6 +65,7 @@ struct sb_round {
 	u32 in_flight;
 	u32 queued;
 	u32 batch;
+	u32 link_ns;
 	bool delayed;
 	bool marked;
 };
@@ -50,16 +73,26 @@ struct sb_round {
 static inline void sb_sense_cancel(struct sb_sense *sense)
 {
 	sense->in_flight = 0;
+	sense->pair = SB_PAIR_NONE;
 }
 
 static inline void sb_sense_new_path(struct sb_sense *sense)
 {
 	sb_sense_cancel(sense);
 	sense->min_rtt_ns = 0;
+	sense->gaps_ns[0] = 0;
+	sense->gaps_ns[1] = 0;
+}
+
+/* Should the next packet follow at once, and ask for an ACK of its own? */
+static inline bool sb_sense_awaits_twin(const struct sb_sense *sense)
+{
+	return sense->pair == SB_PAIR_HALF_SENT;
 }
 
 void sb_sense_sent(struct sb_sense *sense, const struct sb_order *order,
-		   bool is_read, const struct sb_step *step);
+		   const struct sb_request *request,
+		   const struct sb_step *step);
 bool sb_sense_answered(struct sb_sense *sense, const struct sb_order *order,
 		       const struct sb_step *step, struct sb_round *round);
 

@@ -11,10 +11,9 @@
 
 #define INITIAL_SIZE 10
 /* Enough to keep a link busy from one ACK to the next, and to be seen. */
-#define MAX_ALLOWANCE 6
+#define MAX_ALLOWANCE 4
 #define MIN_ALLOWANCE 2
 #define MIN_ASK_EVERY 2
-#define MAX_BATCH_SHIFT 7
 #define ROUNDS_TO_RECOVER 4
 
 void sb_window_init(struct sb_window *window)
@@ -31,36 +30,50 @@ static void follow_marks(struct sb_window *window, bool marked)
 	if (marked) {
 		window->allowance =
 			sb_max(window->allowance - 1, MIN_ALLOWANCE);
-		window->batch_shift =
-			sb_min(window->batch_shift + 1, MAX_BATCH_SHIFT);
 		window->calm_rounds = 0;
 	} else if (++window->calm_rounds == ROUNDS_TO_RECOVER) {
 		window->allowance =
 			sb_min(window->allowance + 1, MAX_ALLOWANCE);
-		window->batch_shift = sb_excess(window->batch_shift, 1);
 		window->calm_rounds = 0;
 	}
+}
+
+/* With no queue and no recent mark, the path has room that we do not use. */
+static bool has_room(const struct sb_window *window,
+		     const struct sb_round *round)
+{
+	bool calm = window->allowance == MAX_ALLOWANCE ||
+		    window->calm_rounds >= ROUNDS_TO_RECOVER / 2 ||
+		    round->in_flight == 1;
+
+	return calm && !round->marked &&
+	       round->queued <= 1U + window->ask_every / 2;
+}
+
+static u32 doubled(const struct sb_window *window, const struct sb_round *round)
+{
+	u32 min_rtt_ns = round->rtt_ns - round->queue_ns;
+
+	if (!round->link_ns)
+		return sb_max(window->size, 2ULL * round->in_flight);
+	return sb_min(min_rtt_ns / round->link_ns + window->allowance,
+		      2ULL * window->size);
 }
 
 void sb_window_update(struct sb_window *window, const struct sb_round *round)
 {
 	u32 size = window->size;
-	u32 batch, fitting;
-	bool crowded;
+	u32 fitting;
 
 	follow_marks(window, round->marked);
-	batch = round->batch >> window->batch_shift;
 	fitting = round->in_flight - round->queued + window->allowance;
-	crowded = round->queued > window->allowance;
-
-	if (window->limited && !crowded && !round->marked &&
-	    round->queued * 4 <= round->in_flight)
-		size = sb_max(fitting, 2ULL * size);
-	else if (window->limited || crowded)
+	if (window->limited && has_room(window, round))
+		size = sb_max(fitting, doubled(window, round));
+	else if (window->limited || round->queued > window->allowance)
 		size = fitting;
 
-	window->size = sb_clamp(size, batch, SB_RXE_WINDOW);
-	window->ask_every =
-		sb_max(sb_max(window->size / 8, batch / 2), MIN_ASK_EVERY);
+	window->size = sb_clamp(size, round->batch, SB_RXE_WINDOW);
+	window->ask_every = sb_max(sb_max(window->size / 8, round->batch / 2),
+				   MIN_ASK_EVERY);
 	window->limited = false;
 }

@@ -9,15 +9,13 @@
  * @size: in PSNs; at SB_RXE_WINDOW, rxe's own limit binds and ours is off
  * @ask_every: packets from one AckReq to the next
  * @allowance: packets that the stream may keep standing in queues
- * @batch_shift: halvings of the CPU's batch that CNPs have asked for
- * @calm_rounds: rounds since a CNP last changed the two above
+ * @calm_rounds: rounds since a CNP last changed @allowance
  * @limited: the window has held a packet back in this round
  */
 struct sb_window {
 	u16 size;
 	u16 ask_every;
 	u8 allowance;
-	u8 batch_shift;
 	u8 calm_rounds;
 	bool limited;
 };

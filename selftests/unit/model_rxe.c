@@ -65,6 +65,7 @@ struct packet rxe_send(struct rxe *rxe, u64 now)
 		.offset = rxe->next,
 		.connection = rxe->connection,
 		.request.psn = sb_psn_add(rxe->first_psn, (s32)rxe->next),
+		.request.bytes = RXE_MTU + 44,
 		.request.read_bytes = message->is_read ? left * RXE_MTU : 0,
 		.request.opens_long = !message->is_read && left > 1 &&
 				      rxe->next == message->start,

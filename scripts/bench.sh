@@ -19,11 +19,13 @@ fi
 compare() {
 	local run=(flows --seed "$2" --no-verify "${@:3}") stock module
 
-	stock=$("${run[@]}" | jq .mbit_s)
+	# Not a pipeline: jq would start up on the CPU that is being measured.
+	stock=$("${run[@]}")
 	modprobe seqbalance seed="$2"
-	module=$("${run[@]}" | jq .mbit_s)
+	module=$("${run[@]}")
 	rmmod seqbalance
-	echo "$1 $stock $module"
+	jq -rs --arg name "$1" '"\($name) \(.[0].mbit_s) \(.[1].mbit_s)"' \
+		<<<"$stock $module"
 }
 
 summarise() {

@@ -1,0 +1,337 @@
+# SPDX-License-Identifier: ((GPL-2.0 WITH Linux-syscall-note) OR BSD-2-Clause)
+#
+# "make lint" checks that include/uapi/linux/seqbalance.h says the same.
+# Numbers are positions in these lists, so only ever append.
+
+name: seqbalance
+protocol: genetlink
+
+doc: |
+  Congestion-aware load balancing for soft-RoCE. Reading needs no privilege,
+  and changing needs CAP_NET_ADMIN. Every refusal has an extended-ACK message.
+
+definitions:
+  - type: const
+    name: max-devices
+    value: 256
+  - type: const
+    name: max-rules
+    value: 1024
+  - type: enum
+    name: mode
+    entries:
+      - name: "off"
+        doc: Leave packets alone.
+      - name: observe
+        doc: Leave packets alone, and count what would have been done.
+      - name: balance
+        doc: Move QPs off congested paths.
+  - type: enum
+    name: reason
+    doc: Why a stream moved.
+    entries:
+      - name: none
+        doc: It has not moved.
+      - name: cnp
+        doc: The peer reported ECN marks.
+      - name: delay
+        doc: Round trips showed a queue in the fabric.
+      - name: manual
+        doc: It was moved or pinned by hand.
+      - name: restore
+        doc: Balancing was switched off, so it went back to rxe's port.
+      - name: dead-path
+        doc: Its path lost every packet.
+  - type: enum
+    name: status
+    doc: What a QP is doing, or why it is not moving.
+    entries:
+      - name: clear
+        doc: It has seen no congestion lately.
+      - name: "off"
+        doc: Its mode is off.
+      - name: observing
+        doc: Its mode is observe.
+      - name: pinned
+        doc: It is pinned to its port.
+      - name: unpaired
+        doc: Nothing has come back from the peer yet.
+      - name: responder
+        doc: It has sent no requests.
+      - name: surveying
+        doc: It is congested, and looking for a better port.
+      - name: draining
+        doc: It is waiting for the old path to empty.
+      - name: settling
+        doc: It has just moved.
+      - name: no-better-path
+        doc: No other port is clearly less congested.
+      - name: own-queue
+        doc: The queue on its path is its own, and would move with it.
+      - name: delay-elsewhere
+        doc: The delay is on the way back, or in the peer.
+      - name: no-feedback
+        doc: The peer echoes no probes, so it can only move blindly.
+      - name: recovering
+        doc: A loss or an RNR NAK keeps it from proving a drain.
+  - type: enum
+    name: feedback
+    doc: The best that a peer has ever sent back.
+    entries:
+      - name: none
+        doc: Nothing, so it is not known to run SeqBalance.
+      - name: silent
+        doc: Nothing, although it was probed.
+      - name: cnp
+        doc: CNPs, but no echo.
+      - name: echo
+        doc: Echoes, so it runs SeqBalance.
+  - type: enum
+    name: path-state
+    entries:
+      - name: unknown
+        doc: No probe of this port has been answered in the last second.
+      - name: clear
+        doc: The last probe met no queue.
+      - name: congested
+        doc: The last probe met a queue or a mark.
+      - name: dead
+        doc: The port lost every packet while others worked.
+  - type: enum
+    name: event-type
+    entries:
+      - name: moved-idle
+        doc: A stream with nothing in flight changed its port.
+      - name: moved-drained
+        doc: A busy stream changed its port after a drain.
+      - name: moved-forced
+        doc: A stream changed its port with no proof of drain.
+      - name: move-aborted
+        doc: A drain ended without its proof, and the stream stayed.
+
+attribute-sets:
+  - name: settings
+    doc: In an override or a request, a missing setting is left as it is.
+    attributes:
+      - { name: mode, type: u32, enum: mode }
+      - name: port-min
+        type: u32
+        doc: Lowest source port to move to, from 1024. Goes with port-max.
+      - { name: port-max, type: u32 }
+      - { name: cnp-dscp, type: u32, doc: 0 to 63. }
+      - { name: cnp-interval-us, type: u32, doc: 0 to 1000000. }
+      - name: seed
+        type: u32
+        doc: For the choice of ports towards peers met from now on; 0 is random.
+  - name: override
+    doc: Settings for one device, or for the QPs that match a rule.
+    attributes:
+      - name: dev-name
+        type: string
+        doc: An RDMA device, which need not exist yet. Optional in a rule.
+      - { name: dst, type: binary, doc: In a rule; 4 or 16 bytes. }
+      - { name: dst-len, type: u32, doc: Prefix length. Goes with dst. }
+      - { name: dscp, type: u32, doc: In a rule. }
+      - { name: settings, type: nest, nested-attributes: settings }
+  - name: config
+    doc: |
+      A QP takes the global settings, then its device's, then those of the
+      first rule that it matches.
+    attributes:
+      - { name: version, type: string, doc: Of the module. }
+      - name: replace
+        type: flag
+        doc: |
+          First drop all devices and rules, and put the global settings back
+          to those that the module was loaded with.
+      - { name: settings, type: nest, nested-attributes: settings }
+      - name: device
+        type: nest
+        nested-attributes: override
+        multi-attr: true
+        doc: Merged into any settings that the device already has.
+      - name: rule
+        type: nest
+        nested-attributes: override
+        multi-attr: true
+        doc: Appended to the rules.
+  - name: counter
+    attributes:
+      - { name: pad, type: pad }
+      - { name: name, type: string }
+      - { name: value, type: u64 }
+  - name: stats
+    attributes:
+      - name: counter
+        type: nest
+        nested-attributes: counter
+        multi-attr: true
+        doc: Totals since loading, devices that are gone included.
+  - name: dev
+    attributes:
+      - { name: index, type: u32, doc: As in the RDMA netlink family. }
+      - { name: name, type: string }
+      - name: settings
+        type: nest
+        nested-attributes: settings
+        doc: In force, before rules.
+      - { name: qps, type: u32 }
+      - { name: peers, type: u32 }
+      - name: counter
+        type: nest
+        nested-attributes: counter
+        multi-attr: true
+  - name: path
+    attributes:
+      - { name: sport, type: u32 }
+      - { name: state, type: u32, enum: path-state }
+      - name: queue-us
+        type: u32
+        doc: Delay above this port's own minimum. Missing if never answered.
+      - name: distance-us
+        type: u32
+        doc: That minimum above the lowest of any port. Missing likewise.
+      - { name: age-ms, type: u32, doc: Of the last probe. Missing likewise. }
+      - { name: marks, type: u32, doc: Marked probes and CNPs. }
+  - name: peer
+    attributes:
+      - { name: dev-name, type: string }
+      - { name: src, type: binary, doc: 4 or 16 bytes. }
+      - { name: dst, type: binary, doc: 4 or 16 bytes. }
+      - { name: ifindex, type: u32 }
+      - { name: qps, type: u32 }
+      - { name: feedback, type: u32, enum: feedback }
+      - { name: feedback-age-ms, type: u32 }
+      - name: path
+        type: nest
+        nested-attributes: path
+        multi-attr: true
+        doc: The candidates. A port that a QP uses comes with that QP.
+  - name: qp
+    attributes:
+      - { name: pad, type: pad }
+      - { name: dev-name, type: string }
+      - { name: lqpn, type: u32, doc: Missing until the peer has answered. }
+      - { name: rqpn, type: u32 }
+      - { name: src, type: binary, doc: 4 or 16 bytes. }
+      - { name: dst, type: binary, doc: 4 or 16 bytes. }
+      - name: pid
+        type: u32
+        doc: Missing for the kernel's QPs, and outside the reader's namespace.
+      - { name: comm, type: string, doc: Any bytes that its owner chose. }
+      - { name: sport, type: u32, doc: Source port of its requests. }
+      - { name: home-sport, type: u32, doc: The port that rxe chose. }
+      - { name: dscp, type: u32 }
+      - { name: status, type: u32, enum: status }
+      - { name: reason, type: u32, enum: reason, doc: Of the last move. }
+      - { name: moved-ms-ago, type: u32 }
+      - { name: moves, type: u32 }
+      - { name: cnps, type: u32, doc: Received. }
+      - { name: tx-packets, type: u64 }
+      - { name: tx-bytes, type: u64 }
+      - { name: rtt-us, type: u32, doc: Missing until measured. }
+      - { name: min-rtt-us, type: u32, doc: Missing until measured. }
+      - { name: window, type: u32, doc: In packets. Missing if unlimited. }
+      - { name: held, type: u32, doc: Packets waiting in the module. }
+      - { name: settings, type: nest, nested-attributes: settings }
+      - { name: rule, type: u32, doc: "The rule that it matches, from 1." }
+      - { name: path, type: nest, nested-attributes: path }
+      - name: pending-sport
+        type: u32
+        doc: Where it has been told to go, while it has not got there.
+      - { name: pinned, type: flag }
+      - { name: event-type, type: u32, enum: event-type }
+      - { name: event-id, type: u64, doc: Counts up from 1 without gaps. }
+      - { name: event-time-ns, type: u64, doc: CLOCK_REALTIME. }
+      - { name: old-sport, type: u32 }
+
+operations:
+  list:
+    - name: config-get
+      doc: |
+        The version and the global settings. A dump gives each device and
+        each rule, one to a message.
+      attribute-set: config
+      do:
+        reply:
+          attributes: [version, settings]
+      dump:
+        reply:
+          attributes: [device, rule]
+    - name: config-set
+      doc: Change settings. All of the request takes effect, or none.
+      attribute-set: config
+      flags: [admin-perm]
+      do:
+        request:
+          attributes: [replace, settings, device, rule]
+    - name: stats-get
+      doc: The module's counters.
+      attribute-set: stats
+      do:
+        reply:
+          attributes: [counter]
+    - name: dev-get
+      doc: The rxe devices.
+      attribute-set: dev
+      dump:
+        reply:
+          attributes: [index, name, settings, qps, peers, counter]
+    - name: peer-get
+      doc: The address pairs, and what is known of their paths.
+      attribute-set: peer
+      dump:
+        reply:
+          attributes:
+            [dev-name, src, dst, ifindex, qps, feedback, feedback-age-ms, path]
+    - name: qp-get
+      doc: The RC QPs that have sent a packet.
+      attribute-set: qp
+      do:
+        request:
+          attributes: [dev-name, lqpn]
+        reply: &qp
+          attributes:
+            [dev-name, lqpn, rqpn, src, dst, pid, comm, sport, home-sport,
+             dscp, status, reason, moved-ms-ago, moves, cnps, tx-packets,
+             tx-bytes, rtt-us, min-rtt-us, window, held, settings, rule, path,
+             pending-sport, pinned]
+      dump:
+        reply: *qp
+    - name: qp-move
+      doc: |
+        Move a QP to sport, or else to a random port, as soon as that is safe.
+        The request does not wait for it.
+      attribute-set: qp
+      flags: [admin-perm]
+      do: &move
+        request:
+          attributes: [dev-name, lqpn, sport]
+    - name: qp-pin
+      doc: Move a QP to sport, if that is given, and keep it there.
+      attribute-set: qp
+      flags: [admin-perm]
+      do: *move
+    - name: qp-unpin
+      doc: Let a QP move again.
+      attribute-set: qp
+      flags: [admin-perm]
+      do:
+        request:
+          attributes: [dev-name, lqpn]
+    - name: event-get
+      doc: The last 4096 events, oldest first. They outlive their QPs.
+      attribute-set: qp
+      dump:
+        reply:
+          attributes:
+            [event-type, event-id, event-time-ns, dev-name, lqpn, rqpn, src,
+             dst, pid, comm, old-sport, sport, reason]
+    - name: event-ntf
+      doc: An event, as it happens.
+      notify: event-get
+      mcgrp: events
+
+mcast-groups:
+  list:
+    - name: events

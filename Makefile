@@ -4,6 +4,8 @@
 # kernel, use Kbuild directly: make -C KDIR M=$PWD modules
 
 BUILD := build
+VERSION := $(shell sed -n 's/.*SEQBALANCE_VERSION "\(.*\)"/\1/p' \
+	include/seqbalance/version.h)
 CFLAGS := -O2 -g -Wall -Wextra -Werror
 
 KERNELS ?= 6.12 6.1
@@ -16,6 +18,7 @@ MAKEFLAGS += --no-print-directory
 .DEFAULT_GOAL := all
 .DELETE_ON_ERROR:
 
+-include cli/build.mk
 -include selftests/unit/build.mk
 -include selftests/tools/build.mk
 
@@ -26,13 +29,13 @@ KMODS := $(foreach k,6.12 6.1,kmod-$k kmod-$k-test)
 install-deps = $(if $(DEPS),$(DEPS) $1)
 PARALLEL = $(if $(filter -j%,$(MAKEFLAGS)),,-j$(shell nproc))
 
-.PHONY: all programs test demo bench shell lint format clean help $(KMODS)
+.PHONY: all cli programs test demo bench shell lint format clean help $(KMODS)
 
 all: ## Build the module for each kernel, and the test programs
 	@$(call install-deps,build)
 	@$(MAKE) $(PARALLEL) programs
 
-programs: unit-programs tools $(foreach k,$(KERNELS),kmod-$k kmod-$k-test)
+programs: unit-programs cli tools $(foreach k,$(KERNELS),kmod-$k kmod-$k-test)
 
 $(KMODS): kmod-%:
 	+@scripts/build-kmod.sh $* $(BUILD)/$@
@@ -49,12 +52,12 @@ demo: ## Compare stock soft-RoCE with SeqBalance on colliding paths
 
 bench: ## Measure throughput against stock soft-RoCE
 	@$(call install-deps,build lab test)
-	@$(MAKE) $(PARALLEL) tools kmod-6.12
+	@$(MAKE) $(PARALLEL) cli tools kmod-6.12
 	@scripts/bench.sh
 
 shell: ## Open a root shell in the guest with the fabric up; takes KERNEL=
 	@$(call install-deps,build lab)
-	@$(MAKE) $(PARALLEL) tools kmod-$(KERNEL) kmod-$(KERNEL)-test
+	@$(MAKE) $(PARALLEL) cli tools kmod-$(KERNEL) kmod-$(KERNEL)-test
 	@scripts/vm --kernel $(KERNEL) --clock wall --timeout 0 --tty \
 		bash --rcfile scripts/guest/bashrc.sh -i
 

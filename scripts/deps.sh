@@ -1,7 +1,7 @@
 #!/bin/bash
 # SPDX-License-Identifier: GPL-2.0 OR BSD-2-Clause
 #
-# Usage: scripts/deps.sh build|lab|test|lint...
+# Usage: scripts/deps.sh build|lab|test|package|lint...
 #
 # Installs the missing packages of each group on Debian 12. On any other
 # system it lists them and fails. No group pulls in a kernel.
@@ -12,11 +12,14 @@ set -euo pipefail
 declare -A groups=(
 	[build]="gcc gcc-12 libc6-dev make binutils pkg-config libelf1 kmod
 		 xz-utils zstd cpio busybox-static libibverbs-dev libjson-c-dev
-		 libcmocka-dev zlib1g-dev"
+		 libcmocka-dev zlib1g-dev libnl-genl-3-dev libkmod-dev"
 	[lab]="qemu-system-x86 busybox-static cpio kmod xz-utils zstd iproute2
 	       procps ethtool rdma-core ibverbs-providers ibverbs-utils perftest"
-	[test]="jq nftables tcpdump iputils-ping python3 python3-scapy"
-	[lint]="git perl clang-format clang-tidy shellcheck sparse mypy"
+	[test]="jq nftables tcpdump iputils-ping python3 python3-scapy
+		python3-yaml python3-jsonschema"
+	[package]="git build-essential dpkg-dev debhelper dh-dkms lintian"
+	[lint]="git perl clang-format clang-tidy shellcheck sparse mypy
+		python3-yaml python3-jsonschema"
 )
 
 missing_packages() {

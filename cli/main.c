@@ -1,0 +1,166 @@
+// SPDX-License-Identifier: GPL-2.0 OR BSD-2-Clause
+/* Options, help, and the choice of subcommand. */
+#include <errno.h>
+#include <locale.h>
+#include <string.h>
+
+#include "cli.h"
+
+#define QP_FILTER "[link DEV] [lqpn N] [pid N] [dst PREFIX]"
+
+/* An object's first verb is its default. */
+static const struct command {
+	const char *object;
+	const char *verb;
+	int (*run)(struct options *opts, int argc, char **argv);
+	const char *arguments;
+	const char *summary;
+} commands[] = {
+	{ "check", NULL, cmd_check, "",
+	  "Find what would keep SeqBalance from working on this host." },
+	{ "path", "trace", cmd_path_trace, "dst ADDR sport N",
+	  "List the hops that one source port takes." },
+};
+
+#define for_each_command(command)                        \
+	for (const struct command *(command) = commands; \
+	     (command) < commands + ARRAY_SIZE(commands); (command)++)
+
+static const char options_help[] =
+	"Options:\n"
+	"  -j, --json      print JSON\n"
+	"  -p, --pretty    indent it\n"
+	"  -d, --details   show more\n"
+	"  -s, --stats     show counters\n"
+	"  -V, --version   print the version\n"
+	"DEV is an RDMA device, as in r0 or r0/1. N may be hexadecimal, as in 0x11.\n";
+
+/* A NULL @object or @verb stands for all. */
+static int print_help(const char *object, const char *verb)
+{
+	puts("Usage: seqbalance [OPTIONS] [COMMAND] [help]\n");
+	for_each_command(command)
+	{
+		if ((object && strcmp(object, command->object) != 0) ||
+		    (verb && strcmp(verb, command->verb) != 0))
+			continue;
+		printf("  seqbalance %s", command->object);
+		if (command->verb)
+			printf(" %s", command->verb);
+		if (*command->arguments)
+			printf(" %s", command->arguments);
+		printf("\n      %s\n", command->summary);
+	}
+	printf("\n%s", options_help);
+	return EXIT_SUCCESS;
+}
+
+static int print_version(const struct options *opts)
+{
+	if (opts->json)
+		puts("{\"version\":\"" SEQBALANCE_VERSION "\"}");
+	else
+		puts("seqbalance " SEQBALANCE_VERSION);
+	return EXIT_SUCCESS;
+}
+
+/*
+ * Takes our options from anywhere in the line, and returns how many words are
+ * left. getopt() would also take a subcommand's options, and a value like -1.
+ */
+static int take_options(int argc, char **argv, struct options *opts, bool *help,
+			bool *version)
+{
+	const struct {
+		char letter;
+		const char *name;
+		bool *flag;
+	} known[] = {
+		{ 'j', "--json", &opts->json },
+		{ 'p', "--pretty", &opts->pretty },
+		{ 'd', "--details", &opts->details },
+		{ 's', "--stats", &opts->stats },
+		{ 'h', "--help", help },
+		{ 'V', "--version", version },
+	};
+	int left = 0;
+
+	for (int i = 0; i < argc; i++) {
+		char *word = argv[i];
+		bool letters =
+			*word == '-' && !word[1 + strspn(word + 1, "jpdshV")];
+		bool taken = false;
+
+		for (size_t k = 0; k < ARRAY_SIZE(known); k++) {
+			if ((letters && strchr(word, known[k].letter)) ||
+			    !strcmp(word, known[k].name)) {
+				*known[k].flag = true;
+				taken = true;
+			}
+		}
+		if (!taken)
+			argv[left++] = word;
+	}
+	argv[left] = NULL;
+	return left;
+}
+
+static const struct command *find_command(const char *object, const char *verb)
+{
+	for_each_command(
+		command) if (keyword_is(object, command->object) &&
+			     (!verb ||
+			      (command->verb &&
+			       keyword_is(verb,
+					  command->verb)))) return command;
+	return NULL;
+}
+
+static bool asks_for_help(int argc, char **argv)
+{
+	return argc && keyword_is(argv[argc - 1], "help");
+}
+
+static int run(int argc, char **argv)
+{
+	const struct command *command, *with_verb = NULL;
+	bool help = false, version = false;
+	struct options opts = {};
+	int used;
+
+	argc = take_options(argc, argv, &opts, &help, &version);
+	if (version)
+		return print_version(&opts);
+	if (argc && keyword_is(argv[0], "help")) {
+		help = true;
+		argc--;
+		argv++;
+	}
+	if (help && !argc)
+		return print_help(NULL, NULL);
+
+	command = argc ? find_command(argv[0], NULL) : commands;
+	if (!command)
+		die(EXIT_USAGE, "unknown %s '%s'; try 'seqbalance help'",
+		    *argv[0] == '-' ? "option" : "command", argv[0]);
+	if (argc > 1)
+		with_verb = find_command(argv[0], argv[1]);
+	if (help || asks_for_help(argc, argv))
+		return print_help(command->object,
+				  with_verb ? with_verb->verb : NULL);
+
+	used = with_verb ? 2 : argc > 0;
+	return (with_verb ?: command)->run(&opts, argc - used, argv + used);
+}
+
+int main(int argc, char **argv)
+{
+	int status;
+
+	setlocale(LC_CTYPE, "C.UTF-8");
+	setvbuf(stderr, NULL, _IOLBF, 0);
+	status = run(argc - 1, argv + 1);
+	if (fflush(stdout) || ferror(stdout))
+		die(EXIT_FAILURE, "cannot write: %s", strerror(errno));
+	return status;
+}

@@ -1,0 +1,48 @@
+/* SPDX-License-Identifier: GPL-2.0 OR BSD-2-Clause */
+/* Words into values. Nothing here prints, exits or allocates. */
+#ifndef CLI_PARSE_H
+#define CLI_PARSE_H
+
+#include <stdbool.h>
+#include <stdint.h>
+
+#define ARRAY_SIZE(array) (sizeof(array) / sizeof((array)[0]))
+
+/* IB_DEVICE_NAME_MAX, which counts the final NUL. */
+#define DEVICE_NAME_SIZE 64
+
+/* Why a parser returned false. */
+struct cause {
+	char text[200];
+};
+
+/* An address is a prefix of full length. */
+struct prefix {
+	int family;
+	unsigned int len;
+	uint8_t bytes[16];
+};
+
+/* Fills in @cause and returns false. */
+bool refuse(struct cause *cause, const char *format, ...)
+	__attribute__((format(printf, 2, 3)));
+
+/* Ignores letter case, and takes - and _ for the same. */
+bool keyword_is(const char *word, const char *keyword);
+
+/* Decimal, or hexadecimal after 0x. @name is for the message. */
+bool parse_number(const char *name, const char *word, uint32_t min,
+		  uint32_t max, uint32_t *number, struct cause *cause);
+
+/* ADDRESS or ADDRESS/LENGTH. */
+bool parse_prefix(const char *word, struct prefix *prefix, struct cause *cause);
+
+/* NAME or NAME/1. */
+bool parse_device(const char *word, char name[DEVICE_NAME_SIZE],
+		  struct cause *cause);
+
+/* Of the address, in bytes. */
+unsigned int prefix_size(const struct prefix *prefix);
+bool prefix_contains(const struct prefix *prefix, const char *address);
+
+#endif

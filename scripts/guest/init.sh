@@ -9,7 +9,7 @@ set -e
 . /run/job/paths
 mapfile -d '' command </run/job/command
 
-export PATH=/usr/sbin:/usr/bin:/sbin:/bin:$ROOT/build/bin
+export PATH=$ROOT/build/bin:/usr/sbin:/usr/bin:/sbin:/bin
 export HOME=/tmp LANG=C TERM=$term
 export SEQBALANCE_GUEST=$kernel
 export SEQBALANCE_TEST_KO=$ROOT/build/kmod-$kernel-test/seqbalance.ko

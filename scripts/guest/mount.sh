@@ -52,6 +52,10 @@ if [ -n "$out" ]; then
 	mount -t 9p -o "$P9" out "/new$out"
 fi
 
-# Refuse writes that would be lost.
-mount -t overlay -o remount,ro overlay /new
+if [ "$writable" = 1 ]; then
+	place /scratch/upper /run/changes
+else
+	# Refuse writes that would be lost.
+	mount -t overlay -o remount,ro overlay /new
+fi
 exec switch_root /new /bin/bash /run/job/init.sh

@@ -1,12 +1,17 @@
 # SPDX-License-Identifier: GPL-2.0 OR BSD-2-Clause
 #
-# Everything built here goes under build/. To build the module for another
-# kernel, use Kbuild directly: make -C KDIR M=$PWD modules
+# Everything built here goes under build/. "make help" lists the targets. Only
+# the lab's targets install packages or download kernels.
 
 BUILD := build
 VERSION := $(shell sed -n 's/.*SEQBALANCE_VERSION "\(.*\)"/\1/p' \
 	include/seqbalance/version.h)
-CFLAGS := -O2 -g -Wall -Wextra -Werror
+
+CFLAGS ?= -O2 -g
+# Only the lab sets WERROR: a newer compiler must not break a user's build.
+override CFLAGS += -Wall -Wextra $(WERROR)
+
+KDIR ?= /lib/modules/$(shell uname -r)/build
 
 KERNELS ?= 6.12 6.1
 # The kernel for "make shell".
@@ -18,6 +23,7 @@ MAKEFLAGS += --no-print-directory
 .DEFAULT_GOAL := all
 .DELETE_ON_ERROR:
 
+include etc/install.mk
 -include cli/build.mk
 -include selftests/unit/build.mk
 -include selftests/tools/build.mk
@@ -28,12 +34,33 @@ KMODS := $(foreach k,6.12 6.1,kmod-$k kmod-$k-test)
 # top targets install first and build in a second make.
 install-deps = $(if $(DEPS),$(DEPS) $1)
 PARALLEL = $(if $(filter -j%,$(MAKEFLAGS)),,-j$(shell nproc))
+LAB = $(PARALLEL) WERROR=-Werror
 
-.PHONY: all cli programs test demo bench shell lint format clean help $(KMODS)
+MODULE_DIR := $(BUILD)/module
+HAVE_HEADERS = $(wildcard $(KDIR)/Makefile)
+NO_HEADERS = no kernel headers in $(KDIR); install them (on Debian, \
+	linux-headers-$(shell uname -r)) or set KDIR
 
-all: ## Build the module for each kernel, and the test programs
+.PHONY: all cli modules modules_install lab programs test test-package demo \
+	bench shell lint format clean help version $(KMODS)
+
+all: cli $(if $(HAVE_HEADERS),modules) ## Build the command, and the module for KDIR
+	@$(if $(HAVE_HEADERS),,echo "The module was not built: $(NO_HEADERS).")
+
+modules: ## Build only the module, for KDIR (default: the running kernel)
+	$(if $(HAVE_HEADERS),,$(error $(NO_HEADERS)))
+	+@scripts/build-kmod.sh $(abspath $(KDIR)) $(MODULE_DIR)
+
+modules_install: modules ## Install the module; takes KDIR= and INSTALL_MOD_PATH=
+	$(MAKE) -C $(KDIR) M=$(abspath $(MODULE_DIR)) modules_install \
+		$(if $(INSTALL_MOD_PATH),INSTALL_MOD_PATH=$(abspath $(INSTALL_MOD_PATH)))
+	@# Kbuild skips depmod without a System.map, which headers often lack.
+	$(if $(INSTALL_MOD_PATH),,PATH=$$PATH:/sbin depmod -a "$$(sed -n \
+		's/.*UTS_RELEASE "\(.*\)"/\1/p' $(KDIR)/include/generated/utsrelease.h)")
+
+lab: ## Build the module for the lab's kernels, and the test programs
 	@$(call install-deps,build)
-	@$(MAKE) $(PARALLEL) programs
+	@$(MAKE) $(LAB) programs
 
 programs: unit-programs cli tools $(foreach k,$(KERNELS),kmod-$k kmod-$k-test)
 
@@ -42,22 +69,27 @@ $(KMODS): kmod-%:
 
 test: ## Run unit tests and kselftests; KERNELS= and TESTS= pick a subset
 	@$(call install-deps,build lab test)
-	@$(MAKE) $(PARALLEL) programs
+	@$(MAKE) $(LAB) programs
 	@KERNELS="$(KERNELS)" TESTS="$(TESTS)" scripts/run-tests.sh $(UNIT_PROGRAMS)
+
+test-package: ## Build the packages from HEAD, and install them in the guest
+	@$(call install-deps,build lab test package)
+	@$(MAKE) $(LAB) tools
+	@selftests/package/run.sh
 
 demo: ## Compare stock soft-RoCE with SeqBalance on colliding paths
 	@$(call install-deps,build lab)
-	@$(MAKE) $(PARALLEL) kmod-6.12
+	@$(MAKE) $(LAB) kmod-6.12
 	@scripts/demo.sh
 
 bench: ## Measure throughput against stock soft-RoCE
 	@$(call install-deps,build lab test)
-	@$(MAKE) $(PARALLEL) cli tools kmod-6.12
+	@$(MAKE) $(LAB) cli tools kmod-6.12
 	@scripts/bench.sh
 
 shell: ## Open a root shell in the guest with the fabric up; takes KERNEL=
 	@$(call install-deps,build lab)
-	@$(MAKE) $(PARALLEL) cli tools kmod-$(KERNEL) kmod-$(KERNEL)-test
+	@$(MAKE) $(LAB) cli tools kmod-$(KERNEL) kmod-$(KERNEL)-test
 	@scripts/vm --kernel $(KERNEL) --clock wall --timeout 0 --tty \
 		bash --rcfile scripts/guest/bashrc.sh -i
 
@@ -72,5 +104,9 @@ format: ## Apply clang-format
 clean: ## Delete build/, but keep the cached kernels
 	rm -rf $(BUILD)
 
+version:
+	@echo $(VERSION)
+
 help: ## Show this list
-	@awk -F ':.*## ' '/^[a-z]+:.*## / { printf "make %-7s %s\n", $$1, $$2 }' Makefile
+	@awk -F ':.*## ' '/^[a-z_-]+:.*## / { printf "make %-16s %s\n", $$1, $$2 }' \
+		Makefile etc/install.mk

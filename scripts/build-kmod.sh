@@ -1,10 +1,11 @@
 #!/bin/bash
 # SPDX-License-Identifier: GPL-2.0 OR BSD-2-Clause
 #
-# Usage: scripts/build-kmod.sh KERNEL[-test] DIR [MAKE-ARGUMENT...]
+# Usage: scripts/build-kmod.sh KERNEL[-test]|KDIR DIR [MAKE-ARGUMENT...]
 #
 # Builds DIR/seqbalance.ko for one of the lab's kernels, with warnings as
-# errors. Kbuild writes beside the sources, so it is given links to them.
+# errors, or for the headers at the absolute path KDIR. Kbuild writes beside the
+# sources, so it is given links to them.
 
 set -euo pipefail
 . "$(dirname "$0")/lib.sh"
@@ -13,8 +14,14 @@ set -euo pipefail
 variant=$1
 dir=$(realpath -m "$2")
 shift 2
-kernel_dir=$("$ROOT/scripts/kernel.sh" "${variant%-test}")
-[[ $variant != *-test ]] || set -- CONFIG_SEQBALANCE_TEST=y "$@"
+if [[ $variant == /* ]]; then
+	kdir=$variant
+else
+	kdir=$("$ROOT/scripts/kernel.sh" "${variant%-test}")/build
+	[[ $variant != *-test ]] || set -- CONFIG_SEQBALANCE_TEST=y "$@"
+	# BTF would need pahole.
+	set -- W=1 KCFLAGS=-Werror CONFIG_DEBUG_INFO_BTF_MODULES= "$@"
+fi
 
 mkdir -p "$dir"
 exec {lock}>"$dir/.lock"
@@ -30,7 +37,5 @@ find Kbuild kmod include -type f \( -name Kbuild -o -name '*.[ch]' \) \
 		ln -sf "$ROOT/$file" "$dir/$file"
 	done
 
-# The headers come without the vmlinux that BTF would need.
 echo "  KBUILD  ${dir#"$ROOT"/}/seqbalance.ko"
-make -s -C "$kernel_dir/build" M="$dir" W=1 KCFLAGS=-Werror \
-	CONFIG_DEBUG_INFO_BTF_MODULES= "$@" modules
+make -s -C "$kdir" M="$dir" "$@" modules

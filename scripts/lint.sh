@@ -5,14 +5,14 @@
 #        scripts/lint.sh --format
 #
 # Runs the named checks, or all: spdx, format, checkpatch, tidy, shellcheck,
-# mypy and sparse. --format applies clang-format instead.
+# mypy, uapi and sparse. --format applies clang-format instead.
 
 set -uo pipefail
 . "$(dirname "$0")/lib.sh"
 cd "$ROOT" || exit
 
-CHECKS=(spdx format checkpatch tidy shellcheck mypy sparse)
-LIBRARIES=(libibverbs json-c cmocka zlib)
+CHECKS=(spdx format checkpatch tidy shellcheck mypy uapi sparse)
+LIBRARIES=(libibverbs json-c cmocka zlib libnl-genl-3.0 libkmod)
 
 # compat.h tests versions, Qdisc is the kernel's own name, and the lists that
 # declare counters and settings are macros that are not expressions.
@@ -59,13 +59,17 @@ check_format() {
 }
 
 # checkpatch leaves caches in its working directory, and takes one that holds
-# .git for the kernel's tree. Its SPDX check needs that tree.
+# .git for the kernel's tree. So it runs among links to the sources.
 check_checkpatch() (
 	local tools checkpatch status=0
 
 	tools=$(scripts/kernel.sh source) || return
-	checkpatch=(env GIT_DIR=/dev/null "$tools/scripts/checkpatch.pl"
-		--no-tree --strict --quiet --terse --no-summary --show-types
+	mkdir -p build/checkpatch &&
+		sources '*.[ch]' | cut -d / -f 1 | sort -u |
+		xargs -I {} ln -sf ../../{} build/checkpatch/ ||
+		return
+	checkpatch=(env -C build/checkpatch "$tools/scripts/checkpatch.pl"
+		--no-tree --root . --strict --quiet --terse --no-summary --show-types
 		--ignore "$NEVER" --file)
 	sources 'kmod/*.[ch]' 'include/*.h' | each "${checkpatch[@]}" || status=1
 	sources '*.[ch]' :!kmod :!include |
@@ -79,7 +83,8 @@ check_tidy() {
 	read -ra flags < <(pkg-config --cflags "${LIBRARIES[@]}")
 	{ sources '*.c' :!kmod && sources 'kmod/core/*.c'; } |
 		xargs -r -d '\n' -P "$(nproc)" -I {} clang-tidy --quiet {} -- \
-			-D_GNU_SOURCE -Iinclude -Ikmod/core \
+			-D_GNU_SOURCE -DSEQBALANCE_VERSION='"0"' \
+			-Iinclude -Ilib -Icli -Ikmod/core \
 			-Iselftests/unit/include "${flags[@]}" 2>&1 |
 		sed '/^[0-9]* warnings\? generated/d'
 }
@@ -91,6 +96,14 @@ check_shellcheck() {
 check_mypy() {
 	sources '*.py' | xargs -r -d '\n' mypy --strict --no-error-summary \
 		--ignore-missing-imports --cache-dir build/mypy
+}
+
+check_uapi() {
+	local tools
+
+	tools=$(scripts/kernel.sh source) || return
+	scripts/check_uapi.py "$tools" include/netlink/seqbalance.yaml \
+		include/uapi/linux/seqbalance.h
 }
 
 # The build also applies W=1. sparse exits with 0 after a warning, so its

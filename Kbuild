@@ -2,10 +2,11 @@
 
 obj-m := seqbalance.o
 
-seqbalance-y := $(addprefix kmod/, main.o config.o control.o device.o hold.o \
-	hooks.o output.o packet.o pairing.o peer.o qp.o stats.o)
+seqbalance-y := $(addprefix kmod/, main.o config.o control.o device.o events.o \
+	hold.o hooks.o netlink.o netlink_config.o netlink_qp.o netlink_show.o \
+	output.o packet.o pairing.o params.o peer.o qp.o stats.o)
 seqbalance-y += $(addprefix kmod/core/, icrc.o order.o paths.o policy.o \
-	requests.o sense.o window.o)
+	requests.o sense.o steering.o window.o)
 
 ccflags-y := -I$(src)/include -I$(src)/kmod
 

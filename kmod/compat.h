@@ -12,6 +12,12 @@
 #include <linux/unaligned.h>
 #endif
 
+#if LINUX_VERSION_CODE < KERNEL_VERSION(6, 2, 0)
+#define sb_genl_op struct genl_ops
+#else
+#define sb_genl_op struct genl_split_ops
+#endif
+
 #if LINUX_VERSION_CODE < KERNEL_VERSION(6, 13, 0)
 #define hrtimer_setup sb_hrtimer_setup
 static inline void

@@ -2,12 +2,72 @@
 #ifndef SB_CONFIG_H
 #define SB_CONFIG_H
 
+#include <linux/in6.h>
+#include <rdma/ib_verbs.h>
+
 #include "core/step.h"
 
+struct sb_device;
+
+/* One field of struct sb_config, indexed by its netlink attribute. */
+struct sb_setting {
+	size_t offset;
+	u32 min;
+	u32 max;
+	const char *refusal;
+};
+
+/* Some of the settings: bit N of `mask` stands for attribute N. */
+struct sb_patch {
+	unsigned long mask;
+	struct sb_config values;
+};
+
+/**
+ * struct sb_override - settings for a device, or for the QPs matching a rule
+ * @device: name of the device; empty in a rule for any
+ * @dst: destination prefix, IPv4-mapped for IPv4
+ * @dst_len: its length in that form, or -1 for any destination
+ * @dscp: the DSCP to match, or -1 for any
+ * @patch: the settings
+ */
+struct sb_override {
+	char device[IB_DEVICE_NAME_MAX];
+	struct in6_addr dst;
+	int dst_len;
+	int dscp;
+	struct sb_patch patch;
+};
+
+/* Replaced as a whole, and read under RCU. */
+struct sb_overrides {
+	u32 device_count;
+	u32 rule_count;
+	struct sb_override devices[SEQBALANCE_MAX_DEVICES];
+	struct sb_override rules[SEQBALANCE_MAX_RULES];
+};
+
+extern const struct sb_setting sb_settings[SEQBALANCE_A_SETTINGS_MAX + 1];
+extern struct sb_overrides __rcu *sb_overrides;
 /* Changes with any setting, so that a QP can tell when its copy is stale. */
 extern u32 sb_config_generation;
+extern bool sb_unloading;
 
-u32 sb_config_get(struct sb_config *config);
+static inline u32 *sb_setting_in(const struct sb_config *config, int attribute)
+{
+	return (void *)config + sb_settings[attribute].offset;
+}
+
+int sb_patch_set(struct sb_patch *patch, int attribute, u32 value);
+void sb_patch_apply(const struct sb_patch *patch, struct sb_config *config);
+
+u32 sb_config_get(struct sb_config *config, const struct sb_device *device,
+		  const struct in6_addr *dst, u8 tos, u16 *rule);
+void sb_config_commit(const struct sb_patch *patch, bool from_load_time,
+		      struct sb_overrides *overrides);
+void sb_config_rename(struct sb_device *device, const char *name);
 void sb_config_unloading(void);
+int sb_config_init(void);
+void sb_config_exit(void);
 
 #endif

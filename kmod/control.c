@@ -7,7 +7,7 @@
 #include "hold.h"
 #include "output.h"
 #include "packet.h"
-#include "stats.h"
+#include "trace.h"
 
 #define CNP_UDP_LEN (SB_HEADERS_LEN + SB_CNP_PAYLOAD_LEN + SB_ICRC_LEN)
 #define PROBE_UDP_LEN (SB_HEADERS_LEN + sizeof(struct sb_probe) + SB_ICRC_LEN)
@@ -55,7 +55,7 @@ void sb_control_send_probes(struct sb_qp *qp, const u16 *ports, u32 count)
 	};
 	/* The QP's own DSCP, so that probes stand in the queues that it does. */
 	struct sb_output output = {
-		.peer = &peer->key,
+		.peer = peer,
 		.payload = &probe,
 		.len = sizeof(probe),
 		.opcode = SB_OP_PROBE,
@@ -67,12 +67,12 @@ void sb_control_send_probes(struct sb_qp *qp, const u16 *ports, u32 count)
 	for (i = 0; i < count; i++) {
 		output.port = ports[i];
 		probe.port = htons(ports[i]);
-		probe.echo_port = htons(qp->requests.home_port);
+		probe.echo_port = htons(qp->requests.steering.home_port);
 		cookie.sent_at = ktime_get_ns() + clock_offset;
 		cookie.tag = cookie_tag(peer, &probe, cookie.sent_at);
 		memcpy(probe.cookie, &cookie, sizeof(cookie));
 		if (sb_output_send(&output))
-			sb_count(probes_sent);
+			sb_count(peer->device, probes_sent);
 	}
 }
 
@@ -82,7 +82,7 @@ void sb_control_marked(struct sb_qp *qp, const struct sk_buff *skb)
 	static const u8 zeros[SB_CNP_PAYLOAD_LEN];
 	/* The port tells the sender which of its paths was meant. */
 	struct sb_output cnp = {
-		.peer = &sb_qp_peer(qp)->key,
+		.peer = sb_qp_peer(qp),
 		.payload = zeros,
 		.len = sizeof(zeros),
 		.qpn = qp->remote.qpn | SB_BTH_QPN_BECN,
@@ -93,8 +93,8 @@ void sb_control_marked(struct sb_qp *qp, const struct sk_buff *skb)
 	bool due;
 
 	sb_hold_begin(qp, &step);
-	if (qp->config.mode != SB_MODE_OFF)
-		sb_count(np_ecn_marked_roce_packets);
+	if (qp->config.mode != SEQBALANCE_MODE_OFF)
+		sb_count(sb_qp_peer(qp)->device, np_ecn_marked_roce_packets);
 	/* No CNP for less than its own size: an ACK loads no path. */
 	due = sb_step_balancing(&step) &&
 	      ntohs(udp_hdr(skb)->len) >= CNP_UDP_LEN &&
@@ -105,8 +105,10 @@ void sb_control_marked(struct sb_qp *qp, const struct sk_buff *skb)
 	cnp.tos = with_ect(qp->config.cnp_dscp << 2);
 	sb_hold_end(qp, &step);
 
-	if (due && sb_output_send(&cnp))
-		sb_count(np_cnp_sent);
+	if (due && sb_output_send(&cnp)) {
+		sb_count(sb_qp_peer(qp)->device, np_cnp_sent);
+		trace_seqbalance_cnp(qp, cnp.port, true);
+	}
 }
 
 static bool receive_cnp(struct sb_peer *peer, const struct sk_buff *skb)
@@ -117,15 +119,18 @@ static bool receive_cnp(struct sb_peer *peer, const struct sk_buff *skb)
 	if (ntohs(udp_hdr(skb)->len) != CNP_UDP_LEN)
 		return false;
 	if (!qp) {
-		sb_count(rp_cnp_ignored);
+		sb_count(peer->device, rp_cnp_ignored);
 		return true;
 	}
 
+	trace_seqbalance_cnp(qp, sb_packet_port(skb), false);
 	sb_hold_begin(qp, &step);
+	qp->history.cnps++;
+	step.paths->cnp_at = step.now;
 	if (sb_requests_cnp(&qp->requests, sb_packet_port(skb), &step))
-		sb_count(rp_cnp_handled);
+		sb_count(peer->device, rp_cnp_handled);
 	else
-		sb_count(rp_cnp_ignored);
+		sb_count(peer->device, rp_cnp_ignored);
 	sb_hold_end(qp, &step);
 	return true;
 }
@@ -147,7 +152,7 @@ static bool receive_probe(struct sb_peer *peer, const struct sk_buff *skb,
 {
 	u8 tos = sb_packet_tos(skb);
 	struct sb_output echo = {
-		.peer = &peer->key,
+		.peer = peer,
 		.payload = probe,
 		.len = sizeof(*probe),
 		.port = ntohs(probe->echo_port),
@@ -157,18 +162,28 @@ static bool receive_probe(struct sb_peer *peer, const struct sk_buff *skb,
 	u64 now = ktime_get_ns();
 	struct sb_config config;
 
-	sb_config_get(&config);
-	if (config.mode != SB_MODE_BALANCE)
-		return true;
 	if (!may_echo(peer, now))
 		return false;
+	sb_config_get(&config, peer->device, &peer->key.remote, tos, NULL);
+	if (config.mode != SEQBALANCE_MODE_BALANCE)
+		return true;
 
 	probe->version = SB_PROBE_VERSION;
 	probe->flags = INET_ECN_is_ce(tos) ? SB_PROBE_MARKED : 0;
 	probe->arrived_ns = htonl(now + clock_offset);
 	if (sb_output_send(&echo))
-		sb_count(echoes_sent);
+		sb_count(peer->device, echoes_sent);
 	return true;
+}
+
+static void trace_echo(struct sb_qp *qp, u16 port, const struct sb_step *step)
+{
+	const struct sb_path *path = &qp->requests.steering.policy.own;
+
+	if (path->port != port)
+		path = sb_paths_find(step->paths, port);
+	if (path)
+		trace_seqbalance_path(qp, path, step);
 }
 
 static bool receive_echo(struct sb_peer *peer, const struct sb_probe *probe)
@@ -181,7 +196,7 @@ static bool receive_echo(struct sb_peer *peer, const struct sb_probe *probe)
 	memcpy(&cookie, probe->cookie, sizeof(cookie));
 	if (cookie.tag != cookie_tag(peer, probe, cookie.sent_at))
 		return false;
-	sb_count(echoes_received);
+	sb_count(peer->device, echoes_received);
 	qp = sb_qp_by_remote(peer, ntohl(probe->qpn));
 	if (!qp)
 		return true;
@@ -193,6 +208,8 @@ static bool receive_echo(struct sb_peer *peer, const struct sb_probe *probe)
 	sb_hold_begin(qp, &step);
 	sb_paths_echo(step.paths, &echo, step.now);
 	sb_requests_echo(&qp->requests, &echo, &step);
+	if (trace_seqbalance_path_enabled())
+		trace_echo(qp, echo.port, &step);
 	sb_hold_end(qp, &step);
 	return true;
 }
@@ -231,7 +248,7 @@ unsigned int sb_control_receive(struct sk_buff *skb, struct net_device *netdev)
 	sb_peer_key_of(&key, skb, netdev, false);
 	peer = sb_peer_find(&key);
 	if (!peer || !handle(peer, skb))
-		sb_count(control_rejected);
+		sb_count(peer ? peer->device : NULL, control_rejected);
 	/* rxe drops all three without a word, and so frees them for us. */
 	return NF_ACCEPT;
 }

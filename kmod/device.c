@@ -5,9 +5,9 @@
 
 #include "qp.h"
 
-/* Guards the list, and keeps a device on it from being removed. */
+/* Keeps a device from being removed while we sleep. */
 DEFINE_MUTEX(sb_devices_mutex);
-static LIST_HEAD(devices);
+DEFINE_XARRAY(sb_devices);
 static struct ib_client client;
 
 static struct net_device *below_vlan(struct net_device *netdev)
@@ -27,23 +27,9 @@ struct sb_device *sb_device_of(struct net_device *netdev)
 						RDMA_DRIVER_RXE);
 	if (!ibdev)
 		return NULL;
+	device = xa_load(&sb_devices, ibdev->index);
 	ib_device_put(ibdev);
-
-	list_for_each_entry_rcu(device, &devices, node)
-		if (device->ibdev == ibdev)
-			return device;
-	return NULL;
-}
-
-struct sb_device *sb_device_by_index(u32 index)
-{
-	struct sb_device *device;
-
-	lockdep_assert_held(&sb_devices_mutex);
-	list_for_each_entry(device, &devices, node)
-		if (device->ibdev->index == index)
-			return device;
-	return NULL;
+	return device;
 }
 
 /* Packets in the transmit queue that `sk` uses. Needs BH off. */
@@ -60,9 +46,21 @@ u32 sb_device_backlog(struct net_device *netdev, const struct sock *sk)
 	return qdisc_is_empty(qdisc) ? 0 : max(qdisc_qlen_sum(qdisc), 1);
 }
 
+static void free_device(struct sb_device *device)
+{
+	free_percpu(device->stats);
+	kfree(device);
+}
+
+static void device_renamed(struct ib_device *ibdev, void *device)
+{
+	sb_config_rename(device, dev_name(&ibdev->dev));
+}
+
 static int device_added(struct ib_device *ibdev)
 {
 	struct sb_device *device;
+	int err = -ENOMEM;
 
 	/* Hardware sends without the kernel, so there is nothing to hook. */
 	if (ibdev->ops.driver_id != RDMA_DRIVER_RXE)
@@ -70,34 +68,38 @@ static int device_added(struct ib_device *ibdev)
 
 	device = kzalloc(sizeof(*device), GFP_KERNEL);
 	if (!device)
-		return -ENOMEM;
+		return err;
 	device->ibdev = ibdev;
-	ib_set_client_data(ibdev, &client, device);
-
-	mutex_lock(&sb_devices_mutex);
-	list_add_tail_rcu(&device->node, &devices);
-	mutex_unlock(&sb_devices_mutex);
-	return 0;
+	device->stats = alloc_percpu(struct sb_stats);
+	device_renamed(ibdev, device);
+	if (device->stats)
+		err = xa_insert(&sb_devices, ibdev->index, device, GFP_KERNEL);
+	if (err)
+		free_device(device);
+	else
+		ib_set_client_data(ibdev, &client, device);
+	return err;
 }
 
-static void device_removed(struct ib_device *ibdev, void *data)
+static void device_removed(struct ib_device *ibdev, void *device)
 {
-	struct sb_device *device = data;
-
 	mutex_lock(&sb_devices_mutex);
-	list_del_rcu(&device->node);
+	xa_erase(&sb_devices, ibdev->index);
 	mutex_unlock(&sb_devices_mutex);
 	/* After this, no hook can add a QP or a peer to the device. */
 	synchronize_net();
 
 	sb_qp_purge(device, NULL);
-	kfree(device);
+	/* A peer that the collector has just removed may still be in use. */
+	synchronize_net();
+	free_device(device);
 }
 
 static struct ib_client client = {
 	.name = KBUILD_MODNAME,
 	.add = device_added,
 	.remove = device_removed,
+	.rename = device_renamed,
 };
 
 int sb_device_init(void)

@@ -6,20 +6,29 @@
 #include <linux/netdevice.h>
 #include <rdma/ib_verbs.h>
 
+#include "stats.h"
+
 /**
  * struct sb_device - one rxe device
- * @node: in the list of devices; RCU, written under sb_devices_mutex
- * @ibdev: valid while this is on the list and sb_devices_mutex or RCU is held
+ * @ibdev: valid while this is in sb_devices and sb_devices_mutex or RCU is held
+ * @stats: its counters
+ * @qps: how many of its QPs are tracked
+ * @peers: how many peers it has
+ * @name: a copy of the device's name; see sb_config_rename()
  */
 struct sb_device {
-	struct list_head node;
 	struct ib_device *ibdev;
+	struct sb_stats __percpu *stats;
+	atomic_t qps;
+	atomic_t peers;
+	char name[IB_DEVICE_NAME_MAX];
 };
 
+/* By the RDMA core's index. */
+extern struct xarray sb_devices;
 extern struct mutex sb_devices_mutex;
 
 struct sb_device *sb_device_of(struct net_device *netdev);
-struct sb_device *sb_device_by_index(u32 index);
 u32 sb_device_backlog(struct net_device *netdev, const struct sock *sk);
 int sb_device_init(void);
 void sb_device_exit(void);

@@ -11,18 +11,42 @@
 
 #include "compat.h"
 #include "control.h"
+#include "events.h"
 #include "hold.h"
 #include "packet.h"
-#include "stats.h"
 #include "testing.h"
 
 /* After this many packets, the timer takes over from a CPU that has work. */
 #define RELEASE_BUDGET 128
 
+static void load_config(struct sb_qp *qp)
+{
+	const struct sb_peer *peer = sb_qp_peer(qp);
+
+	qp->config_generation =
+		sb_config_get(&qp->config, peer->device, &peer->key.remote,
+			      qp->tos, &qp->rule);
+}
+
 static void refresh_config(struct sb_qp *qp)
 {
 	if (qp->config_generation != READ_ONCE(sb_config_generation))
-		qp->config_generation = sb_config_get(&qp->config);
+		load_config(qp);
+}
+
+/* The firewall may change a QP's DSCP, and with it the rule that it matches. */
+static void follow_tos(struct sb_qp *qp, const struct sk_buff *skb)
+{
+	if (qp->tos == sb_packet_tos(skb))
+		return;
+	WRITE_ONCE(qp->tos, sb_packet_tos(skb));
+	load_config(qp);
+}
+
+static void count_packet(struct sb_qp *qp, const struct sk_buff *skb)
+{
+	qp->history.packets++;
+	qp->history.bytes += skb->len;
 }
 
 /* Lock a QP and its peer for one call into the core. */
@@ -44,36 +68,33 @@ void sb_hold_begin(struct sb_qp *qp, struct sb_step *step)
 	step->host_queue =
 		route ? sb_device_backlog(READ_ONCE(route->dev), qp->sk) : 0;
 	step->outcomes = 0;
+	step->event_count = 0;
 	step->probe_count = 0;
 }
 
-static void count_outcomes(u32 outcomes)
+static void note_moves(struct sb_qp *qp, const struct sb_step *step)
 {
-	if (outcomes & SB_MOVED_IDLE)
-		sb_count(moves_idle);
-	if (outcomes & SB_MOVED_DRAINED)
-		sb_count(moves_drained);
-	if (outcomes & SB_MOVE_ABORTED)
-		sb_count(moves_aborted);
-	if (outcomes & SB_MOVE_SUPPRESSED)
-		sb_count(moves_suppressed);
-	if (outcomes & SB_MOVE_OBSERVED)
-		sb_count(moves_observed);
-	if (outcomes & SB_HOLD_EXPIRED)
-		sb_count(holds_expired);
-	if (outcomes & SB_HOLD_OVERFLOWED)
-		sb_count(holds_overflowed);
+	u32 i;
+
+	for (i = 0; i < step->event_count; i++) {
+		if (!sb_event_is_move(&step->events[i]))
+			continue;
+		qp->history.moves++;
+		qp->history.moved_at = step->now;
+		qp->history.reason = step->events[i].reason;
+	}
 }
 
 /* Unlock, and do what the core has asked for. BH stays off for the caller. */
 static void finish_step(struct sb_qp *qp, struct sb_step *step)
 {
+	note_moves(qp, step);
 	__acquire(&qp->lock);
 	__acquire(&sb_qp_peer(qp)->lock);
 	spin_unlock(&sb_qp_peer(qp)->lock);
 	spin_unlock(&qp->lock);
-	if (unlikely(step->outcomes))
-		count_outcomes(step->outcomes);
+	if (unlikely(step->outcomes || step->event_count))
+		sb_events_report(qp, step);
 	if (unlikely(step->probe_count))
 		sb_control_send_probes(qp, step->probes, step->probe_count);
 }
@@ -93,7 +114,7 @@ static void mark_ect(const struct sb_qp *qp, struct sk_buff *skb)
 	u8 ecn = sb_packet_tos(skb) & INET_ECN_MASK;
 
 	if ((ecn == INET_ECN_NOT_ECT || ecn == INET_ECN_CE) &&
-	    READ_ONCE(qp->config.mode) == SB_MODE_BALANCE)
+	    READ_ONCE(qp->config.mode) == SEQBALANCE_MODE_BALANCE)
 		sb_packet_set_ect(skb);
 }
 
@@ -110,7 +131,7 @@ static bool admit(struct sb_qp *qp, struct sk_buff *skb, struct sb_step *step)
 		return false;
 	}
 	mark_ect(qp, skb);
-	sb_packet_rewrite(skb, qp->requests.port, request.asks);
+	sb_packet_rewrite(skb, qp->requests.steering.port, request.asks);
 	return true;
 }
 
@@ -194,7 +215,7 @@ static noinline unsigned int consider_request(struct sb_qp *qp,
 	bool passes;
 
 	sb_hold_begin(qp, &step);
-	WRITE_ONCE(qp->tos, sb_packet_tos(skb));
+	follow_tos(qp, skb);
 	sb_testing_request(qp, &step);
 	sb_requests_offer(&qp->requests, sb_bth_psn(sb_packet_bth(skb)),
 			  skb_queue_len(&hold->packets), &step);
@@ -218,7 +239,8 @@ unsigned int sb_hold_request(struct sb_qp *qp, struct sk_buff *skb)
 		 hold_is_empty(&qp->held_requests) && !sb_testing_active() &&
 		 sb_requests_pass(&qp->requests, sb_bth_psn(bth),
 				  sb_bth_asks(bth));
-	port = qp->requests.port;
+	port = qp->requests.steering.port;
+	count_packet(qp, skb);
 	spin_unlock_bh(&qp->lock);
 	if (unlikely(!passes))
 		return consider_request(qp, skb);
@@ -233,16 +255,19 @@ void sb_hold_response(struct sb_qp *qp, struct sk_buff *skb)
 {
 	spin_lock_bh(&qp->lock);
 	refresh_config(qp);
+	follow_tos(qp, skb);
+	count_packet(qp, skb);
 	spin_unlock_bh(&qp->lock);
 	mark_ect(qp, skb);
 }
 
-/* Is the QP switched off, and would its packets stay in order without us? */
+/* Are we unloading, and would the QP's packets stay in order without us? */
 bool sb_hold_dispensable(struct sb_qp *qp)
 {
 	lockdep_assert_held(&qp->lock);
 	refresh_config(qp);
-	return qp->config.mode == SB_MODE_OFF &&
+	return READ_ONCE(sb_unloading) &&
+	       qp->config.mode == SEQBALANCE_MODE_OFF &&
 	       hold_is_empty(&qp->held_requests) &&
 	       sb_requests_at_home(&qp->requests);
 }

@@ -63,7 +63,7 @@ same_connection(const struct sb_qp *qp, const struct sk_buff *skb, bool ipv4)
 	const struct sb_peer_key *key = &sb_qp_peer(qp)->key;
 
 	if (qp->remote.qpn != sb_bth_qpn(sb_packet_bth(skb)) ||
-	    qp->requests.home_port != sb_packet_port(skb))
+	    qp->requests.steering.home_port != sb_packet_port(skb))
 		return false;
 	if (ipv4)
 		return key->remote.s6_addr32[3] == ip_hdr(skb)->daddr &&
@@ -80,7 +80,7 @@ static noinline struct sb_qp *start_tracking(struct sb_qp *stale,
 		sb_qp_retire(stale);
 	/* A VRF takes each packet through the hook twice. */
 	if (netif_is_l3_master(netdev) || netif_is_l3_slave(netdev)) {
-		sb_count(bypassed_packets);
+		sb_count(sb_device_of(netdev), bypassed_packets);
 		return NULL;
 	}
 	return sb_qp_create(skb, netdev);
@@ -100,7 +100,7 @@ transmit(struct sk_buff *skb, const struct nf_hook_state *state, bool ipv4)
 	if (unlikely(!is_patchable(skb) || skb_unclone(skb, GFP_ATOMIC))) {
 		if (qp)
 			sb_qp_retire(qp);
-		sb_count(bypassed_packets);
+		sb_count(sb_device_of(state->out), bypassed_packets);
 		return NF_ACCEPT;
 	}
 	if (unlikely(!qp || !same_connection(qp, skb, ipv4))) {

@@ -1,9 +1,11 @@
 // SPDX-License-Identifier: GPL-2.0
 #include <linux/module.h>
+#include <seqbalance/version.h>
 
 #include "control.h"
 #include "core/icrc.h"
 #include "hooks.h"
+#include "netlink.h"
 #include "pairing.h"
 #include "stats.h"
 
@@ -12,10 +14,12 @@ static const struct {
 	int (*init)(void);
 	void (*exit)(void);
 } parts[] = {
+	{ sb_config_init, sb_config_exit },
 	{ sb_stats_init, sb_stats_exit },
 	{ sb_peer_init, sb_peer_exit },
 	{ sb_qp_init, sb_qp_exit },
 	{ sb_pairing_init, sb_pairing_exit },
+	{ sb_netlink_init, sb_netlink_exit },
 	{ sb_device_init, sb_device_exit },
 	{ sb_hooks_init, sb_hooks_exit },
 };
@@ -53,4 +57,5 @@ module_init(seqbalance_init);
 module_exit(seqbalance_exit);
 
 MODULE_DESCRIPTION("Congestion-aware load balancing for soft-RoCE");
+MODULE_VERSION(SEQBALANCE_VERSION);
 MODULE_LICENSE("GPL");

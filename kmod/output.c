@@ -42,7 +42,7 @@ static struct dst_entry *route(const struct sb_peer_key *peer)
 
 static void push_ip(struct sk_buff *skb, const struct sb_output *output)
 {
-	const struct sb_peer_key *peer = output->peer;
+	const struct sb_peer_key *peer = &output->peer->key;
 	struct ipv6hdr *ip6;
 	struct iphdr *ip4;
 
@@ -106,21 +106,21 @@ static struct sk_buff *build(const struct sb_output *output, u32 headroom)
 /* Needs RCU. Returns false, and counts it, if the packet has not left. */
 bool sb_output_send(const struct sb_output *output)
 {
-	struct dst_entry *dst = route(output->peer);
-	struct net *net = output->peer->net;
+	struct dst_entry *dst = route(&output->peer->key);
+	struct net *net = output->peer->key.net;
 	struct sk_buff *skb;
 	int err = -ENOMEM;
 
 	skb = dst ? build(output, LL_RESERVED_SPACE(dst->dev)) : NULL;
 	if (skb) {
 		skb_dst_set(skb, dst);
-		err = sb_peer_is_ipv4(output->peer) ?
+		err = sb_peer_is_ipv4(&output->peer->key) ?
 			      ip_local_out(net, NULL, skb) :
 			      ip6_local_out(net, NULL, skb);
 	} else {
 		dst_release(dst);
 	}
 	if (net_xmit_eval(err))
-		sb_count(control_send_errors);
+		sb_count(output->peer->device, control_send_errors);
 	return !net_xmit_eval(err);
 }

@@ -15,7 +15,7 @@
  * @tos: DSCP and ECN
  */
 struct sb_output {
-	const struct sb_peer_key *peer;
+	const struct sb_peer *peer;
 	const void *payload;
 	u32 len;
 	u32 qpn;

@@ -51,7 +51,27 @@ static LLIST_HEAD(waiting);
 static void answer_questions(struct work_struct *work);
 static DECLARE_DELAYED_WORK(pairing_work, answer_questions);
 
-static int query_qp(struct ib_device *ibdev, u32 qpn, struct ib_qp_attr *attr)
+static void get_owner(struct rdma_restrack_entry *entry, struct sb_owner *owner)
+{
+	struct task_struct *task = entry->task;
+
+	if (rdma_is_kernel_res(entry)) {
+		strscpy(owner->comm, entry->kern_name ?: "",
+			sizeof(owner->comm));
+	} else if (task) {
+		rcu_read_lock();
+		/* People know a process by its first thread's name. */
+		if (pid_alive(task))
+			task = task->group_leader;
+		owner->pid = get_task_pid(task, PIDTYPE_TGID);
+		get_task_comm(owner->comm, task);
+		rcu_read_unlock();
+		owner->number = pid_nr(owner->pid);
+	}
+}
+
+static int query_qp(struct ib_device *ibdev, u32 qpn, struct ib_qp_attr *attr,
+		    struct sb_owner *owner)
 {
 	struct rdma_restrack_entry *entry;
 	struct ib_qp_init_attr init_attr;
@@ -67,6 +87,7 @@ static int query_qp(struct ib_device *ibdev, u32 qpn, struct ib_qp_attr *attr)
 				  IB_QP_STATE | IB_QP_AV | IB_QP_DEST_QPN |
 					  IB_QP_PATH_MTU | IB_QP_TIMEOUT,
 				  &init_attr);
+	get_owner(entry, owner);
 	/* At once, because the reference blocks the QP's destruction. */
 	rdma_restrack_put(entry);
 	return err;
@@ -83,15 +104,15 @@ static void replay_ack(struct sb_qp *qp, u64 ack)
 }
 
 /* Returns false if it is worth asking again. */
-static bool answer(struct question *question)
+static bool answer(struct question *question, struct sb_owner *owner)
 {
-	struct sb_device *device = sb_device_by_index(question->device_index);
+	struct sb_device *device = xa_load(&sb_devices, question->device_index);
 	struct ib_qp_attr attr = {};
 	struct sb_qp *qp = NULL;
 	struct sb_peer *peer;
 	u64 ack;
 
-	if (!device || query_qp(device->ibdev, question->qpn, &attr) ||
+	if (!device || query_qp(device->ibdev, question->qpn, &attr, owner) ||
 	    attr.qp_state < IB_QPS_RTR || attr.qp_state == IB_QPS_ERR ||
 	    memcmp(&rdma_ah_read_grh(&attr.ah_attr)->dgid,
 		   &question->key.remote, sizeof(question->key.remote)))
@@ -102,7 +123,7 @@ static bool answer(struct question *question)
 	if (peer)
 		qp = sb_qp_by_remote(peer, attr.dest_qp_num);
 	if (qp) {
-		sb_qp_pair(qp, question->qpn, &attr);
+		sb_qp_pair(qp, question->qpn, &attr, owner);
 		ack = atomic64_read(&question->ack);
 		if (ack && READ_ONCE(qp->local.qpn) == question->qpn)
 			replay_ack(qp, ack);
@@ -118,9 +139,12 @@ static void answer_questions(struct work_struct *work)
 	bool answered;
 
 	llist_for_each_entry_safe(question, next, list, link) {
+		struct sb_owner owner = {};
+
 		mutex_lock(&sb_devices_mutex);
-		answered = answer(question);
+		answered = answer(question, &owner);
 		mutex_unlock(&sb_devices_mutex);
+		put_pid(owner.pid);
 		if (answered) {
 			rhashtable_remove_fast(&questions, &question->node,
 					       question_params);
@@ -170,12 +194,7 @@ void sb_pairing_request(const struct sb_peer_key *key,
 			const struct sk_buff *ack)
 {
 	struct question wanted, *question;
-	struct sb_config config;
 	u64 news = 0;
-
-	sb_config_get(&config);
-	if (config.mode == SB_MODE_OFF && !sb_peer_find(key))
-		return;
 
 	wanted.key = *key;
 	wanted.qpn = qpn;

@@ -86,6 +86,7 @@ static struct sb_peer *create(const struct sb_peer_key *key,
 		kfree_rcu(peer, rcu);
 		return NULL;
 	}
+	atomic_inc(&device->peers);
 	return peer;
 }
 
@@ -95,9 +96,15 @@ struct sb_peer *sb_peer_get(const struct sb_peer_key *key,
 {
 	struct sb_peer *peer = sb_peer_find(key);
 
-	if (!peer)
-		return create(key, device, seed);
-	if (peer->device != device || !refcount_inc_not_zero(&peer->users))
+	if (!peer) {
+		peer = create(key, device, seed);
+		if (peer)
+			return peer;
+		/* Another CPU may have been quicker. */
+		peer = sb_peer_find(key);
+	}
+	if (!peer || peer->device != device ||
+	    !refcount_inc_not_zero(&peer->users))
 		return NULL;
 	return peer;
 }
@@ -112,6 +119,7 @@ static void remove_if_unused(struct sb_peer *peer)
 {
 	if (!refcount_dec_if_one(&peer->users))
 		return;
+	atomic_dec(&peer->device->peers);
 	rhashtable_remove_fast(&table, &peer->node, table_params);
 	xa_erase_bh(&sb_peers, peer->id);
 	kfree_rcu(peer, rcu);
@@ -143,7 +151,7 @@ bool sb_peer_any_within(const struct sb_device *device, const struct net *net)
 	return peer;
 }
 
-/* Their QPs must have been freed. On return, nobody can still see them. */
+/* Their QPs must have been freed.  */
 void sb_peer_purge(const struct sb_device *device, const struct net *net)
 {
 	struct sb_peer *peer;
@@ -154,7 +162,6 @@ void sb_peer_purge(const struct sb_device *device, const struct net *net)
 		if (sb_peer_within(peer, device, net))
 			remove_if_unused(peer);
 	rcu_read_unlock();
-	synchronize_net();
 }
 
 int sb_peer_init(void)

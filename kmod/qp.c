@@ -58,7 +58,7 @@ static int name_claim(struct rhashtable *table, struct sb_qp_name *name)
 
 static struct sb_qp *if_alive(struct sb_qp *qp)
 {
-	return sock_flag(qp->sk, SOCK_DEAD) ? NULL : qp;
+	return sb_qp_alive(qp) ? qp : NULL;
 }
 
 struct sb_qp *sb_qp_by_local(struct sb_peer *peer, u32 qpn)
@@ -82,6 +82,8 @@ static void free_qp(struct work_struct *work)
 
 	hrtimer_cancel(&qp->timer);
 	sock_put(qp->sk);
+	put_pid(qp->owner.pid);
+	atomic_dec(&sb_qp_peer(qp)->device->qps);
 	sb_peer_put(sb_qp_peer(qp));
 	kmem_cache_free(qp_cache, qp);
 }
@@ -170,15 +172,17 @@ struct sb_qp *sb_qp_create(const struct sk_buff *skb, struct net_device *netdev)
 	struct sb_peer *peer;
 	struct sb_qp *qp;
 	u32 generation;
+	u16 rule;
 
-	generation = sb_config_get(&config);
-	if (config.mode == SB_MODE_OFF)
+	if (READ_ONCE(sb_unloading))
 		return NULL;
 	device = sb_device_of(netdev);
 	if (!device || atomic_read(&sb_qps_by_socket.nelems) >= SB_MAX_QPS)
 		goto bypass;
 
 	sb_peer_key_of(&key, skb, netdev, true);
+	generation = sb_config_get(&config, device, &key.remote,
+				   sb_packet_tos(skb), &rule);
 	peer = sb_peer_get(&key, device, config.seed);
 	if (!peer)
 		goto bypass;
@@ -188,6 +192,7 @@ struct sb_qp *sb_qp_create(const struct sk_buff *skb, struct net_device *netdev)
 		goto bypass;
 	}
 
+	atomic_inc(&device->qps);
 	sock_hold(skb->sk);
 	qp->sk = skb->sk;
 	qp->remote.peer = peer;
@@ -195,6 +200,7 @@ struct sb_qp *sb_qp_create(const struct sk_buff *skb, struct net_device *netdev)
 	qp->local.peer = peer;
 	qp->tos = sb_packet_tos(skb);
 	qp->config = config;
+	qp->rule = rule;
 	qp->config_generation = generation;
 	spin_lock_init(&qp->lock);
 	INIT_RCU_WORK(&qp->free_work, free_qp);
@@ -209,17 +215,21 @@ struct sb_qp *sb_qp_create(const struct sk_buff *skb, struct net_device *netdev)
 	if (qp)
 		return qp;
 bypass:
-	sb_count(bypassed_packets);
+	sb_count(device, bypassed_packets);
 	return NULL;
 }
 
 /* Tell a QP its own number, so that incoming packets find it. Needs RCU. */
-void sb_qp_pair(struct sb_qp *qp, u32 qpn, const struct ib_qp_attr *attr)
+void sb_qp_pair(struct sb_qp *qp, u32 qpn, const struct ib_qp_attr *attr,
+		const struct sb_owner *owner)
 {
 	spin_lock_bh(&qp->lock);
 	if (!qp->retired && (!qp->local.qpn || qp->local.qpn == qpn)) {
 		WRITE_ONCE(qp->local.qpn, qpn);
 		name_claim(&by_local, &qp->local);
+		put_pid(qp->owner.pid);
+		qp->owner = *owner;
+		get_pid(owner->pid);
 		qp->requests.order.mtu =
 			max(ib_mtu_enum_to_int(attr->path_mtu), 0);
 		qp->requests.timeout_ns = attr->timeout && attr->timeout < 20 ?
@@ -244,12 +254,12 @@ static void visit_qps(void (*visit)(struct sb_qp *qp, void *data), void *data)
 	} while (qp);
 }
 
-/* Retire a QP that is dead, or switched off and safe to leave to rxe. */
+/* Retire a QP that is dead, or safe to leave to rxe when unloading. */
 static void collect_qp(struct sb_qp *qp, void *data)
 {
 	unsigned int *remaining = data;
 
-	if (!retire_if(qp, if_alive(qp) ? sb_hold_dispensable : NULL))
+	if (!retire_if(qp, sb_qp_alive(qp) ? sb_hold_dispensable : NULL))
 		++*remaining;
 }
 

@@ -37,6 +37,23 @@ struct sb_hold {
 	bool sending;
 };
 
+/* The process that created a QP, or just a name for the kernel's own. */
+struct sb_owner {
+	struct pid *pid;
+	pid_t number;
+	char comm[TASK_COMM_LEN];
+};
+
+/* What people ask about a QP; nothing is decided by it. */
+struct sb_qp_history {
+	u64 packets;
+	u64 bytes;
+	u64 moved_at;
+	u32 moves;
+	u32 cnps;
+	u8 reason;
+};
+
 /**
  * struct sb_qp - the local end of one RC connection
  * @sk: the socket that rxe gives this QP alone; we hold a reference
@@ -47,6 +64,7 @@ struct sb_hold {
  * @lock: guards @local and the fields below
  * @retired: the QP is out of the tables, and holds nothing back
  * @tos: DSCP and ECN of its packets
+ * @rule: number of the rule that it matches, or 0
  * @config_generation: of @config
  * @config: the settings in force
  * @cnp_sent_at: when we last sent a CNP for it
@@ -54,6 +72,8 @@ struct sb_hold {
  * @held_requests: that stream's waiting packets
  * @timer: ends a hold at its deadline
  * @timer_at: when @timer will fire, or 0
+ * @owner: known once it is paired
+ * @history: its totals
  * @free_work: frees the QP after a grace period
  * @test_packets: packets since the last move that a test has asked for
  */
@@ -67,6 +87,7 @@ struct sb_qp {
 	spinlock_t lock; /* see above */
 	bool retired;
 	u8 tos;
+	u16 rule;
 	u32 config_generation;
 	struct sb_config config;
 	u64 cnp_sent_at;
@@ -74,6 +95,8 @@ struct sb_qp {
 	struct sb_hold held_requests;
 	struct hrtimer timer;
 	u64 timer_at;
+	struct sb_owner owner;
+	struct sb_qp_history history;
 	struct rcu_work free_work;
 #ifdef CONFIG_SEQBALANCE_TEST
 	u32 test_packets;
@@ -115,11 +138,17 @@ static inline struct sb_peer *sb_qp_peer(const struct sb_qp *qp)
 	return qp->remote.peer;
 }
 
+static inline bool sb_qp_alive(const struct sb_qp *qp)
+{
+	return !sock_flag(qp->sk, SOCK_DEAD);
+}
+
 struct sb_qp *sb_qp_by_local(struct sb_peer *peer, u32 qpn);
 struct sb_qp *sb_qp_by_remote(struct sb_peer *peer, u32 qpn);
 struct sb_qp *sb_qp_create(const struct sk_buff *skb,
 			   struct net_device *netdev);
-void sb_qp_pair(struct sb_qp *qp, u32 qpn, const struct ib_qp_attr *attr);
+void sb_qp_pair(struct sb_qp *qp, u32 qpn, const struct ib_qp_attr *attr,
+		const struct sb_owner *owner);
 void sb_qp_retire(struct sb_qp *qp);
 void sb_qp_purge(const struct sb_device *device, const struct net *net);
 void sb_qp_send_all_home(void);

@@ -7,10 +7,9 @@
 
 DEFINE_PER_CPU(struct sb_stats, sb_stats);
 
-#define SB_COUNTER_COUNT (sizeof(struct sb_stats) / sizeof(u64))
 #define SB_COUNTER_NAME(name) #name,
 
-static const char *const names[] = { SB_COUNTERS(SB_COUNTER_NAME) };
+const char *const sb_counter_names[] = { SB_COUNTERS(SB_COUNTER_NAME) };
 static struct module_attribute files[SB_COUNTER_COUNT];
 static struct attribute *file_list[SB_COUNTER_COUNT + 1];
 
@@ -19,18 +18,21 @@ static const struct attribute_group group = {
 	.attrs = file_list,
 };
 
-static ssize_t counter_show(struct module_attribute *file,
-			    struct module_kobject *module, char *text)
+u64 sb_stats_sum(const struct sb_stats __percpu *stats, size_t index)
 {
 	u64 sum = 0;
 	int cpu;
 
-	for_each_possible_cpu(cpu) {
-		const u64 *values = (u64 *)per_cpu_ptr(&sb_stats, cpu);
+	for_each_possible_cpu(cpu)
+		sum += READ_ONCE(((const u64 *)per_cpu_ptr(stats, cpu))[index]);
+	return sum;
+}
 
-		sum += READ_ONCE(values[file - files]);
-	}
-	return sysfs_emit(text, "%llu\n", sum);
+static ssize_t counter_show(struct module_attribute *file,
+			    struct module_kobject *module, char *text)
+{
+	return sysfs_emit(text, "%llu\n",
+			  sb_stats_sum(&sb_stats, file - files));
 }
 
 int sb_stats_init(void)
@@ -39,7 +41,7 @@ int sb_stats_init(void)
 
 	for (i = 0; i < SB_COUNTER_COUNT; i++) {
 		sysfs_attr_init(&files[i].attr);
-		files[i].attr.name = names[i];
+		files[i].attr.name = sb_counter_names[i];
 		files[i].attr.mode = 0444;
 		files[i].show = counter_show;
 		file_list[i] = &files[i].attr;

@@ -4,9 +4,16 @@
 
 #include <linux/percpu.h>
 
+/* docs/configuration.md says what each one means. */
 #define SB_COUNTERS(X)                \
 	X(moves_idle)                 \
 	X(moves_drained)              \
+	X(moves_forced)               \
+	X(moves_for_cnp)              \
+	X(moves_for_delay)            \
+	X(moves_for_manual)           \
+	X(moves_for_restore)          \
+	X(moves_for_dead_path)        \
 	X(moves_aborted)              \
 	X(moves_suppressed)           \
 	X(moves_observed)             \
@@ -28,10 +35,22 @@ struct sb_stats {
 	SB_COUNTERS(SB_STATS_FIELD)
 };
 
+#define SB_COUNTER_COUNT (sizeof(struct sb_stats) / sizeof(u64))
+
 DECLARE_PER_CPU(struct sb_stats, sb_stats);
+extern const char *const sb_counter_names[SB_COUNTER_COUNT];
 
-#define sb_count(name) this_cpu_inc(sb_stats.name)
+/* Count for the module, and for `device` unless that is NULL. */
+#define sb_count(device, name)                              \
+	do {                                                \
+		const struct sb_device *counted = (device); \
+                                                            \
+		this_cpu_inc(sb_stats.name);                \
+		if (counted)                                \
+			this_cpu_inc(counted->stats->name); \
+	} while (0)
 
+u64 sb_stats_sum(const struct sb_stats __percpu *stats, size_t index);
 int sb_stats_init(void);
 void sb_stats_exit(void);
 

@@ -27,9 +27,9 @@ void sb_testing_request(struct sb_qp *qp, struct sb_step *step)
 		return;
 
 	qp->test_packets = 0;
-	port = sb_paths_random_port(step, stream->port);
+	port = sb_paths_random_port(step, stream->steering.port);
 	if (READ_ONCE(test_skip_drain))
-		stream->port = port;
-	else
-		sb_requests_order_move(stream, port);
+		stream->steering.port = port;
+	else if (!stream->steering.ordered_port)
+		sb_requests_order_move(stream, port, false, step);
 }

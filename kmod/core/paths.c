@@ -13,6 +13,8 @@
 #define DRIFT_SHIFT 12
 /* A minimum this old may be from before a change of route. */
 #define BASE_LIFETIME_NS (10000ULL * SB_MS)
+/* How long people are shown what a probe found as the port's state. */
+#define STATE_LIFETIME_NS (1000 * SB_MS)
 /* An echo describes the present for this many round trips. */
 #define FRESH_RTTS 6
 /*
@@ -63,6 +65,7 @@ void sb_path_sample(struct sb_path *path, const struct sb_echo *echo)
 	path->probed_at = echo->sent_at;
 	path->delay = echo->delay;
 	path->marked = echo->marked;
+	path->marks += echo->marked;
 	path->samples = sb_min(path->samples + 1, 255);
 }
 
@@ -70,6 +73,43 @@ bool sb_path_fresh(const struct sb_path *path, u64 now, u32 rtt_ns)
 {
 	return path->samples &&
 	       now - path->probed_at < rtts(FRESH_RTTS, rtt_ns);
+}
+
+enum seqbalance_path_state sb_path_state(const struct sb_path *path,
+					 const struct sb_paths *paths, u64 now)
+{
+	if (!path->samples ||
+	    sb_elapsed(now, path->probed_at) > STATE_LIFETIME_NS)
+		return SEQBALANCE_PATH_STATE_UNKNOWN;
+	if (path->marked ||
+	    sb_path_queue_ns(path) >
+		    (paths->link_ns ? 2 * paths->link_ns : SB_MS))
+		return SEQBALANCE_PATH_STATE_CONGESTED;
+	return SEQBALANCE_PATH_STATE_CLEAR;
+}
+
+/* How much longer than the shortest known path this one is when empty. */
+u32 sb_path_distance_ns(const struct sb_path *path,
+			const struct sb_paths *paths)
+{
+	s32 most = 0;
+	u32 i;
+
+	for (i = 0; i < SB_PATHS; i++)
+		if (paths->slots[i].samples &&
+		    (s32)(path->base - paths->slots[i].base) > most)
+			most = (s32)(path->base - paths->slots[i].base);
+	return most;
+}
+
+enum seqbalance_feedback sb_paths_feedback(const struct sb_paths *paths)
+{
+	if (paths->echoed_at)
+		return SEQBALANCE_FEEDBACK_ECHO;
+	if (paths->cnp_at)
+		return SEQBALANCE_FEEDBACK_CNP;
+	return sb_paths_peer_silent(paths) ? SEQBALANCE_FEEDBACK_SILENT :
+					     SEQBALANCE_FEEDBACK_NONE;
 }
 
 void sb_paths_init(struct sb_paths *paths, u32 seed)

@@ -2,6 +2,8 @@
 #ifndef SB_CORE_PATHS_H
 #define SB_CORE_PATHS_H
 
+#include <uapi/linux/seqbalance.h>
+
 #include "base.h"
 
 /* With four spines, 16 random ports miss a given one once in 100 tables. */
@@ -16,6 +18,7 @@
  * @base: the lowest @delay of this port
  * @surprise_ns: how far @delay was from @base before it, up or down
  * @busy_ns: a queue seen lately, remembered after it has gone
+ * @marks: marked probes, and CNPs while a stream was on it
  * @port: the source port, or 0 in an empty slot
  * @samples: answered probes, up to 255
  * @marked: the newest probe met a CE mark
@@ -28,6 +31,7 @@ struct sb_path {
 	u32 base;
 	u32 surprise_ns;
 	u32 busy_ns;
+	u32 marks;
 	u16 port;
 	u8 samples;
 	bool marked;
@@ -52,6 +56,7 @@ struct sb_echo {
  * @slots: candidate ports
  * @surveyed_at: when the candidates were last probed
  * @echoed_at: when the peer last answered a probe, or 0
+ * @cnp_at: when it last sent a CNP, or 0
  * @metered_at: start of the interval that @metered counts
  * @metered: packets delivered in that interval
  * @packets_per_s: delivery rate of all the pair's QPs
@@ -64,6 +69,7 @@ struct sb_paths {
 	struct sb_path slots[SB_PATHS];
 	u64 surveyed_at;
 	u64 echoed_at;
+	u64 cnp_at;
 	u64 metered_at;
 	u32 metered;
 	u32 packets_per_s;
@@ -105,6 +111,12 @@ static inline bool sb_paths_peer_silent(const struct sb_paths *paths)
 void sb_path_sample(struct sb_path *path, const struct sb_echo *echo);
 bool sb_path_fresh(const struct sb_path *path, u64 now, u32 rtt_ns);
 
+enum seqbalance_path_state sb_path_state(const struct sb_path *path,
+					 const struct sb_paths *paths, u64 now);
+u32 sb_path_distance_ns(const struct sb_path *path,
+			const struct sb_paths *paths);
+
+enum seqbalance_feedback sb_paths_feedback(const struct sb_paths *paths);
 void sb_paths_init(struct sb_paths *paths, u32 seed);
 u32 sb_paths_random(struct sb_paths *paths, u32 bound);
 u16 sb_paths_random_port(struct sb_step *step, u16 other_than);

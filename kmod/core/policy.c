@@ -35,10 +35,11 @@ static void pause_for(struct sb_policy *policy, u32 doublings,
 }
 
 /* An attempt has led nowhere. */
-void sb_policy_back_off(struct sb_policy *policy, struct sb_step *step)
+void sb_policy_back_off(struct sb_policy *policy, enum seqbalance_status why,
+			struct sb_step *step)
 {
+	policy->verdict = why;
 	policy->backoff = sb_min(policy->backoff + 2, MAX_BACKOFF);
-
 	pause_for(policy, sb_excess(policy->backoff, FREE_ATTEMPTS), step);
 }
 
@@ -49,6 +50,8 @@ void sb_policy_moved(struct sb_policy *policy, u16 port, struct sb_step *step)
 	policy->own = slot ? *slot : (struct sb_path){ .port = port };
 	policy->strikes = 0;
 	policy->calm = 0;
+	policy->verdict = SEQBALANCE_STATUS_SETTLING;
+	policy->judged_at = step->now;
 	policy->moved = true;
 	policy->backoff = sb_min(policy->backoff + 1, MAX_BACKOFF);
 	policy->surveyed_at = 0;
@@ -59,10 +62,11 @@ void sb_policy_moved(struct sb_policy *policy, u16 port, struct sb_step *step)
 		slot->probed_at = sb_excess(slot->probed_at, MAX_PAUSE_NS);
 }
 
-static u16 give_up(struct sb_policy *policy, struct sb_step *step)
+static u16 give_up(struct sb_policy *policy, enum seqbalance_status why,
+		   struct sb_step *step)
 {
 	step->outcomes |= SB_MOVE_SUPPRESSED;
-	sb_policy_back_off(policy, step);
+	sb_policy_back_off(policy, why, step);
 	return 0;
 }
 
@@ -84,8 +88,8 @@ static struct sb_path *pick(struct sb_policy *policy, bool latency,
 /* ACKs also wait on the way back, and for the peer's CPU. Probes do not. */
 static bool probe_agrees(const struct sb_policy *policy)
 {
-	return policy->evidence == SB_REASON_CNP || policy->own.marked ||
-	       policy->own.samples == 1 ||
+	return policy->evidence == SEQBALANCE_REASON_CNP ||
+	       policy->own.marked || policy->own.samples == 1 ||
 	       policy->own.surprise_ns >= policy->margin_ns;
 }
 
@@ -94,11 +98,11 @@ static u16 choose_by_survey(struct sb_policy *policy, struct sb_step *step)
 	struct sb_path *target;
 
 	if (!probe_agrees(policy))
-		return give_up(policy, step);
+		return give_up(policy, SEQBALANCE_STATUS_DELAY_ELSEWHERE, step);
 	target = pick(policy, false, step);
 	if (!target) {
 		sb_paths_renew(step);
-		return give_up(policy, step);
+		return give_up(policy, SEQBALANCE_STATUS_NO_BETTER_PATH, step);
 	}
 
 	policy->target_queue_ns = sb_path_queue_ns(target);
@@ -163,11 +167,12 @@ static void note_congestion(struct sb_policy *policy,
 			    const struct sb_round *round, struct sb_step *step)
 {
 	if (!policy->strikes) {
+		policy->verdict = SEQBALANCE_STATUS_SURVEYING;
 		policy->patience = draw_patience(policy, step->paths);
 		policy->surveyed_at = 0;
 	}
-	policy->congested_at = step->now;
-	policy->evidence = round->marked ? SB_REASON_CNP : SB_REASON_DELAY;
+	policy->evidence =
+		round->marked ? SEQBALANCE_REASON_CNP : SEQBALANCE_REASON_DELAY;
 	policy->worth_a_look = worth_a_look(round);
 	policy->rtt_ns = round->rtt_ns;
 	policy->queue_ns = round->queue_ns;
@@ -196,8 +201,15 @@ static bool is_content(const struct sb_round *round)
 u16 sb_policy_round(struct sb_policy *policy, const struct sb_round *round,
 		    struct sb_step *step)
 {
-	if ((!round->marked && !round->delayed) || is_content(round)) {
+	bool queued = round->marked || round->delayed;
+
+	if (queued)
+		policy->judged_at = step->now;
+	if (!queued || is_content(round)) {
 		note_calm(policy);
+		if (!policy->strikes)
+			policy->verdict = queued ? SEQBALANCE_STATUS_OWN_QUEUE :
+						   SEQBALANCE_STATUS_CLEAR;
 		if (round->in_flight > 2)
 			sb_paths_claim(step, &policy->own, policy->margin_ns);
 		return 0;
@@ -214,9 +226,19 @@ u16 sb_policy_round(struct sb_policy *policy, const struct sb_round *round,
 	if (round->marked || round->queued >= DEEP_QUEUE ||
 	    policy->strikes > policy->patience) {
 		step->outcomes |= SB_MOVE_OBSERVED;
-		sb_policy_back_off(policy, step);
+		sb_policy_back_off(policy, SEQBALANCE_STATUS_OBSERVING, step);
 	}
 	return 0;
+}
+
+enum seqbalance_status sb_policy_status(const struct sb_policy *policy,
+					const struct sb_step *step)
+{
+	if (sb_elapsed(step->now, policy->judged_at) > MAX_PAUSE_NS)
+		return SEQBALANCE_STATUS_CLEAR;
+	if (policy->strikes && sb_paths_peer_silent(step->paths))
+		return SEQBALANCE_STATUS_NO_FEEDBACK;
+	return policy->verdict;
 }
 
 /* A stream with nothing under way is about to send. Returns a port, or 0. */

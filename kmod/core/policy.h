@@ -9,14 +9,15 @@
  * @own: what probes have found on the stream's port
  * @not_before: no survey or move until then
  * @surveyed_at: when this stream asked for the survey that it awaits, or 0
- * @congested_at: the last round that showed congestion, or 0
+ * @judged_at: the last round that showed a queue, or 0
  * @rtt_ns: that round's round trip
  * @queue_ns: that round's queue
  * @margin_ns: delay differences below this are noise at that round's rate
  * @target_queue_ns: the queue expected on the port last chosen
- * @evidence: enum sb_reason, what that round showed
+ * @evidence: enum seqbalance_reason, what that round showed
  * @worth_a_look: that round suggests that a second look could say "stay"
  * @patience: strikes that it takes for the stream to act
+ * @verdict: enum seqbalance_status, what the policy last concluded
  * @strikes: congested rounds, less the calm ones since
  * @calm: rounds at ease since it came to this port, up to 255
  * @moved: it has moved before
@@ -26,7 +27,7 @@ struct sb_policy {
 	struct sb_path own;
 	u64 not_before;
 	u64 surveyed_at;
-	u64 congested_at;
+	u64 judged_at;
 	u32 rtt_ns;
 	u32 queue_ns;
 	u32 margin_ns;
@@ -34,6 +35,7 @@ struct sb_policy {
 	u8 evidence;
 	bool worth_a_look;
 	u8 patience;
+	u8 verdict;
 	u8 strikes;
 	u8 calm;
 	bool moved;
@@ -47,7 +49,10 @@ u16 sb_policy_idle(struct sb_policy *policy, bool latency,
 bool sb_policy_wants_second_look(const struct sb_policy *policy,
 				 const struct sb_step *step);
 bool sb_policy_still_congested(const struct sb_policy *policy);
-void sb_policy_back_off(struct sb_policy *policy, struct sb_step *step);
+enum seqbalance_status sb_policy_status(const struct sb_policy *policy,
+					const struct sb_step *step);
+void sb_policy_back_off(struct sb_policy *policy, enum seqbalance_status why,
+			struct sb_step *step);
 void sb_policy_moved(struct sb_policy *policy, u16 port, struct sb_step *step);
 
 #endif

@@ -19,11 +19,8 @@
 
 void sb_requests_init(struct sb_requests *stream, u16 home_port)
 {
-	*stream = (struct sb_requests){
-		.port = home_port,
-		.home_port = home_port,
-		.policy.own.port = home_port,
-	};
+	*stream = (struct sb_requests){ 0 };
+	sb_steering_init(&stream->steering, home_port);
 	sb_window_init(&stream->window);
 }
 
@@ -48,7 +45,7 @@ static void set_deadline(struct sb_requests *stream, const struct sb_step *step)
 
 static void enter(struct sb_requests *stream, enum sb_phase phase)
 {
-	stream->phase = phase;
+	stream->steering.phase = phase;
 	stream->deadline = 0;
 	stream->unasked -= stream->quick;
 	stream->quick = 0;
@@ -56,10 +53,7 @@ static void enter(struct sb_requests *stream, enum sb_phase phase)
 
 static void abort_move(struct sb_requests *stream, struct sb_step *step)
 {
-	if (stream->phase != SB_PHASE_STEADY) {
-		step->outcomes |= SB_MOVE_ABORTED;
-		sb_policy_back_off(&stream->policy, step);
-	}
+	sb_steering_abort(&stream->steering, step);
 	enter(stream, SB_PHASE_STEADY);
 }
 
@@ -87,86 +81,72 @@ static void expire(struct sb_requests *stream, struct sb_step *step)
 	stream->nudge = true;
 }
 
-static void move(struct sb_requests *stream, u16 port, enum sb_outcome how,
+static void move(struct sb_requests *stream, enum seqbalance_event_type how,
 		 struct sb_step *step)
 {
-	step->outcomes |= how;
-	step->old_port = stream->port;
-	stream->port = port;
-	stream->marked = false;
-	if (port == stream->ordered_port)
-		stream->ordered_port = 0;
+	sb_steering_move(&stream->steering, how, step);
 	enter(stream, SB_PHASE_STEADY);
+	stream->marked = false;
 	sb_sense_new_path(&stream->sense);
-	sb_policy_moved(&stream->policy, port, step);
 }
 
-static void start_move(struct sb_requests *stream, u16 port,
-		       enum sb_reason reason, struct sb_step *step)
+/* The steering has been aimed. */
+static void start_move(struct sb_requests *stream, struct sb_step *step)
 {
-	if (!port || port == stream->port)
-		return;
-
-	stream->reason = reason;
-	stream->target_port = port;
 	if (stream->order.drained)
-		move(stream, port, SB_MOVED_IDLE, step);
-	else if (!stream->open)
+		move(stream, SEQBALANCE_EVENT_TYPE_MOVED_IDLE, step);
+	else if (!stream->open && stream->order.started)
 		enter(stream, SB_PHASE_DRAINING);
 }
 
 static void finish_drain(struct sb_requests *stream, struct sb_step *step)
 {
-	bool by_choice = stream->reason == SB_REASON_CNP ||
-			 stream->reason == SB_REASON_DELAY;
+	struct sb_steering *steering = &stream->steering;
+	bool by_choice = sb_steering_by_choice(steering);
 
-	if (by_choice && !sb_step_balancing(step)) {
-		open_up(stream, step);
+	if (!sb_step_balancing(step) &&
+	    steering->target_port != steering->home_port) {
+		abort_move(stream, step);
 	} else if (by_choice &&
-		   sb_policy_wants_second_look(&stream->policy, step)) {
+		   sb_policy_wants_second_look(&steering->policy, step)) {
 		enter(stream, SB_PHASE_LOOKING);
 		set_deadline(stream, step);
 		stream->looked_at = step->now;
-		sb_step_probe(step, stream->port);
+		sb_step_probe(step, steering->port);
 	} else {
-		move(stream, stream->target_port, SB_MOVED_DRAINED, step);
+		move(stream, SEQBALANCE_EVENT_TYPE_MOVED_DRAINED, step);
 	}
+}
+
+static bool aim_by_choice(struct sb_steering *steering, u16 port)
+{
+	return sb_steering_aim(steering, port, steering->policy.evidence);
 }
 
 /* Moves that begin when a packet is about to leave. */
 static void steer(struct sb_requests *stream, const struct sb_request *request,
 		  struct sb_step *step)
 {
-	if (stream->ordered_port == stream->port)
-		stream->ordered_port = 0;
+	struct sb_steering *steering = &stream->steering;
 
-	if (!sb_step_balancing(step))
-		start_move(stream, stream->home_port, SB_REASON_RESTORE, step);
-	else if (stream->ordered_port)
-		start_move(stream, stream->ordered_port, SB_REASON_MANUAL,
-			   step);
-	else if (stream->order.drained)
-		start_move(stream,
-			   sb_policy_idle(&stream->policy, !request->opens_long,
-					  step),
-			   stream->policy.evidence, step);
-}
-
-static bool window_applies(const struct sb_requests *stream,
-			   const struct sb_step *step)
-{
-	return sb_step_balancing(step) && sb_window_on(&stream->window);
+	if (sb_steering_aim_as_told(steering, step) ||
+	    (stream->order.drained && sb_step_balancing(step) &&
+	     sb_steering_free(steering) &&
+	     aim_by_choice(steering,
+			   sb_policy_idle(&steering->policy,
+					  !request->opens_long, step))))
+		start_move(stream, step);
 }
 
 static bool must_wait(struct sb_requests *stream, const struct sb_step *step)
 {
 	if (stream->open || stream->nudge)
 		return false;
-	if (stream->phase == SB_PHASE_LOOKING)
+	if (stream->steering.phase == SB_PHASE_LOOKING)
 		return true;
-	if (stream->phase == SB_PHASE_DRAINING)
+	if (stream->steering.phase == SB_PHASE_DRAINING)
 		return sb_order_can_drain(&stream->order);
-	if (!window_applies(stream, step) || !stream->order.tail_asks ||
+	if (!sb_requests_windowed(stream, step) || !stream->order.tail_asks ||
 	    sb_sense_awaits_twin(&stream->sense) ||
 	    sb_order_in_flight(&stream->order) < stream->window.size)
 		return false;
@@ -179,7 +159,7 @@ static bool must_wait(struct sb_requests *stream, const struct sb_step *step)
 static u32 ask_interval(const struct sb_requests *stream,
 			const struct sb_step *step)
 {
-	if (stream->phase == SB_PHASE_DRAINING || stream->nudge ||
+	if (stream->steering.phase == SB_PHASE_DRAINING || stream->nudge ||
 	    sb_sense_awaits_twin(&stream->sense))
 		return 1;
 	if (!sb_step_balancing(step))
@@ -200,7 +180,8 @@ static void send(struct sb_requests *stream, struct sb_request *request,
 
 	stream->unasked -= stream->quick;
 	stream->quick = 0;
-	if (sb_step_balancing(step) || stream->phase == SB_PHASE_DRAINING)
+	if (sb_step_balancing(step) ||
+	    stream->steering.phase == SB_PHASE_DRAINING)
 		request->asks |= stream->unasked + 1U >= interval;
 
 	if (sb_order_is_rewind(&stream->order, request->psn))
@@ -239,7 +220,7 @@ void sb_requests_offer(struct sb_requests *stream, u32 psn, u32 held,
 
 /*
  * May the oldest waiting packet leave? If so it counts as sent from
- * stream->port, and request->asks says whether it must carry AckReq. If not,
+ * its port, and request->asks says whether it must carry AckReq. If not,
  * ask again after the next event, and at stream->deadline.
  */
 bool sb_requests_admit(struct sb_requests *stream, struct sb_request *request,
@@ -252,7 +233,7 @@ bool sb_requests_admit(struct sb_requests *stream, struct sb_request *request,
 	if (rewind || (stream->held_since &&
 		       step->now - stream->held_since > HOLD_AGE_NS))
 		open_up(stream, step);
-	else if (stream->phase == SB_PHASE_STEADY)
+	else if (stream->steering.phase == SB_PHASE_STEADY)
 		steer(stream, request, step);
 
 	if (must_wait(stream, step)) {
@@ -281,14 +262,14 @@ static void finish_round(struct sb_requests *stream, struct sb_round *round,
 
 	stream->marked = false;
 	sb_window_update(&stream->window, round);
-	if (stream->phase != SB_PHASE_STEADY || stream->ordered_port ||
-	    step->config->mode == SB_MODE_OFF)
+	if (!sb_steering_free(&stream->steering) ||
+	    step->config->mode == SEQBALANCE_MODE_OFF)
 		return;
 
-	port = sb_policy_round(&stream->policy, round, step);
+	port = sb_policy_round(&stream->steering.policy, round, step);
 	/* An idle stream chooses when it knows what it has to send. */
-	if (!stream->order.drained)
-		start_move(stream, port, stream->policy.evidence, step);
+	if (!stream->order.drained && aim_by_choice(&stream->steering, port))
+		start_move(stream, step);
 }
 
 /* A response to this stream's requests has arrived from `from_port`. */
@@ -310,7 +291,7 @@ void sb_requests_answer(struct sb_requests *stream, enum sb_answer answer,
 
 	stream->open = false;
 	stream->silent_ns = 0;
-	if (stream->phase != SB_PHASE_LOOKING)
+	if (stream->steering.phase != SB_PHASE_LOOKING)
 		stream->deadline = 0;
 	sb_paths_delivered(step->paths, delivered, step->now);
 	if (stream->answer_port && from_port != stream->answer_port)
@@ -319,7 +300,8 @@ void sb_requests_answer(struct sb_requests *stream, enum sb_answer answer,
 
 	if (sb_sense_answered(&stream->sense, &stream->order, step, &round))
 		finish_round(stream, &round, step);
-	if (stream->phase == SB_PHASE_DRAINING && stream->order.drained)
+	if (stream->steering.phase == SB_PHASE_DRAINING &&
+	    stream->order.drained)
 		finish_drain(stream, step);
 }
 
@@ -327,11 +309,9 @@ void sb_requests_answer(struct sb_requests *stream, enum sb_answer answer,
 bool sb_requests_cnp(struct sb_requests *stream, u16 port,
 		     const struct sb_step *step)
 {
-	/* Our own CNPs name the port. Hardware's do not, so go by the time. */
-	if (port != stream->port &&
-	    (step->paths->echoed_at || !stream->sense.min_rtt_ns))
+	if (!sb_steering_cnp(&stream->steering, port, !stream->sense.min_rtt_ns,
+			     step))
 		return false;
-
 	stream->marked = true;
 	return true;
 }
@@ -339,35 +319,52 @@ bool sb_requests_cnp(struct sb_requests *stream, u16 port,
 void sb_requests_echo(struct sb_requests *stream, const struct sb_echo *echo,
 		      struct sb_step *step)
 {
-	if (echo->port != stream->port)
+	struct sb_steering *steering = &stream->steering;
+
+	if (echo->port != steering->port)
 		return;
 
-	sb_path_sample(&stream->policy.own, echo);
-	if (stream->phase != SB_PHASE_LOOKING ||
+	sb_path_sample(&steering->policy.own, echo);
+	if (steering->phase != SB_PHASE_LOOKING ||
 	    echo->sent_at < stream->looked_at)
 		return;
 
-	if (sb_step_balancing(step) &&
-	    sb_policy_still_congested(&stream->policy)) {
-		move(stream, stream->target_port, SB_MOVED_DRAINED, step);
-	} else {
-		step->outcomes |= SB_MOVE_SUPPRESSED;
-		sb_policy_back_off(&stream->policy, step);
-		enter(stream, SB_PHASE_STEADY);
-	}
+	if (sb_steering_second_look(steering, step))
+		move(stream, SEQBALANCE_EVENT_TYPE_MOVED_DRAINED, step);
+	enter(stream, SB_PHASE_STEADY);
 }
 
 /* Move to `port` as soon as that is safe, however many drains it takes. */
-void sb_requests_order_move(struct sb_requests *stream, u16 port)
+void sb_requests_order_move(struct sb_requests *stream, u16 port, bool pin,
+			    struct sb_step *step)
 {
-	stream->ordered_port = port;
-	stream->unasked -= stream->quick;
-	stream->quick = 0;
+	abort_move(stream, step);
+	sb_steering_order(&stream->steering, port, pin);
+	if (sb_steering_aim_as_told(&stream->steering, step))
+		start_move(stream, step);
+}
+
+enum seqbalance_status sb_requests_status(const struct sb_requests *stream,
+					  bool paired,
+					  const struct sb_step *step)
+{
+	if (sb_step_balancing(step) && sb_steering_free(&stream->steering)) {
+		if (!stream->order.started)
+			return SEQBALANCE_STATUS_RESPONDER;
+		if (!paired)
+			return SEQBALANCE_STATUS_UNPAIRED;
+		if (stream->open)
+			return SEQBALANCE_STATUS_RECOVERING;
+	}
+	return sb_steering_status(&stream->steering, step);
 }
 
 /* Could rxe carry on without us, and keep its packets in order? */
 bool sb_requests_at_home(const struct sb_requests *stream)
 {
-	return stream->order.drained || (stream->port == stream->home_port &&
-					 stream->phase == SB_PHASE_STEADY);
+	const struct sb_steering *steering = &stream->steering;
+
+	return stream->order.drained ||
+	       (steering->port == steering->home_port &&
+		steering->phase == SB_PHASE_STEADY);
 }

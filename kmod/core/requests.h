@@ -2,18 +2,12 @@
 #ifndef SB_CORE_REQUESTS_H
 #define SB_CORE_REQUESTS_H
 
-#include "policy.h"
+#include "steering.h"
 #include "window.h"
 
 /* rxe stops by itself at 65, so this cap binds only if that ever changes. */
 #define SB_REQUESTS_MAX_HELD 96
 #define SB_HOLD_MAX_NS (250 * SB_MS)
-
-enum sb_phase {
-	SB_PHASE_STEADY,
-	SB_PHASE_DRAINING,
-	SB_PHASE_LOOKING,
-};
 
 enum sb_answer {
 	SB_ANSWER_ACK,
@@ -26,14 +20,8 @@ enum sb_answer {
  * @order: what is on the wire
  * @quick: packets that may follow without a closer look
  * @offered: PSN of the newest packet that rxe has handed over
- * @port: source port in use
- * @home_port: source port that rxe chose
- * @target_port: where the drain under way leads
- * @ordered_port: where the stream has been told to go, or 0
  * @answer_port: source port of the newest response
  * @unasked: packets sent, or allowed by @quick, since the last AckReq
- * @phase: enum sb_phase
- * @reason: enum sb_reason of the move under way, or else of the last one
  * @open: holding cannot help at present, so every packet goes
  * @nudge: one packet goes regardless, to draw an answer
  * @marked: a CNP has come in this round
@@ -46,20 +34,14 @@ enum sb_answer {
  * @timeout_ns: the QP's retransmission timeout, or 0 if unknown or endless
  * @sense: ACK timing
  * @window: limit on packets under way
- * @policy: choice of port
+ * @steering: its port
  */
 struct sb_requests {
 	struct sb_order order;
 	u32 quick;
 	u32 offered;
-	u16 port;
-	u16 home_port;
-	u16 target_port;
-	u16 ordered_port;
 	u16 answer_port;
 	u16 unasked;
-	u8 phase;
-	u8 reason;
 	bool open;
 	bool nudge;
 	bool marked;
@@ -72,12 +54,12 @@ struct sb_requests {
 	u32 timeout_ns;
 	struct sb_sense sense;
 	struct sb_window window;
-	struct sb_policy policy;
+	struct sb_steering steering;
 };
 
 /*
  * The fast path, for a stream with nothing held: true if the packet may leave
- * from stream->port as it is. It needs neither the time nor the table.
+ * from its port as it is. It needs neither the time nor the table.
  */
 static inline bool sb_requests_pass(struct sb_requests *stream, u32 psn,
 				    bool asks)
@@ -91,6 +73,12 @@ static inline bool sb_requests_pass(struct sb_requests *stream, u32 psn,
 	return true;
 }
 
+static inline bool sb_requests_windowed(const struct sb_requests *stream,
+					const struct sb_step *step)
+{
+	return sb_step_balancing(step) && sb_window_on(&stream->window);
+}
+
 void sb_requests_init(struct sb_requests *stream, u16 home_port);
 void sb_requests_offer(struct sb_requests *stream, u32 psn, u32 held,
 		       struct sb_step *step);
@@ -102,7 +90,11 @@ bool sb_requests_cnp(struct sb_requests *stream, u16 port,
 		     const struct sb_step *step);
 void sb_requests_echo(struct sb_requests *stream, const struct sb_echo *echo,
 		      struct sb_step *step);
-void sb_requests_order_move(struct sb_requests *stream, u16 port);
+void sb_requests_order_move(struct sb_requests *stream, u16 port, bool pin,
+			    struct sb_step *step);
+enum seqbalance_status sb_requests_status(const struct sb_requests *stream,
+					  bool paired,
+					  const struct sb_step *step);
 bool sb_requests_at_home(const struct sb_requests *stream);
 
 #endif

@@ -80,7 +80,7 @@ static void send_request(struct packet *packet)
 {
 	packet->serial = ++world.sent_serial;
 	world.tail_asks = packet->request.asks;
-	transmit(&world.forward[world.stream.port % PATHS], packet);
+	transmit(&world.forward[world.stream.steering.port % PATHS], packet);
 }
 
 static void act_on(struct sb_step *step)
@@ -94,9 +94,8 @@ static void act_on(struct sb_step *step)
 
 		transmit(&world.forward[probe.port % PATHS], &probe);
 	}
-	world.coverage->idle_moves += !!(step->outcomes & SB_MOVED_IDLE);
-	world.coverage->drained_moves += !!(step->outcomes & SB_MOVED_DRAINED);
-	world.coverage->aborted_moves += !!(step->outcomes & SB_MOVE_ABORTED);
+	for (i = 0; i < step->event_count; i++)
+		world.coverage->events[step->events[i].type]++;
 	world.coverage->expired_holds += !!(step->outcomes & SB_HOLD_EXPIRED);
 }
 
@@ -209,7 +208,8 @@ static void sees_response(const struct packet *packet, struct sb_step *step)
 	world.stream.order.mtu = RXE_MTU;
 	world.told_to_let_go = answer != SB_ANSWER_ACK;
 	if (happens(world.hazards.cnp))
-		sb_requests_cnp(&world.stream, world.stream.port, step);
+		sb_requests_cnp(&world.stream, world.stream.steering.port,
+				step);
 	sb_requests_answer(&world.stream, answer, packet->request.psn,
 			   HOME_PORT, step);
 }
@@ -256,11 +256,14 @@ static void meddle(void)
 {
 	struct sb_step step = begin();
 
-	if (happens(world.hazards.ordered_move))
+	if (happens(world.hazards.ordered_move)) {
 		sb_requests_order_move(&world.stream,
-				       sb_paths_random_port(&step, 0));
+				       sb_paths_random_port(&step, 0), false,
+				       &step);
+		end(&step);
+	}
 	if (happens(world.hazards.mode_change))
-		world.config.mode = happens(600) ? SB_MODE_BALANCE :
+		world.config.mode = happens(600) ? SEQBALANCE_MODE_BALANCE :
 						   random_below(&world.seed, 2);
 	if (world.resets_left && happens(world.hazards.reset))
 		reset();
@@ -339,7 +342,7 @@ static void create(u64 seed)
 	link_reset(&world.back,
 		   sometimes(happens(100) ? 40 * SB_MS : 2 * SB_MS));
 	link_reset(&world.held, 0);
-	world.config = (struct sb_config){ .mode = SB_MODE_BALANCE,
+	world.config = (struct sb_config){ .mode = SEQBALANCE_MODE_BALANCE,
 					   .port_min = 49152,
 					   .port_max = 65535 };
 	sb_paths_init(&world.paths, seed);

@@ -2,13 +2,11 @@
 #ifndef MODEL_WORLD_H
 #define MODEL_WORLD_H
 
-#include "base.h"
+#include "step.h"
 
 /* What the schedules have been through, to show that they test something. */
 struct coverage {
-	u64 idle_moves;
-	u64 drained_moves;
-	u64 aborted_moves;
+	u64 events[8]; /* by enum seqbalance_event_type */
 	u64 expired_holds;
 	u64 retransmissions;
 	u64 resets;

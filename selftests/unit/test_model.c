@@ -22,9 +22,12 @@ TEST(no_move_reorders_and_every_hold_ends)
 	}
 
 	/* A model that never got as far as a move would pass too. */
-	assert_true(coverage.idle_moves > schedules / 10);
-	assert_true(coverage.drained_moves > schedules / 10);
-	assert_true(coverage.aborted_moves > schedules / 10);
+	assert_true(coverage.events[SEQBALANCE_EVENT_TYPE_MOVED_IDLE] >
+		    schedules / 10);
+	assert_true(coverage.events[SEQBALANCE_EVENT_TYPE_MOVED_DRAINED] >
+		    schedules / 10);
+	assert_true(coverage.events[SEQBALANCE_EVENT_TYPE_MOVE_ABORTED] >
+		    schedules / 10);
 	assert_true(coverage.expired_holds > schedules / 100);
 	assert_true(coverage.retransmissions > schedules / 10);
 	assert_true(coverage.resets > schedules / 10);

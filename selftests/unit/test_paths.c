@@ -15,7 +15,7 @@ static struct sb_step step;
 
 static int fresh_table(void **state __attribute__((unused)))
 {
-	config = (struct sb_config){ .mode = SB_MODE_BALANCE,
+	config = (struct sb_config){ .mode = SEQBALANCE_MODE_BALANCE,
 				     .port_min = 49152,
 				     .port_max = 65535 };
 	sb_paths_init(&paths, 7);
@@ -180,7 +180,7 @@ TEST(futile_blind_moves_become_rare)
 
 TEST(observing_counts_and_sends_nothing)
 {
-	config.mode = SB_MODE_OBSERVE;
+	config.mode = SEQBALANCE_MODE_OBSERVE;
 	assert_int_equal(run_round(true), 0);
 	assert_int_equal(step.outcomes, SB_MOVE_OBSERVED);
 	assert_int_equal(step.probe_count, 0);

@@ -1,0 +1,156 @@
+// SPDX-License-Identifier: GPL-2.0
+/* Telling the world what a step has done: counters, traces, history, netlink. */
+#include <linux/pid_namespace.h>
+
+#include "events.h"
+#include "netlink.h"
+
+#define CREATE_TRACE_POINTS
+#include "trace.h"
+
+#define HISTORY_LEN 4096
+
+/* All by value, because it outlives the QP and the device. */
+struct event {
+	u64 id;
+	u64 time_ns;
+	struct in6_addr src;
+	struct in6_addr dst;
+	u32 lqpn;
+	u32 rqpn;
+	pid_t pid;
+	struct sb_event what;
+	char comm[TASK_COMM_LEN];
+	char device[IB_DEVICE_NAME_MAX];
+};
+
+/* Guards the two below. Only moves take it, and never with a QP's lock held. */
+static DEFINE_SPINLOCK(history_lock);
+static struct event history[HISTORY_LEN];
+static u64 last_id;
+
+static int put_event(struct sk_buff *skb, void *object)
+{
+	const struct event *event = object;
+
+	if (nla_put_u32(skb, SEQBALANCE_A_QP_EVENT_TYPE, event->what.type) ||
+	    nla_put_u64_64bit(skb, SEQBALANCE_A_QP_EVENT_ID, event->id,
+			      SEQBALANCE_A_QP_PAD) ||
+	    nla_put_u64_64bit(skb, SEQBALANCE_A_QP_EVENT_TIME_NS,
+			      event->time_ns, SEQBALANCE_A_QP_PAD) ||
+	    nla_put_string(skb, SEQBALANCE_A_QP_DEV_NAME, event->device) ||
+	    (event->lqpn &&
+	     nla_put_u32(skb, SEQBALANCE_A_QP_LQPN, event->lqpn)) ||
+	    nla_put_u32(skb, SEQBALANCE_A_QP_RQPN, event->rqpn) ||
+	    sb_netlink_put_address(skb, SEQBALANCE_A_QP_SRC, &event->src) ||
+	    sb_netlink_put_address(skb, SEQBALANCE_A_QP_DST, &event->dst) ||
+	    (event->pid && nla_put_u32(skb, SEQBALANCE_A_QP_PID, event->pid)) ||
+	    (event->comm[0] &&
+	     nla_put_string(skb, SEQBALANCE_A_QP_COMM, event->comm)) ||
+	    nla_put_u32(skb, SEQBALANCE_A_QP_OLD_SPORT, event->what.old_port) ||
+	    nla_put_u32(skb, SEQBALANCE_A_QP_SPORT, event->what.port) ||
+	    nla_put_u32(skb, SEQBALANCE_A_QP_REASON, event->what.reason))
+		return -EMSGSIZE;
+	return 0;
+}
+
+static void publish(const struct sb_qp *qp, const struct sb_event *what)
+{
+	const struct sb_peer *peer = sb_qp_peer(qp);
+	struct event event = {
+		.time_ns = ktime_get_real_ns(),
+		.src = peer->key.local,
+		.dst = peer->key.remote,
+		.lqpn = READ_ONCE(qp->local.qpn),
+		.rqpn = qp->remote.qpn,
+		.pid = READ_ONCE(qp->owner.number),
+		.what = *what,
+	};
+
+	strscpy(event.comm, qp->owner.comm, sizeof(event.comm));
+	strscpy(event.device, peer->device->name, sizeof(event.device));
+
+	/* Sent under the lock, so that listeners get the ids in order. */
+	spin_lock_bh(&history_lock);
+	event.id = ++last_id;
+	history[event.id % HISTORY_LEN] = event;
+	sb_netlink_notify(SEQBALANCE_CMD_EVENT_NTF, put_event, &event);
+	spin_unlock_bh(&history_lock);
+}
+
+static void count_move(struct sb_device *device, const struct sb_event *event)
+{
+	if (event->type == SEQBALANCE_EVENT_TYPE_MOVED_IDLE)
+		sb_count(device, moves_idle);
+	else if (event->type == SEQBALANCE_EVENT_TYPE_MOVED_DRAINED)
+		sb_count(device, moves_drained);
+	else
+		sb_count(device, moves_forced);
+
+	if (event->reason == SEQBALANCE_REASON_CNP)
+		sb_count(device, moves_for_cnp);
+	else if (event->reason == SEQBALANCE_REASON_DELAY)
+		sb_count(device, moves_for_delay);
+	else if (event->reason == SEQBALANCE_REASON_MANUAL)
+		sb_count(device, moves_for_manual);
+	else if (event->reason == SEQBALANCE_REASON_RESTORE)
+		sb_count(device, moves_for_restore);
+	else
+		sb_count(device, moves_for_dead_path);
+}
+
+/* Call under RCU, once the step's locks have been dropped. */
+void sb_events_report(struct sb_qp *qp, const struct sb_step *step)
+{
+	struct sb_device *device = sb_qp_peer(qp)->device;
+	const struct sb_event *event;
+
+	if (step->outcomes & SB_MOVE_SUPPRESSED)
+		sb_count(device, moves_suppressed);
+	if (step->outcomes & SB_MOVE_OBSERVED)
+		sb_count(device, moves_observed);
+	if (step->outcomes & SB_HOLD_EXPIRED)
+		sb_count(device, holds_expired);
+	if (step->outcomes & SB_HOLD_OVERFLOWED)
+		sb_count(device, holds_overflowed);
+
+	for (event = step->events; event < step->events + step->event_count;
+	     event++) {
+		if (sb_event_is_move(event))
+			count_move(device, event);
+		else if (event->type == SEQBALANCE_EVENT_TYPE_MOVE_ABORTED)
+			sb_count(device, moves_aborted);
+		trace_seqbalance_move(qp, event);
+		publish(qp, event);
+	}
+}
+
+int sb_events_dump(struct sk_buff *skb, struct netlink_callback *cb)
+{
+	struct {
+		u64 sent;
+		u64 last;
+	} *cursor = (void *)cb->ctx;
+	struct event event;
+	int err = 0;
+
+	while (!err) {
+		spin_lock_bh(&history_lock);
+		/* Events that come later are left out, or it might never end. */
+		cursor->last = cursor->last ?: last_id;
+		cursor->sent =
+			max(cursor->sent, sb_excess(last_id, HISTORY_LEN));
+		event = history[(cursor->sent + 1) % HISTORY_LEN];
+		spin_unlock_bh(&history_lock);
+		if (cursor->sent >= cursor->last)
+			break;
+
+		if (task_active_pid_ns(current) != &init_pid_ns && event.pid) {
+			event.pid = 0;
+			event.comm[0] = 0;
+		}
+		err = sb_netlink_dump_one(skb, cb, put_event, &event);
+		cursor->sent += !err;
+	}
+	return skb->len ?: err;
+}

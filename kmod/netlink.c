@@ -1,0 +1,163 @@
+// SPDX-License-Identifier: GPL-2.0
+/* The generic netlink family: its operations, and how messages are framed. */
+#include "compat.h"
+#include "events.h"
+#include "netlink.h"
+
+#define QP_NAME_POLICY                                                  \
+	[SEQBALANCE_A_QP_DEV_NAME] = { .type = NLA_NUL_STRING,          \
+				       .len = IB_DEVICE_NAME_MAX - 1 }, \
+	[SEQBALANCE_A_QP_LQPN] = { .type = NLA_U32 }
+
+static const struct nla_policy qp_name_policy[] = { QP_NAME_POLICY };
+static const struct nla_policy qp_move_policy[] = {
+	QP_NAME_POLICY,
+	[SEQBALANCE_A_QP_SPORT] = { .type = NLA_U32 },
+};
+
+/* GENL_ADMIN_PERM would refuse without saying why. */
+#define NEEDS_ADMIN 1
+
+#define OP(command, ...)                                     \
+	{                                                    \
+		.cmd = SEQBALANCE_CMD_##command, __VA_ARGS__ \
+	}
+#define TAKES(table) .policy = table, .maxattr = ARRAY_SIZE(table) - 1
+#define CHANGES(handler, table) \
+	.doit = handler, TAKES(table), .internal_flags = NEEDS_ADMIN
+
+static const struct genl_ops operations[] = {
+	OP(CONFIG_GET, .doit = sb_netlink_config_get,
+	   .dumpit = sb_netlink_config_dump),
+	OP(CONFIG_SET, CHANGES(sb_netlink_config_set, sb_config_policy)),
+	OP(STATS_GET, .doit = sb_netlink_stats_get),
+	OP(DEV_GET, .dumpit = sb_netlink_device_dump),
+	OP(PEER_GET, .dumpit = sb_netlink_peer_dump),
+	OP(QP_GET, .doit = sb_netlink_qp_get, .dumpit = sb_netlink_qp_dump,
+	   TAKES(qp_name_policy)),
+	OP(QP_MOVE, CHANGES(sb_netlink_qp_steer, qp_move_policy)),
+	OP(QP_PIN, CHANGES(sb_netlink_qp_steer, qp_move_policy)),
+	OP(QP_UNPIN, CHANGES(sb_netlink_qp_steer, qp_name_policy)),
+	OP(EVENT_GET, .dumpit = sb_events_dump),
+};
+
+static const struct genl_multicast_group groups[] = {
+	{ .name = SEQBALANCE_MCGRP_EVENTS },
+};
+
+static int check_permission(const sb_genl_op *op, struct sk_buff *skb,
+			    struct genl_info *info)
+{
+	if (op->internal_flags != NEEDS_ADMIN ||
+	    netlink_capable(skb, CAP_NET_ADMIN))
+		return 0;
+	GENL_SET_ERR_MSG(info, "changing SeqBalance needs CAP_NET_ADMIN");
+	return -EPERM;
+}
+
+/* In the initial namespace only, and one request at a time. */
+struct genl_family sb_family __ro_after_init = {
+	.name = SEQBALANCE_FAMILY_NAME,
+	.version = SEQBALANCE_FAMILY_VERSION,
+	.module = THIS_MODULE,
+	.pre_doit = check_permission,
+	.ops = operations,
+	.n_ops = ARRAY_SIZE(operations),
+	.mcgrps = groups,
+	.n_mcgrps = ARRAY_SIZE(groups),
+};
+
+static int put_message(struct sk_buff *skb, u32 portid, u32 sequence, int flags,
+		       u8 command, sb_netlink_fill fill, void *object)
+{
+	void *header;
+	int result;
+
+	header = genlmsg_put(skb, portid, sequence, &sb_family, flags, command);
+	if (!header)
+		return -EMSGSIZE;
+	result = fill(skb, object);
+	if (result)
+		genlmsg_cancel(skb, header);
+	else
+		genlmsg_end(skb, header);
+	return result;
+}
+
+int sb_netlink_reply(struct genl_info *info, sb_netlink_fill fill, void *object)
+{
+	struct sk_buff *skb = genlmsg_new(GENLMSG_DEFAULT_SIZE, GFP_KERNEL);
+	int err = -ENOMEM;
+
+	if (skb)
+		err = put_message(skb, info->snd_portid, info->snd_seq, 0,
+				  info->genlhdr->cmd, fill, object);
+	if (!err)
+		return genlmsg_reply(skb, info);
+	nlmsg_free(skb);
+	return err;
+}
+
+int sb_netlink_dump_one(struct sk_buff *skb, struct netlink_callback *cb,
+			sb_netlink_fill fill, void *object)
+{
+	const struct genlmsghdr *request = nlmsg_data(cb->nlh);
+
+	return min(put_message(skb, NETLINK_CB(cb->skb).portid,
+			       cb->nlh->nlmsg_seq, NLM_F_MULTI, request->cmd,
+			       fill, object),
+		   0);
+}
+
+/* Objects keep their indices, so one that lives throughout comes once. */
+int sb_netlink_dump_xarray(struct sk_buff *skb, struct netlink_callback *cb,
+			   struct xarray *objects, sb_netlink_fill fill)
+{
+	unsigned long index;
+	void *object;
+	int err = 0;
+
+	rcu_read_lock();
+	xa_for_each_start(objects, index, object, cb->args[0])
+	{
+		err = sb_netlink_dump_one(skb, cb, fill, object);
+		if (err)
+			break;
+		cb->args[0] = index + 1;
+	}
+	rcu_read_unlock();
+	return skb->len ?: err;
+}
+
+void sb_netlink_notify(u8 command, sb_netlink_fill fill, void *object)
+{
+	struct sk_buff *skb;
+
+	if (!genl_has_listeners(&sb_family, &init_net, 0))
+		return;
+	skb = genlmsg_new(SB_EVENT_MESSAGE_SIZE, GFP_ATOMIC | __GFP_NOWARN);
+	if (skb && !put_message(skb, 0, 0, 0, command, fill, object)) {
+		genlmsg_multicast(&sb_family, skb, 0, 0, GFP_ATOMIC);
+		return;
+	}
+	nlmsg_free(skb);
+	genl_set_err(&sb_family, &init_net, 0, 0, -ENOBUFS);
+}
+
+int sb_netlink_put_address(struct sk_buff *skb, int type,
+			   const struct in6_addr *address)
+{
+	if (ipv6_addr_v4mapped(address))
+		return nla_put_in_addr(skb, type, address->s6_addr32[3]);
+	return nla_put_in6_addr(skb, type, address);
+}
+
+int sb_netlink_init(void)
+{
+	return genl_register_family(&sb_family);
+}
+
+void sb_netlink_exit(void)
+{
+	genl_unregister_family(&sb_family);
+}

@@ -1,0 +1,48 @@
+/* SPDX-License-Identifier: GPL-2.0 */
+#ifndef SB_NETLINK_H
+#define SB_NETLINK_H
+
+#include <net/genetlink.h>
+
+#include "qp.h"
+
+extern struct genl_family sb_family;
+
+/* Fills the body of one message; non-zero if it does not fit. */
+typedef int (*sb_netlink_fill)(struct sk_buff *skb, void *object);
+
+int sb_netlink_reply(struct genl_info *info, sb_netlink_fill fill,
+		     void *object);
+int sb_netlink_dump_one(struct sk_buff *skb, struct netlink_callback *cb,
+			sb_netlink_fill fill, void *object);
+int sb_netlink_dump_xarray(struct sk_buff *skb, struct netlink_callback *cb,
+			   struct xarray *objects, sb_netlink_fill fill);
+void sb_netlink_notify(u8 command, sb_netlink_fill fill, void *object);
+int sb_netlink_put_address(struct sk_buff *skb, int type,
+			   const struct in6_addr *address);
+int sb_netlink_init(void);
+void sb_netlink_exit(void);
+
+/* A fill function returns this to leave an object out of a dump. */
+#define SB_NETLINK_SKIP 1
+
+/* netlink_config.c */
+extern const struct nla_policy sb_config_policy[SEQBALANCE_A_CONFIG_RULE + 1];
+int sb_netlink_put_settings(struct sk_buff *skb, int type,
+			    const struct sb_config *config, unsigned long mask);
+int sb_netlink_config_get(struct sk_buff *skb, struct genl_info *info);
+int sb_netlink_config_dump(struct sk_buff *skb, struct netlink_callback *cb);
+int sb_netlink_config_set(struct sk_buff *skb, struct genl_info *info);
+
+/* netlink_show.c */
+int sb_netlink_put_qp(struct sk_buff *skb, void *qp);
+int sb_netlink_stats_get(struct sk_buff *skb, struct genl_info *info);
+int sb_netlink_device_dump(struct sk_buff *skb, struct netlink_callback *cb);
+int sb_netlink_peer_dump(struct sk_buff *skb, struct netlink_callback *cb);
+int sb_netlink_qp_dump(struct sk_buff *skb, struct netlink_callback *cb);
+
+/* netlink_qp.c */
+int sb_netlink_qp_get(struct sk_buff *skb, struct genl_info *info);
+int sb_netlink_qp_steer(struct sk_buff *skb, struct genl_info *info);
+
+#endif

@@ -1,0 +1,118 @@
+// SPDX-License-Identifier: GPL-2.0
+/* Netlink requests that name one QP. */
+#include "hold.h"
+#include "netlink.h"
+
+/* Call under RCU. Requests are rare enough for a walk over all QPs. */
+static struct sb_qp *find_qp(struct genl_info *info)
+{
+	const struct nlattr *name = info->attrs[SEQBALANCE_A_QP_DEV_NAME];
+	const struct nlattr *lqpn = info->attrs[SEQBALANCE_A_QP_LQPN];
+	struct sb_device *device;
+	struct sb_qp *qp;
+	unsigned long id;
+
+	if (!name || !lqpn) {
+		GENL_SET_ERR_MSG(info, "a QP is named by dev_name and lqpn");
+		return ERR_PTR(-EINVAL);
+	}
+	xa_for_each(&sb_devices, id, device)
+		if (!nla_strcmp(name, device->name))
+			break;
+	if (!device) {
+		NL_SET_ERR_MSG_ATTR(info->extack, name, "no such rxe device");
+		return ERR_PTR(-ENODEV);
+	}
+	xa_for_each(&sb_qps, id, qp)
+		if (sb_qp_peer(qp)->device == device && nla_get_u32(lqpn) &&
+		    sb_qp_by_local(sb_qp_peer(qp), nla_get_u32(lqpn)) == qp)
+			return qp;
+	NL_SET_ERR_MSG_ATTR(info->extack, lqpn,
+			    "no RC QP with this number has exchanged packets");
+	return ERR_PTR(-ENOENT);
+}
+
+static int put_named_qp(struct sk_buff *skb, void *request)
+{
+	struct genl_info *info = request;
+	struct sb_qp *qp;
+	int result;
+
+	rcu_read_lock();
+	qp = find_qp(info);
+	result = PTR_ERR_OR_ZERO(qp) ?: sb_netlink_put_qp(skb, qp);
+	rcu_read_unlock();
+	if (result != SB_NETLINK_SKIP)
+		return result;
+	GENL_SET_ERR_MSG(info, "the QP has just been destroyed");
+	return -ENOENT;
+}
+
+int sb_netlink_qp_get(struct sk_buff *skb, struct genl_info *info)
+{
+	return sb_netlink_reply(info, put_named_qp, info);
+}
+
+static int steer(struct sb_qp *qp, u16 port, struct genl_info *info,
+		 struct sb_step *step)
+{
+	const struct sb_steering *steering = &qp->requests.steering;
+	bool pin = info->genlhdr->cmd == SEQBALANCE_CMD_QP_PIN;
+
+	if (info->genlhdr->cmd == SEQBALANCE_CMD_QP_UNPIN) {
+		sb_steering_unpin(&qp->requests.steering);
+		return 0;
+	}
+	if (!sb_step_balancing(step)) {
+		GENL_SET_ERR_MSG(info, "the QP's mode is not balance");
+		return -EBUSY;
+	}
+	if (!pin && steering->pinned_port) {
+		GENL_SET_ERR_MSG(
+			info,
+			"the QP is pinned; unpin it, or pin it elsewhere");
+		return -EBUSY;
+	}
+
+	if (!port && pin) {
+		port = steering->port;
+	} else if (!port) {
+		port = sb_paths_random_port(step, steering->port);
+		if (port == steering->port) {
+			GENL_SET_ERR_MSG(info,
+					 "the port range has no other port");
+			return -ERANGE;
+		}
+	}
+	sb_requests_order_move(&qp->requests, port, pin, step);
+	return 0;
+}
+
+/* Move, pin and unpin. */
+int sb_netlink_qp_steer(struct sk_buff *skb, struct genl_info *info)
+{
+	const struct nlattr *sport = NULL;
+	struct sb_step step;
+	struct sb_qp *qp;
+	int err;
+
+	if (info->genlhdr->cmd != SEQBALANCE_CMD_QP_UNPIN)
+		sport = info->attrs[SEQBALANCE_A_QP_SPORT];
+	if (sport &&
+	    (nla_get_u32(sport) < 1024 || nla_get_u32(sport) > U16_MAX)) {
+		NL_SET_ERR_MSG_ATTR(info->extack, sport,
+				    "sport must be from 1024 to 65535");
+		return -ERANGE;
+	}
+
+	rcu_read_lock();
+	qp = find_qp(info);
+	err = PTR_ERR_OR_ZERO(qp);
+	if (!err) {
+		sb_hold_begin(qp, &step);
+		err = steer(qp, sport ? nla_get_u32(sport) : 0, info, &step);
+		sb_hold_end(qp, &step);
+	}
+	rcu_read_unlock();
+	return err;
+}

@@ -52,6 +52,7 @@ enum {
 	ARG_SPORT = 1 << 4,
 	ARG_COUNT = 1 << 5,
 	ARG_INTERVAL = 1 << 6,
+	ARG_QP_FILTER = ARG_LINK | ARG_LQPN | ARG_PID | ARG_DST,
 };
 
 struct args {
@@ -116,9 +117,7 @@ void put_number(struct json_object *object, const char *key, uint64_t number);
 void add_number(struct json_object *object, const char *key, uint64_t amount);
 /* Returns NULL past the end, and for a missing array. */
 struct json_object *item_at(struct json_object *array, size_t index);
-
-#define for_each_item(item, array)                                     \
-	for (size_t item##_i = 0; ((item) = item_at(array, item##_i)); \
-	     item##_i++)
+/* Walks an object with lh_entry_next(). Returns NULL if it is missing. */
+struct lh_entry *first_member(struct json_object *object);
 
 #endif

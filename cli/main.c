@@ -5,6 +5,7 @@
 #include <string.h>
 
 #include "cli.h"
+#include "config_file.h"
 
 #define QP_FILTER "[link DEV] [lqpn N] [pid N] [dst PREFIX]"
 
@@ -16,15 +17,45 @@ static const struct command {
 	const char *arguments;
 	const char *summary;
 } commands[] = {
+	{ "status", NULL, cmd_status, "",
+	  "Sum up this host on one screen. This is the default." },
 	{ "check", NULL, cmd_check, "",
 	  "Find what would keep SeqBalance from working on this host." },
+	{ "qp", "show", cmd_qp_show, QP_FILTER,
+	  "List QPs, and why each last moved or is not moving." },
+	{ "qp", "move", cmd_qp_move, "link DEV lqpn N [sport N]",
+	  "Move a QP to a source port, random by default, once that is safe." },
+	{ "qp", "pin", cmd_qp_pin, "link DEV lqpn N [sport N]",
+	  "Keep a QP on its source port, or on the one given." },
+	{ "qp", "unpin", cmd_qp_unpin, "link DEV lqpn N",
+	  "Let a QP move again." },
+	{ "qp", "history", cmd_qp_history, QP_FILTER,
+	  "List recent moves, also of QPs that are gone." },
+	{ "path", "show", cmd_path_show, "[link DEV] [dst PREFIX]",
+	  "List each peer's source ports, with their delay, marks and state." },
 	{ "path", "trace", cmd_path_trace, "dst ADDR sport N",
 	  "List the hops that one source port takes." },
+	{ "dev", "show", cmd_dev_show, "[DEV]",
+	  "List the rxe devices and their settings." },
+	{ "dev", "set", cmd_dev_set, "DEV SETTING VALUE...",
+	  "Change the settings of a device, which need not exist yet." },
+	{ "set", NULL, cmd_set, "[SETTING VALUE]...",
+	  "Change the global settings, or show them." },
+	{ "rule", "show", cmd_rule_show, "",
+	  "List the rules. A QP follows the first that it matches." },
+	{ "apply", NULL, cmd_apply, "[--dry-run] [FILE]",
+	  "Replace all settings and rules with those in " DEFAULT_CONFIG_FILE
+	  "." },
+	{ "stats", NULL, cmd_stats, "[link DEV]", "Show the counters." },
+	{ "monitor", NULL, cmd_monitor, QP_FILTER " [count N]",
+	  "Print moves as they happen." },
+	{ "top", NULL, cmd_top,
+	  "[link DEV] [pid N] [dst PREFIX] [count N] [interval SECONDS]",
+	  "Watch the busiest QPs and their paths. Press q to quit." },
+	{ "metrics", NULL, cmd_metrics, "[--output FILE]",
+	  "Print metrics for Prometheus, or replace FILE with them atomically." },
+	{}
 };
-
-#define for_each_command(command)                        \
-	for (const struct command *(command) = commands; \
-	     (command) < commands + ARRAY_SIZE(commands); (command)++)
 
 static const char options_help[] =
 	"Options:\n"
@@ -36,13 +67,21 @@ static const char options_help[] =
 	"DEV is an RDMA device, as in r0 or r0/1. N may be hexadecimal, as in 0x11.\n";
 
 /* A NULL @object or @verb stands for all. */
+static bool command_is(const struct command *command, const char *object,
+		       const char *verb)
+{
+	return (!object || keyword_is(object, command->object)) &&
+	       (!verb || keyword_is(verb, command->verb ?: ""));
+}
+
 static int print_help(const char *object, const char *verb)
 {
+	bool takes_settings = false;
+
 	puts("Usage: seqbalance [OPTIONS] [COMMAND] [help]\n");
-	for_each_command(command)
-	{
-		if ((object && strcmp(object, command->object) != 0) ||
-		    (verb && strcmp(verb, command->verb) != 0))
+	for (const struct command *command = commands; command->run;
+	     command++) {
+		if (!command_is(command, object, verb))
 			continue;
 		printf("  seqbalance %s", command->object);
 		if (command->verb)
@@ -50,7 +89,11 @@ static int print_help(const char *object, const char *verb)
 		if (*command->arguments)
 			printf(" %s", command->arguments);
 		printf("\n      %s\n", command->summary);
+		if (strstr(command->arguments, "SETTING"))
+			takes_settings = true;
 	}
+	if (takes_settings)
+		settings_print_help();
 	printf("\n%s", options_help);
 	return EXIT_SUCCESS;
 }
@@ -107,12 +150,9 @@ static int take_options(int argc, char **argv, struct options *opts, bool *help,
 
 static const struct command *find_command(const char *object, const char *verb)
 {
-	for_each_command(
-		command) if (keyword_is(object, command->object) &&
-			     (!verb ||
-			      (command->verb &&
-			       keyword_is(verb,
-					  command->verb)))) return command;
+	for (const struct command *command = commands; command->run; command++)
+		if (command_is(command, object, verb))
+			return command;
 	return NULL;
 }
 

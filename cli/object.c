@@ -60,3 +60,8 @@ struct json_object *item_at(struct json_object *array, size_t index)
 {
 	return array ? json_object_array_get_idx(array, index) : NULL;
 }
+
+struct lh_entry *first_member(struct json_object *object)
+{
+	return object ? lh_table_head(json_object_get_object(object)) : NULL;
+}

@@ -1,0 +1,203 @@
+// SPDX-License-Identifier: GPL-2.0 OR BSD-2-Clause
+#include "config_file.h"
+
+#include <string.h>
+
+#define BYTE_ORDER_MARK "\xef\xbb\xbf"
+#define SEPARATORS " \t\f\v="
+#define MAX_DSCP 63
+
+static struct override *find_device(struct config *config, const char *name)
+{
+	for (unsigned int i = 0; i < config->device_count; i++)
+		if (!strcmp(config->devices[i].dev_name, name))
+			return &config->devices[i];
+	return NULL;
+}
+
+static bool parse_dev(struct config *config, char **words, struct cause *cause)
+{
+	struct override new = {}, *device;
+
+	/* Allow for a line that was pasted from the shell. */
+	if (*words && keyword_is(*words, "set"))
+		words++;
+	if (*words && keyword_is(*words, "link"))
+		words++;
+	if (!*words)
+		return refuse(cause, "dev needs the name of a device");
+	if (!parse_device(*words, new.dev_name, cause))
+		return false;
+
+	device = find_device(config, new.dev_name);
+	if (!device) {
+		if (config->device_count == SEQBALANCE_MAX_DEVICES)
+			return refuse(cause, "more than %d devices",
+				      SEQBALANCE_MAX_DEVICES);
+		device = &config->devices[config->device_count++];
+		*device = new;
+	}
+	return settings_parse(&device->settings, words + 1, cause);
+}
+
+static bool takes_value(const char *name, const char *value, bool given,
+			struct cause *cause)
+{
+	if (!value)
+		return refuse(cause, "%s needs a value", name);
+	return !given || refuse(cause, "%s is given twice", name);
+}
+
+static bool parse_rule_pair(struct override *rule, const char *name,
+			    const char *value, struct cause *cause)
+{
+	if (keyword_is(name, "dev") || keyword_is(name, "link"))
+		return takes_value("dev", value, *rule->dev_name, cause) &&
+		       parse_device(value, rule->dev_name, cause);
+	if (keyword_is(name, "dst"))
+		return takes_value("dst", value, rule->dst.family, cause) &&
+		       parse_prefix(value, &rule->dst, cause);
+	if (keyword_is(name, "dscp")) {
+		if (!takes_value("dscp", value, rule->has_dscp, cause))
+			return false;
+		rule->has_dscp = true;
+		return parse_number("dscp", value, 0, MAX_DSCP, &rule->dscp,
+				    cause);
+	}
+	if (!is_setting(name))
+		return refuse(
+			cause,
+			"unknown word '%.64s'; a rule takes dev, dst, dscp, exclude and settings",
+			name);
+	return settings_parse_one(&rule->settings, name, value, cause);
+}
+
+static bool parse_rule(struct config *config, char **words, struct cause *cause)
+{
+	struct override rule = {};
+
+	while (*words) {
+		if (keyword_is(*words, "exclude")) {
+			if (!settings_parse_one(&rule.settings, "mode", "off",
+						cause))
+				return refuse(
+					cause,
+					"exclude means mode off, and mode is set twice");
+			words++;
+		} else {
+			if (!parse_rule_pair(&rule, words[0], words[1], cause))
+				return false;
+			words += 2;
+		}
+	}
+	if (!*rule.dev_name && !rule.dst.family && !rule.has_dscp)
+		return refuse(cause, "a rule needs dev, dst or dscp to match");
+	if (!memchr(rule.settings.given, true, sizeof(rule.settings.given)))
+		return refuse(cause, "a rule needs exclude or a setting");
+	if (config->rule_count == SEQBALANCE_MAX_RULES)
+		return refuse(cause, "more than %d rules",
+			      SEQBALANCE_MAX_RULES);
+	config->rules[config->rule_count++] = rule;
+	return true;
+}
+
+static bool parse_statement(struct config *config, char **words,
+			    struct cause *cause)
+{
+	if (keyword_is(*words, "set"))
+		return settings_parse(&config->settings, words + 1, cause);
+	if (keyword_is(*words, "dev"))
+		return parse_dev(config, words + 1, cause);
+	if (keyword_is(*words, "rule"))
+		return parse_rule(config, words + 1, cause);
+	if (is_setting(*words))
+		return settings_parse(&config->settings, words, cause);
+	return refuse(
+		cause,
+		"unknown word '%.64s'; a line begins with set, dev, rule or a setting",
+		*words);
+}
+
+/* Else dev "r0" would name a device that never appears. */
+static char *unquote(char *word)
+{
+	size_t len = strlen(word);
+
+	if (len < 2 || (*word != '"' && *word != '\'') ||
+	    word[len - 1] != *word)
+		return word;
+	word[len - 1] = '\0';
+	return word + 1;
+}
+
+static bool parse_line(struct config *config, const char *start, size_t len,
+		       struct cause *cause)
+{
+	char line[CONFIG_MAX_LINE_BYTES + 1], *rest;
+	char *words[CONFIG_MAX_LINE_BYTES / 2 + 1];
+	const char *comment = memchr(start, '#', len);
+	size_t count = 0;
+
+	if (comment)
+		len = comment - start;
+	if (len > CONFIG_MAX_LINE_BYTES)
+		return refuse(cause, "the line is longer than %d bytes",
+			      CONFIG_MAX_LINE_BYTES);
+	memcpy(line, start, len);
+	line[len] = '\0';
+
+	for (char *word = strtok_r(line, SEPARATORS, &rest); word;
+	     word = strtok_r(NULL, SEPARATORS, &rest))
+		words[count++] = unquote(word);
+	words[count] = NULL;
+	return !count || parse_statement(config, words, cause);
+}
+
+static bool check_whole(const char *text, size_t size, struct cause *cause)
+{
+	if (size > CONFIG_MAX_BYTES)
+		return refuse(cause, "the file is larger than %d bytes",
+			      CONFIG_MAX_BYTES);
+	if (memchr(text, '\0', size))
+		return refuse(
+			cause,
+			"the file holds NUL bytes; save it as UTF-8 text, not UTF-16");
+	return true;
+}
+
+static bool begins_with(const char *text, const char *end, const char *prefix)
+{
+	size_t len = strlen(prefix);
+
+	return (size_t)(end - text) >= len && !memcmp(text, prefix, len);
+}
+
+unsigned int config_parse(const char *text, size_t size, struct config *config,
+			  config_error_handler *handler, void *arg)
+{
+	const char *end = text + size;
+	unsigned int errors = 0;
+	struct cause cause;
+
+	memset(config, 0, sizeof(*config));
+	if (!check_whole(text, size, &cause)) {
+		handler(0, cause.text, arg);
+		return 1;
+	}
+	if (begins_with(text, end, BYTE_ORDER_MARK))
+		text += strlen(BYTE_ORDER_MARK);
+
+	for (unsigned int line = 1; text < end; line++) {
+		const char *start = text;
+
+		while (text < end && *text != '\n' && *text != '\r')
+			text++;
+		if (!parse_line(config, start, text - start, &cause)) {
+			handler(line, cause.text, arg);
+			errors++;
+		}
+		if (text < end)
+			text += begins_with(text, end, "\r\n") ? 2 : 1;
+	}
+	return errors;
+}

@@ -1,0 +1,18 @@
+/* SPDX-License-Identifier: GPL-2.0 OR BSD-2-Clause */
+/* Peers, with every source port that is known towards each. */
+#ifndef CLI_PEERS_H
+#define CLI_PEERS_H
+
+#include "module.h"
+
+/*
+ * Returns the peers that match @args' link and dst. Their "path" has the
+ * candidates and the ports in use, in order, each with its number of "qps".
+ * That takes a dump of the QPs, which @each_qp sees too unless it is NULL.
+ */
+struct json_object *peers_load(const struct args *args, object_handler *each_qp,
+			       void *arg);
+
+bool peer_gives_feedback(struct json_object *peer);
+
+#endif

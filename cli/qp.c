@@ -1,0 +1,153 @@
+// SPDX-License-Identifier: GPL-2.0 OR BSD-2-Clause
+/* qp show, move, pin and unpin. */
+#include <inttypes.h>
+#include <unistd.h>
+
+#include "module.h"
+#include "settings.h"
+
+/* A drain takes a few round trips, and the module gives up after 250 ms. */
+#define MOVE_POLL_US 10000
+#define MOVE_POLLS 100
+
+#define REQUEST_BYTES (DEVICE_NAME_SIZE + 32)
+
+static void print_qp(const struct options *opts, struct json_object *qp)
+{
+	const char *reason = get_text(qp, "reason");
+
+	print_fields("", qp_fields, qp, VIEW_BRIEF);
+	print_meaning(qp, "status", status_names);
+	if (get(qp, "moved_ms_ago") && !text_is(qp, "reason", "none"))
+		printf("    moved %s ago, reason %s: %s\n",
+		       format_us(get_number(qp, "moved_ms_ago") * 1000).text,
+		       reason, enum_meaning(reason_names, reason));
+	if (opts->details) {
+		print_fields("    ", qp_fields, qp, VIEW_DETAILS);
+		print_fields("    path ", path_fields, get(qp, "path"),
+			     VIEW_BRIEF);
+		settings_print("    ", get(qp, "settings"));
+		putchar('\n');
+	}
+	if (opts->stats)
+		print_fields("    ", qp_fields, qp, VIEW_STATS);
+}
+
+struct listing {
+	struct args args;
+	struct list list;
+};
+
+static void show_qp(struct json_object *qp, void *arg)
+{
+	struct listing *listing = arg;
+
+	if (!args_match(&listing->args, qp))
+		return;
+	list_add(&listing->list, qp);
+	if (!listing->list.opts->json)
+		print_qp(listing->list.opts, qp);
+}
+
+int cmd_qp_show(struct options *opts, int argc, char **argv)
+{
+	struct listing listing = {
+		.args = args_parse(argc, argv, ARG_QP_FILTER, 0),
+		.list.opts = opts,
+	};
+
+	module_check_link(&listing.args);
+	module_dump(SEQBALANCE_CMD_QP_GET, qp_fields, show_qp, &listing);
+	list_end(&listing.list);
+	return EXIT_SUCCESS;
+}
+
+static struct nl_msg *qp_message(uint8_t cmd, const struct args *args)
+{
+	struct nl_msg *msg = module_message(cmd, REQUEST_BYTES);
+
+	nla_put_string(msg, SEQBALANCE_A_QP_DEV_NAME, args->link);
+	nla_put_u32(msg, SEQBALANCE_A_QP_LQPN, args->lqpn);
+	if (cmd != SEQBALANCE_CMD_QP_GET && args->given & ARG_SPORT)
+		nla_put_u32(msg, SEQBALANCE_A_QP_SPORT, args->sport);
+	return msg;
+}
+
+static struct json_object *fetch_qp(const struct args *args)
+{
+	return module_request(qp_message(SEQBALANCE_CMD_QP_GET, args),
+			      qp_fields);
+}
+
+static struct json_object *await_move(const struct args *args)
+{
+	struct json_object *qp = fetch_qp(args);
+
+	for (int i = 0; i < MOVE_POLLS && get(qp, "pending_sport"); i++) {
+		json_object_put(qp);
+		usleep(MOVE_POLL_US);
+		qp = fetch_qp(args);
+	}
+	return qp;
+}
+
+static void print_outcome(struct json_object *qp)
+{
+	uint64_t old = get_number(qp, "old_sport"),
+		 now = get_number(qp, "sport");
+
+	fputs("link ", stdout);
+	print_escaped(stdout, get_text(qp, "dev_name"));
+	printf("/1 lqpn %s ", get_text(qp, "lqpn"));
+	if (get(qp, "pending_sport"))
+		printf("will move from sport %" PRIu64
+		       " to %s once that is safe",
+		       now, get_text(qp, "pending_sport"));
+	else if (now != old)
+		printf("moved from sport %" PRIu64 " to %" PRIu64, old, now);
+	else
+		printf("is on sport %" PRIu64, now);
+	puts(get_number(qp, "pinned") ? ", pinned" : ", not pinned");
+	if (get(qp, "pending_sport"))
+		print_meaning(qp, "status", status_names);
+}
+
+static int steer(const struct options *opts, uint8_t cmd,
+		 const struct args *args)
+{
+	struct json_object *before = fetch_qp(args), *after;
+
+	module_request(qp_message(cmd, args), NULL);
+	after = await_move(args);
+	put_number(after, "old_sport", get_number(before, "sport"));
+	if (opts->json)
+		print_json(opts, json_object_get(after));
+	else
+		print_outcome(after);
+	json_object_put(before);
+	json_object_put(after);
+	return EXIT_SUCCESS;
+}
+
+int cmd_qp_move(struct options *opts, int argc, char **argv)
+{
+	struct args args =
+		args_parse(argc, argv, ARG_SPORT, ARG_LINK | ARG_LQPN);
+
+	return steer(opts, SEQBALANCE_CMD_QP_MOVE, &args);
+}
+
+int cmd_qp_pin(struct options *opts, int argc, char **argv)
+{
+	struct args args =
+		args_parse(argc, argv, ARG_SPORT, ARG_LINK | ARG_LQPN);
+
+	return steer(opts, SEQBALANCE_CMD_QP_PIN, &args);
+}
+
+int cmd_qp_unpin(struct options *opts, int argc, char **argv)
+{
+	struct args args = args_parse(argc, argv, 0, ARG_LINK | ARG_LQPN);
+
+	return steer(opts, SEQBALANCE_CMD_QP_UNPIN, &args);
+}

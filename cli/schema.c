@@ -1,0 +1,265 @@
+// SPDX-License-Identifier: GPL-2.0 OR BSD-2-Clause
+#include "schema.h"
+
+#include <string.h>
+
+const struct enum_name mode_names[] = {
+	{ SEQBALANCE_MODE_OFF, "off", "packets are left alone" },
+	{ SEQBALANCE_MODE_OBSERVE, "observe",
+	  "moves are counted but not made" },
+	{ SEQBALANCE_MODE_BALANCE, "balance", "QPs leave congested paths" },
+	{}
+};
+
+const struct enum_name reason_names[] = {
+	{ SEQBALANCE_REASON_NONE, "none", "it has not moved" },
+	{ SEQBALANCE_REASON_CNP, "cnp", "the peer reported ECN marks" },
+	{ SEQBALANCE_REASON_DELAY, "delay",
+	  "round trips showed a queue in the fabric" },
+	{ SEQBALANCE_REASON_MANUAL, "manual", "it was asked to by hand" },
+	{ SEQBALANCE_REASON_RESTORE, "restore", "balancing was switched off" },
+	{ SEQBALANCE_REASON_DEAD_PATH, "dead-path",
+	  "its path lost every packet" },
+	{}
+};
+
+const struct enum_name status_names[] = {
+	{ SEQBALANCE_STATUS_CLEAR, "clear",
+	  "it has seen no congestion lately" },
+	{ SEQBALANCE_STATUS_OFF, "off", "its mode is off" },
+	{ SEQBALANCE_STATUS_OBSERVING, "observing",
+	  "its mode is observe, so moves are only counted" },
+	{ SEQBALANCE_STATUS_PINNED, "pinned",
+	  "it stays on its port until 'seqbalance qp unpin'" },
+	{ SEQBALANCE_STATUS_UNPAIRED, "unpaired",
+	  "nothing has come back from the peer yet" },
+	{ SEQBALANCE_STATUS_RESPONDER, "responder", "it has sent no requests" },
+	{ SEQBALANCE_STATUS_SURVEYING, "surveying",
+	  "it is congested, and looking for a better port" },
+	{ SEQBALANCE_STATUS_DRAINING, "draining",
+	  "it is waiting for the old path to empty" },
+	{ SEQBALANCE_STATUS_SETTLING, "settling", "it has just moved" },
+	{ SEQBALANCE_STATUS_NO_BETTER_PATH, "no-better-path",
+	  "no other port is clearly less congested" },
+	{ SEQBALANCE_STATUS_OWN_QUEUE, "own-queue",
+	  "the queue on its path is its own, and would move with it" },
+	{ SEQBALANCE_STATUS_DELAY_ELSEWHERE, "delay-elsewhere",
+	  "the delay is on the way back, or in the peer" },
+	{ SEQBALANCE_STATUS_NO_FEEDBACK, "no-feedback",
+	  "the peer echoes no probes, so it can only move blindly" },
+	{ SEQBALANCE_STATUS_RECOVERING, "recovering",
+	  "a loss or an RNR NAK keeps it from proving a drain" },
+	{}
+};
+
+const struct enum_name feedback_names[] = {
+	{ SEQBALANCE_FEEDBACK_NONE, "none",
+	  "no feedback yet, so it is not known to run SeqBalance" },
+	{ SEQBALANCE_FEEDBACK_SILENT, "silent",
+	  "it answers no probes; is SeqBalance balancing there?" },
+	{ SEQBALANCE_FEEDBACK_CNP, "cnp",
+	  "it reports ECN marks, but has echoed no probe" },
+	{ SEQBALANCE_FEEDBACK_ECHO, "echo",
+	  "it has echoed probes, so it runs SeqBalance" },
+	{}
+};
+
+const struct enum_name path_state_names[] = {
+	{ SEQBALANCE_PATH_STATE_UNKNOWN, "unknown",
+	  "no probe was answered in the last second" },
+	{ SEQBALANCE_PATH_STATE_CLEAR, "clear", "the last probe met no queue" },
+	{ SEQBALANCE_PATH_STATE_CONGESTED, "congested",
+	  "the last probe met a queue or a mark" },
+	{ SEQBALANCE_PATH_STATE_DEAD, "dead",
+	  "it lost every packet while other ports worked" },
+	{}
+};
+
+const struct enum_name event_type_names[] = {
+	{ SEQBALANCE_EVENT_TYPE_MOVED_IDLE, "moved-idle",
+	  "nothing was in flight" },
+	{ SEQBALANCE_EVENT_TYPE_MOVED_DRAINED, "moved-drained",
+	  "the old path was emptied first" },
+	{ SEQBALANCE_EVENT_TYPE_MOVED_FORCED, "moved-forced",
+	  "there was no proof that the old path was empty" },
+	{ SEQBALANCE_EVENT_TYPE_MOVE_ABORTED, "move-aborted",
+	  "the drain ended without proof, so it stayed" },
+	{}
+};
+
+static const struct counter {
+	const char *name;
+	const char *meaning;
+} counters[] = {
+	{ "moves_idle", "Moves with nothing in flight" },
+	{ "moves_drained", "Moves after a drain" },
+	{ "moves_forced", "Moves with no proof of drain" },
+	{ "moves_for_cnp", "Moves because of ECN marks" },
+	{ "moves_for_delay", "Moves because of delay" },
+	{ "moves_for_manual", "Moves by hand" },
+	{ "moves_for_restore", "Moves back to rxe's port" },
+	{ "moves_for_dead_path", "Moves off a path that lost every packet" },
+	{ "moves_aborted", "Drains that ended without proof" },
+	{ "moves_suppressed", "Times that a congested QP chose to stay" },
+	{ "moves_observed", "Moves that mode observe did not make" },
+	{ "holds_expired", "Holds that ended at a deadline" },
+	{ "holds_overflowed", "Holds that ended with a full queue" },
+	{ "probes_sent", "Path probes sent" },
+	{ "echoes_sent", "Probes of peers answered" },
+	{ "echoes_received", "Answers to our probes" },
+	{ "np_ecn_marked_roce_packets", "Packets received with an ECN mark" },
+	{ "np_cnp_sent", "CNPs sent" },
+	{ "rp_cnp_handled", "CNPs received for a known QP" },
+	{ "rp_cnp_ignored", "CNPs received and not used" },
+	{ "control_rejected", "Invalid control packets received" },
+	{ "control_send_errors", "Control packets that could not be sent" },
+	{ "bypassed_packets", "Packets left alone for lack of room" },
+	{ "out_of_seq_request",
+	  "Requests that rxe received ahead of their turn" },
+	{ "duplicate_request", "Requests that rxe received again" },
+	{ "completer_retry_err", "Times that rxe retransmitted" },
+};
+
+const struct field override_fields[] = {
+	{ SEQBALANCE_A_OVERRIDE_DEV_NAME, "dev_name", .kind = KIND_LINK },
+	{ SEQBALANCE_A_OVERRIDE_DST, "dst", .kind = KIND_ADDRESS },
+	{ SEQBALANCE_A_OVERRIDE_DST_LEN, "dst_len", .kind = KIND_NUMBER },
+	{ SEQBALANCE_A_OVERRIDE_DSCP, "dscp", .kind = KIND_NUMBER },
+	{ SEQBALANCE_A_OVERRIDE_SETTINGS, "settings", .kind = KIND_SETTINGS },
+	{}
+};
+
+const struct field config_fields[] = {
+	{ SEQBALANCE_A_CONFIG_VERSION, "version", .kind = KIND_TEXT },
+	{ SEQBALANCE_A_CONFIG_SETTINGS, "settings", .kind = KIND_SETTINGS },
+	{ SEQBALANCE_A_CONFIG_DEVICE, "device", KIND_NESTS, VIEW_CUSTOM,
+	  .nested = override_fields },
+	{ SEQBALANCE_A_CONFIG_RULE, "rule", KIND_NESTS, VIEW_CUSTOM,
+	  .nested = override_fields },
+	{}
+};
+
+const struct field stats_fields[] = { { SEQBALANCE_A_STATS_COUNTER, "counter",
+					KIND_COUNTERS, .view = VIEW_CUSTOM },
+				      {} };
+
+const struct field dev_fields[] = {
+	{ SEQBALANCE_A_DEV_INDEX, "index", KIND_NUMBER, .view = VIEW_DETAILS },
+	{ SEQBALANCE_A_DEV_NAME, "name", .kind = KIND_LINK },
+	{ SEQBALANCE_A_DEV_QPS, "qps", .kind = KIND_NUMBER },
+	{ SEQBALANCE_A_DEV_PEERS, "peers", .kind = KIND_NUMBER },
+	{ SEQBALANCE_A_DEV_SETTINGS, "settings", .kind = KIND_SETTINGS },
+	{ SEQBALANCE_A_DEV_COUNTER, "counter", KIND_COUNTERS,
+	  .view = VIEW_CUSTOM },
+	{}
+};
+
+const struct field path_fields[] = {
+	{ SEQBALANCE_A_PATH_SPORT, "sport", .kind = KIND_NUMBER },
+	{ SEQBALANCE_A_PATH_STATE, "state", KIND_ENUM,
+	  .names = path_state_names },
+	{ SEQBALANCE_A_PATH_QUEUE_US, "queue_us", .kind = KIND_US },
+	{ SEQBALANCE_A_PATH_DISTANCE_US, "distance_us", .kind = KIND_US },
+	{ SEQBALANCE_A_PATH_AGE_MS, "age_ms", .kind = KIND_MS },
+	{ SEQBALANCE_A_PATH_MARKS, "marks", .kind = KIND_NUMBER },
+	{ 0, "qps", .kind = KIND_NUMBER },
+	{}
+};
+
+const struct field peer_fields[] = {
+	{ SEQBALANCE_A_PEER_DEV_NAME, "dev_name", .kind = KIND_LINK },
+	{ SEQBALANCE_A_PEER_SRC, "src", .kind = KIND_ADDRESS },
+	{ SEQBALANCE_A_PEER_DST, "dst", .kind = KIND_ADDRESS },
+	{ SEQBALANCE_A_PEER_IFINDEX, "ifindex", KIND_NUMBER,
+	  .view = VIEW_DETAILS },
+	{ SEQBALANCE_A_PEER_QPS, "qps", .kind = KIND_NUMBER },
+	{ SEQBALANCE_A_PEER_FEEDBACK, "feedback", KIND_ENUM, VIEW_CUSTOM,
+	  .names = feedback_names },
+	{ SEQBALANCE_A_PEER_FEEDBACK_AGE_MS, "feedback_age_ms",
+	  .kind = KIND_MS },
+	{ SEQBALANCE_A_PEER_PATH, "path", KIND_NESTS, VIEW_CUSTOM,
+	  .nested = path_fields },
+	{}
+};
+
+const struct field qp_fields[] = {
+	{ SEQBALANCE_A_QP_DEV_NAME, "dev_name", .kind = KIND_LINK },
+	{ SEQBALANCE_A_QP_LQPN, "lqpn", KIND_NUMBER, .nullable = true },
+	{ SEQBALANCE_A_QP_RQPN, "rqpn", .kind = KIND_NUMBER },
+	{ SEQBALANCE_A_QP_SRC, "src", KIND_ADDRESS, .view = VIEW_DETAILS },
+	{ SEQBALANCE_A_QP_DST, "dst", .kind = KIND_ADDRESS },
+	{ SEQBALANCE_A_QP_SPORT, "sport", .kind = KIND_NUMBER },
+	{ SEQBALANCE_A_QP_PENDING_SPORT, "pending_sport", .kind = KIND_NUMBER },
+	{ SEQBALANCE_A_QP_PINNED, "pinned", .kind = KIND_FLAG },
+	{ SEQBALANCE_A_QP_PID, "pid", KIND_NUMBER, .nullable = true },
+	{ SEQBALANCE_A_QP_COMM, "comm", KIND_TEXT, .nullable = true },
+	{ SEQBALANCE_A_QP_HOME_SPORT, "home_sport", KIND_NUMBER,
+	  .view = VIEW_DETAILS },
+	{ SEQBALANCE_A_QP_DSCP, "dscp", KIND_NUMBER, .view = VIEW_DETAILS },
+	{ SEQBALANCE_A_QP_STATUS, "status", KIND_ENUM, VIEW_CUSTOM,
+	  .names = status_names },
+	{ SEQBALANCE_A_QP_REASON, "reason", KIND_ENUM, VIEW_CUSTOM,
+	  .names = reason_names },
+	{ SEQBALANCE_A_QP_MOVED_MS_AGO, "moved_ms_ago", KIND_MS,
+	  .view = VIEW_CUSTOM },
+	{ SEQBALANCE_A_QP_MOVES, "moves", KIND_NUMBER, .view = VIEW_STATS },
+	{ SEQBALANCE_A_QP_CNPS, "cnps", KIND_NUMBER, .view = VIEW_STATS },
+	{ SEQBALANCE_A_QP_TX_PACKETS, "tx_packets", KIND_NUMBER,
+	  .view = VIEW_STATS },
+	{ SEQBALANCE_A_QP_TX_BYTES, "tx_bytes", KIND_BYTES,
+	  .view = VIEW_STATS },
+	{ SEQBALANCE_A_QP_RTT_US, "rtt_us", KIND_US, .view = VIEW_DETAILS },
+	{ SEQBALANCE_A_QP_MIN_RTT_US, "min_rtt_us", KIND_US,
+	  .view = VIEW_DETAILS },
+	{ SEQBALANCE_A_QP_WINDOW, "window", KIND_NUMBER, .view = VIEW_DETAILS },
+	{ SEQBALANCE_A_QP_HELD, "held", KIND_NUMBER, .view = VIEW_DETAILS },
+	{ SEQBALANCE_A_QP_RULE, "rule", .kind = KIND_NUMBER },
+	{ SEQBALANCE_A_QP_SETTINGS, "settings", KIND_SETTINGS,
+	  .view = VIEW_CUSTOM },
+	{ SEQBALANCE_A_QP_PATH, "path", KIND_NEST, VIEW_CUSTOM,
+	  .nested = path_fields },
+	{}
+};
+
+const struct field event_fields[] = {
+	{ SEQBALANCE_A_QP_EVENT_TYPE, "event_type", KIND_ENUM, VIEW_CUSTOM,
+	  .names = event_type_names },
+	{ SEQBALANCE_A_QP_EVENT_ID, "event_id", KIND_NUMBER,
+	  .view = VIEW_DETAILS },
+	{ SEQBALANCE_A_QP_EVENT_TIME_NS, "event_time_ns", KIND_NUMBER,
+	  .view = VIEW_CUSTOM },
+	{ SEQBALANCE_A_QP_DEV_NAME, "dev_name", .kind = KIND_LINK },
+	{ SEQBALANCE_A_QP_LQPN, "lqpn", KIND_NUMBER, .nullable = true },
+	{ SEQBALANCE_A_QP_RQPN, "rqpn", KIND_NUMBER, .view = VIEW_DETAILS },
+	{ SEQBALANCE_A_QP_SRC, "src", KIND_ADDRESS, .view = VIEW_DETAILS },
+	{ SEQBALANCE_A_QP_DST, "dst", .kind = KIND_ADDRESS },
+	{ SEQBALANCE_A_QP_OLD_SPORT, "old_sport", .kind = KIND_NUMBER },
+	{ SEQBALANCE_A_QP_SPORT, "sport", .kind = KIND_NUMBER },
+	{ SEQBALANCE_A_QP_REASON, "reason", KIND_ENUM, .names = reason_names },
+	{ SEQBALANCE_A_QP_PID, "pid", KIND_NUMBER, .nullable = true },
+	{ SEQBALANCE_A_QP_COMM, "comm", KIND_TEXT, .nullable = true },
+	{}
+};
+
+const char *enum_meaning(const struct enum_name *names, const char *name)
+{
+	for (; names->name; names++)
+		if (!strcmp(names->name, name))
+			return names->meaning;
+	return "the module is newer than this command";
+}
+
+const char *counter_meaning(const char *name)
+{
+	for (size_t i = 0; i < ARRAY_SIZE(counters); i++)
+		if (!strcmp(counters[i].name, name))
+			return counters[i].meaning;
+	return "A counter of a module that is newer than this command";
+}
+
+const char *counter_reason(const char *name)
+{
+	size_t len = strlen(MOVES_FOR);
+
+	return strncmp(name, MOVES_FOR, len) ? NULL : name + len;
+}

@@ -1,0 +1,72 @@
+# SPDX-License-Identifier: GPL-2.0 OR BSD-2-Clause
+# shellcheck shell=bash
+#
+# Bash completion for seqbalance(8).
+
+_seqbalance_devices() {
+	local path
+
+	for path in /sys/class/infiniband/*; do
+		[[ ! -e $path ]] || echo "${path##*/}"
+	done
+}
+
+# Prints what may follow the words so far, options aside.
+_seqbalance_choices() {
+	local filter='link lqpn pid dst'
+	local settings='mode port_range cnp_dscp cnp_interval_us seed'
+
+	case " $*" in
+	' ' | ' help')
+		echo status check qp path dev set rule apply stats monitor top \
+			metrics help
+		;;
+	*' link' | ' dev show' | ' dev set') _seqbalance_devices ;;
+	*' mode') echo off observe balance ;;
+	*' lqpn' | *' pid' | *' dst' | *' sport' | *' count' | *' interval') ;;
+	*' port_range' | *' cnp_dscp' | *' cnp_interval_us' | *' seed') ;;
+	' qp') echo show move pin unpin history help ;;
+	' path') echo show trace help ;;
+	' dev') echo show set help ;;
+	' rule') echo show help ;;
+	' qp show'* | ' qp history'*) echo "$filter" ;;
+	' qp move'* | ' qp pin'*) echo link lqpn sport ;;
+	' qp unpin'*) echo link lqpn ;;
+	' path show'*) echo link dst ;;
+	' path trace'*) echo dst sport ;;
+	' set'* | ' dev set'*) echo "$settings" ;;
+	' stats') echo link help ;;
+	' monitor'*) echo "$filter" count ;;
+	' top'*) echo link pid dst count interval ;;
+	' metrics') echo --output help ;;
+	' status' | ' check') echo help ;;
+	esac
+}
+
+_seqbalance() {
+	local current=${COMP_WORDS[COMP_CWORD]} word words=() choices
+
+	for word in "${COMP_WORDS[@]:1:COMP_CWORD-1}"; do
+		[[ $word == -* && $word != --output ]] || words+=("$word")
+	done
+
+	COMPREPLY=()
+	if [[ $current == -* ]]; then
+		choices='--json --pretty --details --stats --version --help'
+		[[ ${words[0]-} != apply ]] || choices+=' --dry-run'
+		[[ ${words[0]-} != metrics ]] || choices+=' --output'
+	elif [[ ${words[*]} == apply || ${words[*]} == *--output ]]; then
+		compopt -o default 2>/dev/null
+		return
+	else
+		choices=$(_seqbalance_choices "${words[@]}")
+	fi
+
+	# "compgen -W" would expand a device's name as shell code.
+	read -rd '' -a words <<<"$choices"
+	for word in "${words[@]}"; do
+		[[ $word != "$current"* ]] || COMPREPLY+=("$(printf %q "$word")")
+	done
+}
+
+complete -F _seqbalance seqbalance

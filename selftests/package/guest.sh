@@ -1,0 +1,154 @@
+#!/bin/bash
+# SPDX-License-Identifier: GPL-2.0 OR BSD-2-Clause
+#
+# Usage: selftests/package/guest.sh PACKAGE-DIR KERNEL-DIR
+#
+# The life of the packages, from installing to purging, in a guest with a
+# writable root. Each case starts from what the one before it left.
+
+# shellcheck source=selftests/vm/lib.sh
+. "${0%/*}/../vm/lib.sh"
+
+PACKAGES=$1
+KERNEL_DIR=$2
+RELEASE=$(uname -r)
+MODULES=/lib/modules/$RELEASE
+CONFIG=/etc/seqbalance.conf
+
+# Indexing the man pages would take minutes under emulation.
+DPKG=(dpkg --no-triggers --force-unsafe-io)
+export DEBIAN_FRONTEND=noninteractive
+
+# DKMS runs depmod, which reads every module, so keep only the loaded ones.
+make_module_tree() {
+	local names files
+
+	mapfile -t names < <(cut -d ' ' -f 1 /proc/modules)
+	mapfile -t files < <(modinfo -n "${names[@]}")
+	mkdir "$SCRATCH/tree"
+	cp --parents "${files[@]}" "$MODULES"/modules.{order,builtin*} "$SCRATCH/tree"
+	umount /lib/modules
+	rm -rf /lib/modules
+	cp -r "$SCRATCH/tree/lib/modules" /lib/modules
+	ln -s "$KERNEL_DIR/build" "$MODULES/build"
+	depmod
+}
+
+# Leaves nothing of the lab within reach but the traffic generator.
+leave_checkout() {
+	install -D build/bin/flows /usr/local/bin/flows
+	rm /run/modprobe.d/seqbalance.conf
+	mount -t tmpfs tmpfs "$PWD"
+}
+
+# What differs from the host's root, but for the records of dpkg and DKMS.
+changed_files() {
+	find /run/changes -mindepth 1 -printf '/%P\n' |
+		grep -Ev '^/var/(lib/dpkg|log|cache/debconf|lib/dkms/mok)' | sort
+}
+
+set_up() {
+	fabric_up wide delays_ms=0,2,4,6
+	make_module_tree
+	leave_checkout
+	"${DPKG[@]}" --force-depends -i "$PACKAGES"/dkms_*.deb >/dev/null
+	# BTF would need pahole, and debug information slows the compiler.
+	# shellcheck disable=SC2016
+	echo 'MAKE[0]="make -C $kernel_source_dir' \
+		'M=$dkms_tree/seqbalance/$PACKAGE_VERSION/build' \
+		'CONFIG_DEBUG_INFO_BTF_MODULES= KCFLAGS=-g0"' >/etc/dkms/seqbalance.conf
+	changed_files >"$SCRATCH/before"
+}
+
+expect_unloaded() {
+	[[ ! -d $MODULE_DIR ]] || fail "the module is loaded"
+}
+
+installs() {
+	local start=$SECONDS
+
+	"${DPKG[@]}" -i "$PACKAGES"/seqbalance-{tools,dkms}_*.deb ||
+		fail "$(cat /var/lib/dkms/seqbalance/*/build/make.log)"
+	echo "installed in $((SECONDS - start)) s"
+	[[ $(modinfo -n seqbalance) == "$MODULES"/updates/dkms/* ]]
+	expect "the module's version" "$(modinfo -F version seqbalance)" = \
+		"$(dpkg-query -W -f '${source:Upstream-Version}' seqbalance-tools)"
+	expect command "$(type -p seqbalance)" = /usr/bin/seqbalance
+}
+
+installing_starts_nothing() {
+	expect_unloaded
+	expect "links to the unit" "$(find /etc/systemd -name 'seqbalance*')" = ""
+}
+
+sample_loads() {
+	load_module
+	expect mode "$(parameter mode)" = balance
+	rm "$CONFIG"
+	load_module
+	expect mode "$(parameter mode)" = balance
+}
+
+modprobe_applies_and_balances() {
+	echo 'set cnp_dscp 40' >"$CONFIG"
+	load_module
+	expect cnp_dscp "$(parameter cnp_dscp)" -eq 40
+	transfer --qps 4 --flow-label 1 --count 64 "$IPV4_PAIR"
+	expect_spines 10 -ge 3
+	expect_disorder -eq 0
+}
+
+settings_return() {
+	set_parameter cnp_dscp 8
+	load_module seed=7
+	expect cnp_dscp "$(parameter cnp_dscp)" -eq 40
+	expect seed "$(parameter seed)" -eq 7
+}
+
+bad_file_prevents_loading() {
+	echo 'set no_such_setting 1' >>"$CONFIG"
+	expect_failure load_module
+	cat "$SCRATCH/refusal"
+	grep -q "$CONFIG:2" "$SCRATCH/refusal"
+	grep -q "not loaded" "$SCRATCH/refusal"
+	expect_unloaded
+}
+
+# The guest has no systemd, so run the unit's own lines.
+unit_does() {
+	eval "$(sed -n "s/^Exec$1=//p" /lib/systemd/system/seqbalance.service)"
+}
+
+unit_works() {
+	echo 'set cnp_dscp 40' >"$CONFIG"
+	unit_does Start
+	echo 'set cnp_dscp 41' >"$CONFIG"
+	unit_does Reload
+	expect cnp_dscp "$(parameter cnp_dscp)" -eq 41
+	unit_does Stop
+	expect_unloaded
+	unit_does Stop
+}
+
+purge_leaves_nothing() {
+	local file
+
+	"${DPKG[@]}" --purge seqbalance-dkms seqbalance-tools >/dev/null
+	# Writing a file also copies up its directories, which were there before.
+	changed_files | comm -13 "$SCRATCH/before" - | while read -r file; do
+		[[ ! -e $file ]] || [[ -d $file && $file != *seqbalance* ]] ||
+			fail "left behind: $file"
+	done
+	expect_failure modprobe seqbalance
+}
+
+add_case "dpkg installs, and DKMS builds the module" installs
+add_case "installing loads and enables nothing" installing_starts_nothing
+add_case "the module loads with the sample file, and with none" sample_loads
+add_case "modprobe applies the file, and QPs spread in order" \
+	modprobe_applies_and_balances
+add_case "a reload restores settings and takes parameters" settings_return
+add_case "a bad file keeps the module from loading" bad_file_prevents_loading
+add_case "the unit's commands load, reload and unload" unit_works
+add_case "purging leaves no file" purge_leaves_nothing
+run_cases set_up

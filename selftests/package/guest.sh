@@ -36,7 +36,7 @@ make_module_tree() {
 
 # Leaves nothing of the lab within reach but the traffic generator.
 leave_checkout() {
-	install -D build/bin/flows /usr/local/bin/flows
+	install build/bin/flows /usr/bin/
 	rm /run/modprobe.d/seqbalance.conf
 	mount -t tmpfs tmpfs "$PWD"
 }

@@ -92,9 +92,8 @@ static void note_absent_devices(const struct override *overrides,
 			if (text_is(device, "name", next->dev_name))
 				break;
 		if (!device)
-			complain(
-				"no rxe device is named '%s' yet; its settings will wait for it",
-				next->dev_name);
+			complain("settings wait for device '%s' to appear",
+				 next->dev_name);
 	}
 	json_object_put(present);
 }

@@ -6,6 +6,8 @@
 #define BYTE_ORDER_MARK "\xef\xbb\xbf"
 #define SEPARATORS " \t\f\v="
 #define MAX_DSCP 63
+#define LINE_HINT "a line begins with set, dev, rule or a setting"
+#define RULE_HINT "a rule takes dev, dst, dscp, exclude and settings"
 
 static struct override *find_device(struct config *config, const char *name)
 {
@@ -65,10 +67,8 @@ static bool parse_rule_pair(struct override *rule, const char *name,
 				    cause);
 	}
 	if (!is_setting(name))
-		return refuse(
-			cause,
-			"unknown word '%.64s'; a rule takes dev, dst, dscp, exclude and settings",
-			name);
+		return refuse(cause, "unknown word '%.64s'; %s", name,
+			      RULE_HINT);
 	return settings_parse_one(&rule->settings, name, value, cause);
 }
 
@@ -77,18 +77,16 @@ static bool parse_rule(struct config *config, char **words, struct cause *cause)
 	struct override rule = {};
 
 	while (*words) {
-		if (keyword_is(*words, "exclude")) {
-			if (!settings_parse_one(&rule.settings, "mode", "off",
-						cause))
-				return refuse(
-					cause,
-					"exclude means mode off, and mode is set twice");
-			words++;
-		} else {
-			if (!parse_rule_pair(&rule, words[0], words[1], cause))
-				return false;
-			words += 2;
+		const char *name = *words++, *value = NULL;
+
+		if (keyword_is(name, "exclude")) {
+			name = "mode";
+			value = "off";
+		} else if (*words) {
+			value = *words++;
 		}
+		if (!parse_rule_pair(&rule, name, value, cause))
+			return false;
 	}
 	if (!*rule.dev_name && !rule.dst.family && !rule.has_dscp)
 		return refuse(cause, "a rule needs dev, dst or dscp to match");
@@ -112,10 +110,7 @@ static bool parse_statement(struct config *config, char **words,
 		return parse_rule(config, words + 1, cause);
 	if (is_setting(*words))
 		return settings_parse(&config->settings, words, cause);
-	return refuse(
-		cause,
-		"unknown word '%.64s'; a line begins with set, dev, rule or a setting",
-		*words);
+	return refuse(cause, "unknown word '%.64s'; %s", *words, LINE_HINT);
 }
 
 /* Else dev "r0" would name a device that never appears. */
@@ -159,9 +154,7 @@ static bool check_whole(const char *text, size_t size, struct cause *cause)
 		return refuse(cause, "the file is larger than %d bytes",
 			      CONFIG_MAX_BYTES);
 	if (memchr(text, '\0', size))
-		return refuse(
-			cause,
-			"the file holds NUL bytes; save it as UTF-8 text, not UTF-16");
+		return refuse(cause, "NUL bytes; save it as UTF-8, not UTF-16");
 	return true;
 }
 

@@ -8,6 +8,9 @@
 
 /* More than any attribute set will need. */
 #define MAX_ATTR 127
+/* Spares a look-up and a copy for each field of each QP. */
+#define NEW_CONSTANT_KEY \
+	(JSON_C_OBJECT_ADD_KEY_IS_NEW | JSON_C_OBJECT_ADD_CONSTANT_KEY)
 
 struct json_object *new_enum(const struct enum_name *names, uint32_t value)
 {
@@ -120,10 +123,8 @@ struct json_object *decode(const struct field *fields,
 			value = decode_value(field, attr);
 
 		if (value || field->nullable)
-			json_object_object_add_ex(
-				object, field->name, value,
-				JSON_C_OBJECT_ADD_KEY_IS_NEW |
-					JSON_C_OBJECT_ADD_CONSTANT_KEY);
+			json_object_object_add_ex(object, field->name, value,
+						  NEW_CONSTANT_KEY);
 	}
 	return object;
 }

@@ -40,15 +40,15 @@ enum view {
 };
 
 struct field {
+	const char *name;
 	/* 0 for a field that the command adds itself. */
 	int attr;
-	const char *name;
 	enum kind kind;
 	enum view view;
-	const struct enum_name *names;
-	const struct field *nested;
 	/* Is null in JSON when it is missing, where others are left out. */
 	bool nullable;
+	const struct enum_name *names;
+	const struct field *nested;
 };
 
 extern const struct enum_name mode_names[], reason_names[], status_names[],

@@ -10,14 +10,15 @@ static const struct setting {
 	int attr;
 	uint32_t min;
 	uint32_t max;
-	const struct enum_name *names;
 	/* A range, LOW-HIGH, is two attributes, which JSON names so. */
 	int high_attr;
 	const char *low_name;
 	const char *high_name;
+	const struct enum_name *names;
 } table[] = { { "mode", SEQBALANCE_A_SETTINGS_MODE, .names = mode_names },
 	      { "port_range", SEQBALANCE_A_SETTINGS_PORT_MIN, 1024, UINT16_MAX,
-		NULL, SEQBALANCE_A_SETTINGS_PORT_MAX, "port_min", "port_max" },
+		SEQBALANCE_A_SETTINGS_PORT_MAX, "port_min",
+		.high_name = "port_max" },
 	      { "cnp_dscp", SEQBALANCE_A_SETTINGS_CNP_DSCP, .max = 63 },
 	      { "cnp_interval_us", SEQBALANCE_A_SETTINGS_CNP_INTERVAL_US,
 		.max = 1000000 },

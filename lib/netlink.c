@@ -20,6 +20,8 @@
 /* Positive, so that it stands apart from success and from an errno. */
 #define MORE_TO_COME 1
 
+#define NOT_LOADED "the module is not loaded; try 'modprobe seqbalance'"
+
 static int fail(struct sb_netlink *nl, int error, const char *cause)
 {
 	snprintf(nl->error, sizeof(nl->error), "%s", cause);
@@ -52,9 +54,7 @@ static int connect_family(struct sb_netlink *nl)
 
 	nl->family = genl_ctrl_resolve(nl->sock, SEQBALANCE_FAMILY_NAME);
 	if (nl->family == -NLE_OBJ_NOTFOUND)
-		return fail(
-			nl, -ENOENT,
-			"the module is not loaded; try 'modprobe seqbalance'");
+		return fail(nl, -ENOENT, NOT_LOADED);
 	return nl->family < 0 ? fail_libnl(nl, nl->family) : 0;
 }
 

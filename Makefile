@@ -28,7 +28,7 @@ include etc/install.mk
 -include selftests/unit/build.mk
 -include selftests/tools/build.mk
 
-KMODS := $(foreach k,6.12 6.1,kmod-$k kmod-$k-test)
+KMODS := $(foreach k,6.12 6.1 debug,kmod-$k kmod-$k-test)
 
 # Packages must be there before make looks at anything that needs them, so the
 # top targets install first and build in a second make.
@@ -42,7 +42,7 @@ NO_HEADERS = no kernel headers in $(KDIR); install them (on Debian, \
 	linux-headers-$(shell uname -r)) or set KDIR
 
 .PHONY: all cli modules modules_install lab programs test test-package demo \
-	bench shell lint format clean help version $(KMODS)
+	bench shell lint format clean help version $(KMODS) test-long test-debug
 
 all: cli $(if $(HAVE_HEADERS),modules) ## Build the command, and the module for KDIR
 	@$(if $(HAVE_HEADERS),,echo "The module was not built: $(NO_HEADERS).")
@@ -71,6 +71,15 @@ test: ## Run unit tests and kselftests; KERNELS= and TESTS= pick a subset
 	@$(call install-deps,build lab test)
 	@$(MAKE) $(LAB) programs
 	@KERNELS="$(KERNELS)" TESTS="$(TESTS)" scripts/run-tests.sh $(UNIT_PROGRAMS)
+
+test-long: ## The same at full sizes and counts, with longer timeouts
+	@SEQBALANCE_LONG=1 $(MAKE) test
+
+test-debug: ## Run kselftests under KASAN, lockdep, kmemleak and UBSAN; takes TESTS=
+	@$(call install-deps,build lab test debug)
+	@scripts/kernel.sh debug >/dev/null
+	@$(MAKE) $(LAB) cli tools kmod-debug kmod-debug-test
+	@KERNELS=debug TESTS="$(TESTS)" scripts/run-tests.sh
 
 test-package: ## Build the packages from HEAD, and install them in the guest
 	@$(call install-deps,build lab test package)

@@ -1,7 +1,7 @@
 #!/bin/bash
 # SPDX-License-Identifier: GPL-2.0 OR BSD-2-Clause
 #
-# Usage: scripts/deps.sh build|lab|test|package|lint...
+# Usage: scripts/deps.sh build|lab|test|debug|fuzz|package|lint...
 #
 # Installs the missing packages of each group on Debian 12. On any other
 # system it lists them and fails. No group pulls in a kernel.
@@ -17,6 +17,8 @@ declare -A groups=(
 	       procps ethtool rdma-core ibverbs-providers ibverbs-utils perftest"
 	[test]="jq nftables tcpdump iputils-ping python3 python3-scapy
 		python3-yaml python3-jsonschema"
+	[debug]="flex bison bc perl libelf-dev"
+	[fuzz]="clang libclang-rt-14-dev"
 	[package]="git build-essential dpkg-dev debhelper dh-dkms lintian"
 	[lint]="git perl clang-format clang-tidy shellcheck sparse mypy
 		python3-yaml python3-jsonschema"

@@ -1,7 +1,7 @@
 #!/bin/bash
 # SPDX-License-Identifier: GPL-2.0 OR BSD-2-Clause
 #
-# Usage: scripts/kernel.sh 6.12|6.1|source
+# Usage: scripts/kernel.sh 6.12|6.1|debug|source
 #
 # Unpacks one of Debian's kernels into the cache, installing nothing, and
 # prints its directory:
@@ -11,7 +11,8 @@
 #   build              the headers, for use as KDIR
 #   lib/modules        the modules, indexed
 #
-# "source" gives the tools that we use from the kernel's source tree.
+# "debug" is built from Debian's source with scripts/debug.config, and has no
+# vmlinuz. "source" gives the tools that we use from the kernel's source tree.
 # Delete a directory to fetch Debian's newest build of it.
 
 set -euo pipefail
@@ -22,6 +23,7 @@ shopt -s inherit_errexit
 LAYOUT=1
 
 BOOT_MODULES=(virtio_pci virtio_console 9pnet_virtio 9p overlay)
+DEBUG_CONFIG=$ROOT/scripts/debug.config
 
 # dependency PACKAGE REGEX: the first dependency of PACKAGE that matches.
 dependency() {
@@ -126,14 +128,52 @@ fetch_source() {
 	rm -r package
 }
 
+# Kconfig silently drops an option whose dependencies are not met.
+configure_debug() {
+	local lost
+
+	make -s tinyconfig
+	scripts/kconfig/merge_config.sh -m .config "$DEBUG_CONFIG" >/dev/null
+	make -s olddefconfig
+	! lost=$(grep ^CONFIG_ "$DEBUG_CONFIG" | grep -vxFf .config) ||
+		die "the configuration lost: ${lost//$'\n'/ }"
+}
+
+build_debug() {
+	local release
+
+	# A calling make's variables and job slots are not meant for Kbuild.
+	unset MAKEFLAGS MAKELEVEL MFLAGS
+	unpack package linux-source-6.12
+	say "building the debug kernel, which takes about 10 minutes on two cores"
+	mkdir build
+	xz -dc -T0 package/usr/src/linux-source-6.12.tar.xz |
+		tar -x -C build --strip-components=1 --no-same-owner
+	rm -r package
+	(
+		cd build
+		configure_debug
+		make -s -j"$(nproc)" vmlinux modules
+		make -s INSTALL_MOD_PATH="$target.new" modules_install
+	) >&2
+	release=$(<build/include/config/kernel.release)
+	mv build/vmlinux .
+	depmod -b . "$release"
+	prepare_initramfs "$release"
+}
+
 case ${1-} in
 6.12) recipe=(fetch_debian 6.12-amd64) ;;
 6.1) recipe=(fetch_debian amd64) ;;
+debug) recipe=(build_debug) ;;
 source) recipe=(fetch_source) ;;
 *) die "$(usage)" ;;
 esac
 
 target=$CACHE/v$LAYOUT/$1
+# Other options make another kernel.
+[[ $1 != debug ]] ||
+	target+=-$(grep CONFIG_ "$DEBUG_CONFIG" | sha256sum | cut -c 1-8)
 if [[ ! -d $target ]]; then
 	mkdir -p "${target%/*}"
 	exec {lock}>"$target.lock"

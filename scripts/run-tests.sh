@@ -11,6 +11,7 @@
 #
 #   # guest: OPTION...    for scripts/vm
 #   # kernels: KERNEL...  the only ones that it runs on
+#   # debug: yes          KERNELS=debug runs it even if TESTS does not name it
 
 set -euo pipefail
 . "$(dirname "$0")/lib.sh"
@@ -60,8 +61,12 @@ find_suites() {
 		[[ -x $file && $file != */lib.sh ]] || continue
 		kernels=$(header "$file" kernels)
 		for kernel in ${KERNELS:-$ALL_KERNELS}; do
-			[[ " ${kernels:-$kernel} " != *" $kernel "* ]] ||
+			if [[ $kernel == debug ]]; then
+				[[ -z ${TESTS-} && $(header "$file" debug) != yes ]] ||
+					add_suite debug "$file"
+			elif [[ " ${kernels:-$kernel} " == *" $kernel "* ]]; then
 				add_suite "$kernel" "$file"
+			fi
 		done
 	done
 	for wanted in ${TESTS-}; do
@@ -79,6 +84,7 @@ exec_suite() {
 		CMOCKA_MESSAGE_OUTPUT=TAP exec timeout 300 "$file"
 	fi
 	read -ra options < <(header "$file" guest) || true
+	[[ $1 != debug/* ]] || options+=(--cpus 2 --clock wall)
 	exec scripts/vm --kernel "${1%/*}" "${options[@]}" -- "$file"
 }
 

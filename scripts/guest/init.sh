@@ -12,6 +12,7 @@ mapfile -d '' command </run/job/command
 export PATH=$ROOT/build/bin:/usr/sbin:/usr/bin:/sbin:/bin
 export HOME=/tmp LANG=C TERM=$term
 export SEQBALANCE_GUEST=$kernel
+[[ $long != 1 ]] || export SEQBALANCE_LONG=1
 export SEQBALANCE_TEST_KO=$ROOT/build/kmod-$kernel-test/seqbalance.ko
 export KTAP_HELPERS=$source_dir/tools/testing/selftests/kselftest/ktap_helpers.sh
 
@@ -52,6 +53,19 @@ run_on_pipes() {
 	return "$status"
 }
 
+# kmemleak reports an object once it is 5 s old and two scans found it unchanged.
+# It says so on the console, where scripts/vm looks. It also turns itself off
+# when short of memory, and then these writes fail.
+scan_for_leaks() {
+	local kmemleak=/sys/kernel/debug/kmemleak
+
+	[[ ! -d /sys/module/seqbalance ]] || rmmod seqbalance
+	echo scan >$kmemleak
+	sleep 5
+	echo scan >$kmemleak
+	cat $kmemleak >"${ports[2]}"
+}
+
 teach_modprobe
 modprobe -a rdma_rxe rdma_ucm
 ip link set lo up
@@ -70,6 +84,7 @@ if ((tty)); then
 else
 	run_on_pipes || status=$?
 fi
+[[ $kernel != debug ]] || scan_for_leaks
 echo "$status" >"${ports[0]}"
 echo o >/proc/sysrq-trigger
 sleep infinity

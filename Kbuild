@@ -2,11 +2,12 @@
 
 obj-m := seqbalance.o
 
-seqbalance-y := $(addprefix kmod/, main.o config.o control.o device.o events.o \
+seqbalance-y := $(addprefix kmod/, main.o cnp.o config.o device.o events.o \
 	hold.o hooks.o netlink.o netlink_config.o netlink_qp.o netlink_show.o \
-	output.o packet.o pairing.o params.o peer.o qp.o stats.o)
-seqbalance-y += $(addprefix kmod/core/, icrc.o order.o paths.o policy.o \
-	requests.o sense.o steering.o window.o)
+	output.o packet.o pairing.o params.o peer.o probe.o qp.o recovery.o \
+	stats.o)
+seqbalance-y += $(addprefix kmod/core/, escape.o icrc.o order.o parse.o paths.o \
+	policy.o requests.o responses.o sense.o steering.o window.o)
 
 ccflags-y := -I$(src)/include -I$(src)/kmod
 

@@ -1,13 +1,25 @@
 /* SPDX-License-Identifier: GPL-2.0 */
+/* Our own packets; see docs/protocol.md. These need RCU, and no spinlock. */
 #ifndef SB_CONTROL_H
 #define SB_CONTROL_H
 
 #include "qp.h"
 
-/* All but the first need RCU, with no spinlock held. */
-void sb_control_init(void);
-void sb_control_send_probes(struct sb_qp *qp, const u16 *ports, u32 count);
-void sb_control_marked(struct sb_qp *qp, const struct sk_buff *skb);
-unsigned int sb_control_receive(struct sk_buff *skb, struct net_device *netdev);
+/* cnp.c */
+void sb_cnp_marked(struct sb_qp *qp, const struct sk_buff *skb);
+bool sb_cnp_receive(struct sb_peer *peer, const struct sk_buff *skb);
+
+/* probe.c */
+void sb_probe_init(void);
+void sb_probe_send(struct sb_qp *qp, const struct sb_step *step, bool large);
+bool sb_probe_receive(struct sb_peer *peer, const struct sb_peer_key *key,
+		      const struct sk_buff *skb, struct net_device *netdev);
+
+/* recovery.c; the first is called with the QP's lock held. */
+struct sb_copy *sb_recovery_copy(const struct sk_buff *skb, u64 now);
+void sb_recovery_resend(struct sb_qp *qp, struct sb_copy *copy, u64 now);
+void sb_recovery_draw_nak(struct sb_qp *qp);
+void sb_recovery_send_nak(struct sb_peer *peer, const struct sb_qp *qp,
+			  const struct ib_qp_attr *attr, u16 port);
 
 #endif

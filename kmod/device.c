@@ -1,6 +1,5 @@
 // SPDX-License-Identifier: GPL-2.0
 /* Following the rxe devices as they come and go. */
-#include <linux/if_vlan.h>
 #include <net/sch_generic.h>
 
 #include "qp.h"
@@ -10,11 +9,6 @@ DEFINE_MUTEX(sb_devices_mutex);
 DEFINE_XARRAY(sb_devices);
 static struct ib_client client;
 
-static struct net_device *below_vlan(struct net_device *netdev)
-{
-	return is_vlan_dev(netdev) ? vlan_dev_real_dev(netdev) : netdev;
-}
-
 /* The rxe device that sends and receives on `netdev`, or NULL. Needs RCU. */
 struct sb_device *sb_device_of(struct net_device *netdev)
 {
@@ -23,7 +17,7 @@ struct sb_device *sb_device_of(struct net_device *netdev)
 
 	ibdev = ib_device_get_by_netdev(netdev, RDMA_DRIVER_RXE);
 	if (!ibdev)
-		ibdev = ib_device_get_by_netdev(below_vlan(netdev),
+		ibdev = ib_device_get_by_netdev(sb_device_below_vlan(netdev),
 						RDMA_DRIVER_RXE);
 	if (!ibdev)
 		return NULL;
@@ -38,7 +32,6 @@ u32 sb_device_backlog(struct net_device *netdev, const struct sock *sk)
 	int index = sk_tx_queue_get(sk);
 	struct Qdisc *qdisc;
 
-	netdev = below_vlan(netdev);
 	if (index < 0 || index >= netdev->real_num_tx_queues)
 		index = 0;
 	qdisc = rcu_dereference_bh(netdev_get_tx_queue(netdev, index)->qdisc);

@@ -2,6 +2,7 @@
 #ifndef SB_DEVICE_H
 #define SB_DEVICE_H
 
+#include <linux/if_vlan.h>
 #include <linux/mutex.h>
 #include <linux/netdevice.h>
 #include <rdma/ib_verbs.h>
@@ -27,6 +28,11 @@ struct sb_device {
 /* By the RDMA core's index. */
 extern struct xarray sb_devices;
 extern struct mutex sb_devices_mutex;
+
+static inline struct net_device *sb_device_below_vlan(struct net_device *netdev)
+{
+	return is_vlan_dev(netdev) ? vlan_dev_real_dev(netdev) : netdev;
+}
 
 struct sb_device *sb_device_of(struct net_device *netdev);
 u32 sb_device_backlog(struct net_device *netdev, const struct sock *sk);

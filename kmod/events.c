@@ -1,6 +1,7 @@
 // SPDX-License-Identifier: GPL-2.0
 /* Telling the world what a step has done: counters, traces, history, netlink. */
 #include <linux/pid_namespace.h>
+#include <rdma/ib_addr.h>
 
 #include "events.h"
 #include "netlink.h"
@@ -49,6 +50,8 @@ static int put_event(struct sk_buff *skb, void *object)
 	     nla_put_string(skb, SEQBALANCE_A_QP_COMM, event->comm)) ||
 	    nla_put_u32(skb, SEQBALANCE_A_QP_OLD_SPORT, event->what.old_port) ||
 	    nla_put_u32(skb, SEQBALANCE_A_QP_SPORT, event->what.port) ||
+	    (event->what.responses &&
+	     nla_put_flag(skb, SEQBALANCE_A_QP_RESPONSES)) ||
 	    nla_put_u32(skb, SEQBALANCE_A_QP_REASON, event->what.reason))
 		return -EMSGSIZE;
 	return 0;
@@ -99,6 +102,23 @@ static void count_move(struct sb_device *device, const struct sb_event *event)
 		sb_count(device, moves_for_dead_path);
 }
 
+/* Escaping must not hide the fault from those who can repair it. */
+static void log_dead_path(const struct sb_qp *qp, const struct sb_event *event)
+{
+	const struct sb_peer *peer = sb_qp_peer(qp);
+	struct sockaddr_storage src, dst;
+
+	rdma_gid2ip((struct sockaddr *)&src,
+		    (const union ib_gid *)&peer->key.local);
+	rdma_gid2ip((struct sockaddr *)&dst,
+		    (const union ib_gid *)&peer->key.remote);
+	pr_warn_ratelimited(
+		KBUILD_MODNAME
+		": %s: dead path: udp src %pISc sport %u dst %pISc dport %u; moved to sport %u\n",
+		peer->device->name, &src, event->old_port, &dst, SB_ROCE_PORT,
+		event->port);
+}
+
 /* Call under RCU, once the step's locks have been dropped. */
 void sb_events_report(struct sb_qp *qp, const struct sb_step *step)
 {
@@ -120,6 +140,8 @@ void sb_events_report(struct sb_qp *qp, const struct sb_step *step)
 			count_move(device, event);
 		else if (event->type == SEQBALANCE_EVENT_TYPE_MOVE_ABORTED)
 			sb_count(device, moves_aborted);
+		if (event->reason == SEQBALANCE_REASON_DEAD_PATH)
+			log_dead_path(qp, event);
 		trace_seqbalance_move(qp, event);
 		publish(qp, event);
 	}

@@ -18,29 +18,37 @@
 
 /* After this many packets, the timer takes over from a CPU that has work. */
 #define RELEASE_BUDGET 128
+/* Response packets held by all QPs together: 64 MiB of READ data. */
+#define MAX_HELD_RESPONSES 16384
 
-static void load_config(struct sb_qp *qp)
+static atomic_t held_responses;
+
+static bool config_is_stale(const struct sb_qp *qp)
+{
+	return qp->config_generation != READ_ONCE(sb_config_generation);
+}
+
+static void load_config(struct sb_qp *qp, u64 now)
 {
 	const struct sb_peer *peer = sb_qp_peer(qp);
 
 	qp->config_generation =
 		sb_config_get(&qp->config, peer->device, &peer->key.remote,
 			      qp->tos, &qp->rule);
+	sb_responses_stir(&qp->responses, now);
 }
 
-static void refresh_config(struct sb_qp *qp)
+/* What probes need to know in order to pass for the QP's own packets. */
+static void learn_from(struct sb_qp *qp, const struct sk_buff *skb, u32 udp_len,
+		       u64 now)
 {
-	if (qp->config_generation != READ_ONCE(sb_config_generation))
-		load_config(qp);
-}
-
-/* The firewall may change a QP's DSCP, and with it the rule that it matches. */
-static void follow_tos(struct sb_qp *qp, const struct sk_buff *skb)
-{
+	if (udp_len > qp->longest_udp_len)
+		WRITE_ONCE(qp->longest_udp_len, udp_len);
 	if (qp->tos == sb_packet_tos(skb))
 		return;
+	/* The firewall has changed the DSCP, and perhaps with it the rule. */
 	WRITE_ONCE(qp->tos, sb_packet_tos(skb));
-	load_config(qp);
+	load_config(qp, now);
 }
 
 static void count_packet(struct sb_qp *qp, const struct sk_buff *skb)
@@ -53,6 +61,7 @@ static void count_packet(struct sb_qp *qp, const struct sk_buff *skb)
 void sb_hold_begin(struct sb_qp *qp, struct sb_step *step)
 {
 	struct sb_peer *peer = sb_qp_peer(qp);
+	struct net_device *netdev = NULL;
 	struct dst_entry *route;
 
 	spin_lock_bh(&qp->lock);
@@ -60,13 +69,17 @@ void sb_hold_begin(struct sb_qp *qp, struct sb_step *step)
 	/* sparse cannot follow a lock from one function to another. */
 	__release(&peer->lock);
 	__release(&qp->lock);
-	refresh_config(qp);
-	route = rcu_dereference(qp->sk->sk_dst_cache);
 	step->now = ktime_get_ns();
+	if (unlikely(config_is_stale(qp)))
+		load_config(qp, step->now);
+	route = rcu_dereference(qp->sk->sk_dst_cache);
+	if (route)
+		netdev = sb_device_below_vlan(READ_ONCE(route->dev));
 	step->config = &qp->config;
 	step->paths = &peer->paths;
-	step->host_queue =
-		route ? sb_device_backlog(READ_ONCE(route->dev), qp->sk) : 0;
+	step->host_queue = netdev ? sb_device_backlog(netdev, qp->sk) : 0;
+	step->timeout_ns = qp->timeout_ns;
+	step->bonded = netdev && netif_is_bond_master(netdev);
 	step->outcomes = 0;
 	step->event_count = 0;
 	step->probe_count = 0;
@@ -85,28 +98,44 @@ static void note_moves(struct sb_qp *qp, const struct sb_step *step)
 	}
 }
 
-/* Unlock, and do what the core has asked for. BH stays off for the caller. */
-static void finish_step(struct sb_qp *qp, struct sb_step *step)
-{
-	note_moves(qp, step);
-	__acquire(&qp->lock);
-	__acquire(&sb_qp_peer(qp)->lock);
-	spin_unlock(&sb_qp_peer(qp)->lock);
-	spin_unlock(&qp->lock);
-	if (unlikely(step->outcomes || step->event_count))
-		sb_events_report(qp, step);
-	if (unlikely(step->probe_count))
-		sb_control_send_probes(qp, step->probes, step->probe_count);
-}
-
 /* A timer that fires too early costs less than moving it for every packet. */
 static void wake_by(struct sb_qp *qp, u64 deadline)
 {
 	lockdep_assert_held(&qp->lock);
-	if (qp->timer_at && qp->timer_at <= deadline)
+	if (!deadline || qp->retired ||
+	    (qp->timer_at && qp->timer_at <= deadline))
 		return;
 	qp->timer_at = deadline;
 	hrtimer_start(&qp->timer, deadline, HRTIMER_MODE_ABS_SOFT);
+}
+
+/* Unlock, and do what the core has asked for. BH stays off for the caller. */
+static void finish_step(struct sb_qp *qp, struct sb_step *step)
+{
+	bool large = step->probe_count &&
+		     sb_paths_probe_large(step->paths, step->now);
+	struct sb_copy *copy = NULL;
+
+	note_moves(qp, step);
+	wake_by(qp, sb_escape_due(&qp->requests.escape));
+	if (unlikely(qp->copy) &&
+	    step->outcomes & (SB_DROP_COPY | SB_SEND_COPY))
+		swap(copy, qp->copy);
+	__acquire(&qp->lock);
+	__acquire(&sb_qp_peer(qp)->lock);
+	spin_unlock(&sb_qp_peer(qp)->lock);
+	spin_unlock(&qp->lock);
+
+	if (unlikely(step->outcomes & ~SB_DROP_COPY || step->event_count))
+		sb_events_report(qp, step);
+	if (unlikely(copy) && step->outcomes & SB_SEND_COPY)
+		sb_recovery_resend(qp, copy, step->now);
+	else if (unlikely(copy))
+		kfree(copy);
+	if (unlikely(step->outcomes & SB_DRAW_NAK))
+		sb_recovery_draw_nak(qp);
+	if (unlikely(step->probe_count))
+		sb_probe_send(qp, step, large);
 }
 
 static void mark_ect(const struct sb_qp *qp, struct sk_buff *skb)
@@ -118,59 +147,116 @@ static void mark_ect(const struct sb_qp *qp, struct sk_buff *skb)
 		sb_packet_set_ect(skb);
 }
 
-/* If the core lets `skb` go, make it ready to. Else see to its deadline. */
-static bool admit(struct sb_qp *qp, struct sk_buff *skb, struct sb_step *step)
+static struct sb_request request_of(const struct sk_buff *skb)
 {
-	struct sb_request request = sb_packet_request(skb);
+	return sb_parse_request(skb_transport_header(skb),
+				ntohs(udp_hdr(skb)->len));
+}
 
-	/* Later packets will pass untouched, and these must go the same way. */
-	if (qp->retired)
-		return true;
+static struct sb_response response_of(const struct sk_buff *skb)
+{
+	u8 opcode = sb_packet_bth(skb)->opcode;
+
+	return (struct sb_response){
+		.is_data = opcode < SB_OP_ACK,
+		.at_boundary = opcode != SB_OP_READ_RESPONSE_MIDDLE &&
+			       opcode != SB_OP_READ_RESPONSE_LAST,
+	};
+}
+
+static bool admit_request(struct sb_qp *qp, struct sk_buff *skb,
+			  struct sb_step *step)
+{
+	struct sb_request request = request_of(skb);
+
 	if (!sb_requests_admit(&qp->requests, &request, step)) {
 		wake_by(qp, qp->requests.deadline);
 		return false;
 	}
-	mark_ect(qp, skb);
+	if (unlikely(step->outcomes & SB_KEEP_COPY)) {
+		step->outcomes &= ~(SB_KEEP_COPY | SB_DROP_COPY);
+		kfree(qp->copy);
+		qp->copy = sb_step_balancing(step) ?
+				   sb_recovery_copy(skb, step->now) :
+				   NULL;
+	}
 	sb_packet_rewrite(skb, qp->requests.steering.port, request.asks);
 	return true;
 }
 
-/* The oldest held packet if it may go; the caller then owns the stream. */
-static struct sk_buff *next_to_send(struct sb_qp *qp, struct sb_step *step)
+static bool admit_response(struct sb_qp *qp, struct sk_buff *skb,
+			   struct sb_step *step)
 {
-	struct sb_hold *hold = &qp->held_requests;
+	if (!sb_responses_admit(&qp->responses, response_of(skb), step)) {
+		wake_by(qp, sb_responses_deadline(&qp->responses));
+		return false;
+	}
+	sb_packet_rewrite(skb, qp->responses.steering.port, false);
+	return true;
+}
+
+/* If the core lets `skb` go, make it ready to. Else see to its deadline. */
+static bool admit(struct sb_qp *qp, const struct sb_hold *hold,
+		  struct sk_buff *skb, struct sb_step *step)
+{
+	/* Later packets will pass untouched, and these must go the same way. */
+	if (qp->retired)
+		return true;
+	if (hold == &qp->held_requests ? !admit_request(qp, skb, step) :
+					 !admit_response(qp, skb, step))
+		return false;
+	mark_ect(qp, skb);
+	return true;
+}
+
+/* The oldest held packet if it may go; the caller then owns the stream. */
+static struct sk_buff *take(struct sb_qp *qp, struct sb_hold *hold,
+			    struct sb_step *step)
+{
 	struct sk_buff *skb = skb_peek(&hold->packets);
 
-	hold->sending = skb && admit(qp, skb, step);
-	return hold->sending ? __skb_dequeue(&hold->packets) : NULL;
+	if (!skb || hold->sending || !admit(qp, hold, skb, step))
+		return NULL;
+	if (hold == &qp->held_responses)
+		atomic_dec(&held_responses);
+	hold->sending = true;
+	return __skb_dequeue(&hold->packets);
+}
+
+static void transmit(const struct sb_qp *qp, struct sk_buff *skb)
+{
+	/* Only the route holds a reference to the device. */
+	skb->dev = skb_dst(skb)->dev;
+	dst_output(sb_qp_peer(qp)->key.net, skb->sk, skb);
 }
 
 /* End a step begun with sb_hold_begin(), and send all that it has freed. */
 void sb_hold_end(struct sb_qp *qp, struct sb_step *step)
 {
-	struct sk_buff *skb = NULL;
 	int budget = RELEASE_BUDGET;
+	struct sb_hold *hold;
+	struct sk_buff *skb;
 
-	if (!qp->held_requests.sending)
-		skb = next_to_send(qp, step);
-	finish_step(qp, step);
-
-	while (skb) {
-		/* Only the route holds a reference to the device. */
-		skb->dev = skb_dst(skb)->dev;
-		dst_output(sb_qp_peer(qp)->key.net, skb->sk, skb);
-		local_bh_enable();
-
-		sb_hold_begin(qp, step);
-		if (--budget > 0 || qp->retired) {
-			skb = next_to_send(qp, step);
-		} else {
-			skb = NULL;
-			qp->held_requests.sending = false;
-			wake_by(qp, step->now);
+	do {
+		hold = &qp->held_requests;
+		skb = take(qp, hold, step);
+		if (!skb) {
+			hold = &qp->held_responses;
+			skb = take(qp, hold, step);
 		}
+		if (!skb)
+			break;
+
 		finish_step(qp, step);
-	}
+		transmit(qp, skb);
+		local_bh_enable();
+		sb_hold_begin(qp, step);
+		hold->sending = false;
+	} while (--budget > 0 || qp->retired);
+
+	if (skb)
+		wake_by(qp, step->now);
+	finish_step(qp, step);
 	local_bh_enable();
 }
 
@@ -190,6 +276,10 @@ static enum hrtimer_restart timer_fired(struct hrtimer *timer)
 	rcu_read_lock();
 	sb_hold_begin(qp, &step);
 	qp->timer_at = 0;
+	if (!qp->retired && sb_qp_alive(qp))
+		sb_requests_tick(&qp->requests, &step);
+	else
+		sb_escape_disarm(&qp->requests.escape);
 	sb_hold_end(qp, &step);
 	rcu_read_unlock();
 	return HRTIMER_NORESTART;
@@ -198,6 +288,7 @@ static enum hrtimer_restart timer_fired(struct hrtimer *timer)
 void sb_hold_init(struct sb_qp *qp)
 {
 	__skb_queue_head_init(&qp->held_requests.packets);
+	__skb_queue_head_init(&qp->held_responses.packets);
 	hrtimer_setup(&qp->timer, timer_fired, CLOCK_MONOTONIC,
 		      HRTIMER_MODE_ABS_SOFT);
 }
@@ -211,15 +302,22 @@ static noinline unsigned int consider_request(struct sb_qp *qp,
 					      struct sk_buff *skb)
 {
 	struct sb_hold *hold = &qp->held_requests;
+	struct sb_request request = request_of(skb);
 	struct sb_step step;
+	u32 read_len;
 	bool passes;
 
 	sb_hold_begin(qp, &step);
-	follow_tos(qp, skb);
+	read_len = min_t(u32, request.read_bytes,
+			 qp->requests.order.mtu ?: SB_LARGEST_MTU);
+	learn_from(qp, skb,
+		   max_t(u32, request.bytes,
+			 SB_MIN_UDP_LEN + SB_AETH_LEN + read_len),
+		   step.now);
 	sb_testing_request(qp, &step);
-	sb_requests_offer(&qp->requests, sb_bth_psn(sb_packet_bth(skb)),
+	sb_requests_offer(&qp->requests, request.psn,
 			  skb_queue_len(&hold->packets), &step);
-	passes = hold_is_empty(hold) && admit(qp, skb, &step);
+	passes = hold_is_empty(hold) && admit(qp, hold, skb, &step);
 	if (!passes)
 		__skb_queue_tail(&hold->packets, skb);
 	sb_hold_end(qp, &step);
@@ -234,8 +332,7 @@ unsigned int sb_hold_request(struct sb_qp *qp, struct sk_buff *skb)
 	u16 port;
 
 	spin_lock_bh(&qp->lock);
-	passes = !qp->retired &&
-		 qp->config_generation == READ_ONCE(sb_config_generation) &&
+	passes = !qp->retired && !config_is_stale(qp) &&
 		 hold_is_empty(&qp->held_requests) && !sb_testing_active() &&
 		 sb_requests_pass(&qp->requests, sb_bth_psn(bth),
 				  sb_bth_asks(bth));
@@ -251,23 +348,80 @@ unsigned int sb_hold_request(struct sb_qp *qp, struct sk_buff *skb)
 	return NF_ACCEPT;
 }
 
-void sb_hold_response(struct sb_qp *qp, struct sk_buff *skb)
+/*
+ * Away from home, we send a response ourselves even if it need not wait. Then
+ * an empty hold means that all have left, and sb_hold_go_home() can fence.
+ */
+static noinline unsigned int consider_response(struct sb_qp *qp,
+					       struct sk_buff *skb)
 {
+	struct sb_hold *hold = &qp->held_responses;
+	struct sb_step step;
+
+	sb_hold_begin(qp, &step);
+	learn_from(qp, skb, ntohs(udp_hdr(skb)->len), step.now);
+	if (response_of(skb).is_data)
+		sb_testing_read_data(qp, &step);
+	__skb_queue_tail(&hold->packets, skb);
+	if (atomic_inc_return(&held_responses) > MAX_HELD_RESPONSES ||
+	    skb_queue_len(&hold->packets) > SB_RESPONSES_MAX_HELD)
+		sb_responses_overflow(&qp->responses, &step);
+	sb_hold_end(qp, &step);
+	return NF_STOLEN;
+}
+
+/* Returns the netfilter verdict for a response packet from rxe. */
+unsigned int sb_hold_response(struct sb_qp *qp, struct sk_buff *skb)
+{
+	struct sb_hold *hold = &qp->held_responses;
+	bool passes, away;
+	u16 port;
+
 	spin_lock_bh(&qp->lock);
-	refresh_config(qp);
-	follow_tos(qp, skb);
+	passes = !qp->retired && !config_is_stale(qp) && hold_is_empty(hold) &&
+		 !sb_testing_active() &&
+		 ntohs(udp_hdr(skb)->len) <= qp->longest_udp_len &&
+		 sb_responses_pass(&qp->responses, response_of(skb));
+	port = qp->responses.steering.port;
+	away = port != sb_packet_port(skb);
+	hold->sending |= passes && away;
 	count_packet(qp, skb);
 	spin_unlock_bh(&qp->lock);
+	if (unlikely(!passes))
+		return consider_response(qp, skb);
+
 	mark_ect(qp, skb);
+	if (!away)
+		return NF_ACCEPT;
+
+	sb_packet_rewrite(skb, port, false);
+	transmit(qp, skb);
+	/* Only we add to this hold, so it is still empty. */
+	spin_lock_bh(&qp->lock);
+	hold->sending = false;
+	spin_unlock_bh(&qp->lock);
+	return NF_STOLEN;
+}
+
+/* When unloading: a silent response stream has no packet to start a move. */
+void sb_hold_go_home(struct sb_qp *qp)
+{
+	struct sb_step step;
+
+	sb_hold_begin(qp, &step);
+	if (!qp->retired && hold_is_empty(&qp->held_responses))
+		sb_responses_go_home(&qp->responses, &step);
+	sb_hold_end(qp, &step);
 }
 
 /* Are we unloading, and would the QP's packets stay in order without us? */
 bool sb_hold_dispensable(struct sb_qp *qp)
 {
 	lockdep_assert_held(&qp->lock);
-	refresh_config(qp);
-	return READ_ONCE(sb_unloading) &&
+	return READ_ONCE(sb_unloading) && !config_is_stale(qp) &&
 	       qp->config.mode == SEQBALANCE_MODE_OFF &&
 	       hold_is_empty(&qp->held_requests) &&
-	       sb_requests_at_home(&qp->requests);
+	       hold_is_empty(&qp->held_responses) &&
+	       sb_requests_at_home(&qp->requests) &&
+	       sb_responses_at_home(&qp->responses);
 }

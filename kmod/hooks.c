@@ -19,10 +19,6 @@
 #include "pairing.h"
 #include "stats.h"
 
-/* Of a long READ's packets, one in four is enough to follow its progress. */
-#define READ_SAMPLE_MASK 3
-#define ACK_UDP_LEN (SB_HEADERS_LEN + SB_AETH_LEN + SB_ICRC_LEN)
-
 /* The length of a plain IP header that UDP follows, or 0. */
 static __always_inline u32 udp_offset(const struct sk_buff *skb, bool ipv4)
 {
@@ -111,61 +107,82 @@ transmit(struct sk_buff *skb, const struct nf_hook_state *state, bool ipv4)
 
 	if (!sb_opcode_is_response(sb_packet_bth(skb)->opcode))
 		return sb_hold_request(qp, skb);
-	sb_hold_response(qp, skb);
-	return NF_ACCEPT;
+	return sb_hold_response(qp, skb);
 }
 
-static enum sb_answer answer_of(const struct sb_bth *bth)
+/*
+ * An ACK can prove a drain, so it had better be one that rxe accepts too. The
+ * ICRC of READ data would cost as much again as rxe spends on it.
+ */
+static bool is_sound_response(struct sk_buff *skb, enum sb_answer *answer)
 {
-	u8 kind = *(const u8 *)(bth + 1) & SB_AETH_KIND_MASK;
-
-	if (bth->opcode != SB_OP_ACK || kind == SB_AETH_ACK)
-		return SB_ANSWER_ACK;
-	return kind == SB_AETH_RNR_NAK ? SB_ANSWER_RNR : SB_ANSWER_NAK;
-}
-
-/* An ACK can prove a drain, so it had better be one that rxe accepts too. */
-static bool is_sound_ack(struct sk_buff *skb)
-{
-	return ntohs(udp_hdr(skb)->len) == ACK_UDP_LEN &&
-	       sb_packet_icrc_valid(skb);
+	return sb_parse_answer(skb_transport_header(skb),
+			       ntohs(udp_hdr(skb)->len), answer) &&
+	       (sb_packet_bth(skb)->opcode < SB_OP_ACK ||
+		sb_packet_icrc_valid(skb));
 }
 
 static noinline void receive_rc(struct sk_buff *skb, struct net_device *netdev)
 {
-	const struct sb_bth *bth;
+	bool response = sb_opcode_is_response(sb_packet_bth(skb)->opcode);
+	u32 psn = sb_bth_psn(sb_packet_bth(skb));
+	u32 qpn = sb_bth_qpn(sb_packet_bth(skb));
+	struct sb_pairing_news news = {};
+	u16 port = sb_packet_port(skb);
 	struct sb_qp *qp = NULL;
 	struct sb_peer_key key;
+	enum sb_answer answer;
 	struct sb_peer *peer;
 	struct sb_step step;
-	bool response;
 
-	if (sb_packet_bth(skb)->opcode == SB_OP_ACK && !is_sound_ack(skb))
+	if (response && !is_sound_response(skb, &answer))
 		return;
-	bth = sb_packet_bth(skb);
-	response = sb_opcode_is_response(bth->opcode);
 
 	sb_peer_key_of(&key, skb, netdev, false);
 	peer = sb_peer_find(&key);
 	if (peer)
-		qp = sb_qp_by_local(peer, sb_bth_qpn(bth));
+		qp = sb_qp_by_local(peer, qpn);
 	if (!qp) {
-		sb_pairing_request(&key, netdev, sb_bth_qpn(bth),
-				   response && answer_of(bth) == SB_ANSWER_ACK ?
-					   skb :
-					   NULL);
+		if (response && !sb_answer_is_nak(answer))
+			news = (struct sb_pairing_news){ psn, port };
+		sb_pairing_request(&key, netdev, qpn, news);
 		return;
 	}
 
+	if (port && READ_ONCE(qp->peer_port) != port)
+		WRITE_ONCE(qp->peer_port, port);
 	if (INET_ECN_is_ce(sb_packet_tos(skb)))
-		sb_control_marked(qp, skb);
+		sb_cnp_marked(qp, skb);
 	if (!response)
 		return;
 
 	sb_hold_begin(qp, &step);
-	sb_requests_answer(&qp->requests, answer_of(bth), sb_bth_psn(bth),
-			   sb_packet_port(skb), &step);
+	sb_requests_answer(&qp->requests, answer, psn, port, &step);
 	sb_hold_end(qp, &step);
+}
+
+static noinline void receive_control(struct sk_buff *skb,
+				     struct net_device *netdev)
+{
+	u8 opcode = sb_packet_bth(skb)->opcode;
+	struct sb_peer_key key;
+	struct sb_peer *peer;
+	bool taken;
+
+	if (opcode != SB_OP_CNP && opcode != SB_OP_PROBE &&
+	    opcode != SB_OP_ECHO)
+		return;
+
+	sb_peer_key_of(&key, skb, netdev, false);
+	peer = sb_peer_find(&key);
+	if (!sb_packet_icrc_valid(skb))
+		taken = false;
+	else if (opcode == SB_OP_CNP)
+		taken = peer && sb_cnp_receive(peer, skb);
+	else
+		taken = sb_probe_receive(peer, &key, skb, netdev);
+	if (!taken)
+		sb_count(peer ? peer->device : NULL, control_rejected);
 }
 
 /* Most data packets tell us nothing, and are not worth a look-up. */
@@ -176,7 +193,7 @@ static __always_inline bool is_news(const struct sk_buff *skb)
 	if (INET_ECN_is_ce(sb_packet_tos(skb)))
 		return true;
 	if (bth->opcode == SB_OP_READ_RESPONSE_MIDDLE)
-		return !(sb_bth_psn(bth) & READ_SAMPLE_MASK);
+		return sb_bth_psn(bth) % SB_READ_STRIDE == 0;
 	return sb_bth_asks(bth) || sb_opcode_is_response(bth->opcode);
 }
 
@@ -188,15 +205,16 @@ receive(struct sk_buff *skb, const struct nf_hook_state *state, bool ipv4)
 
 	if (!offset || skb_network_offset(skb) ||
 	    skb_network_header_len(skb) != offset ||
-	    !pskb_may_pull(skb, offset + SB_HEADERS_LEN + SB_ICRC_LEN) ||
+	    !pskb_may_pull(skb, offset + SB_MIN_UDP_LEN) ||
 	    udp_hdr(skb)->dest != htons(SB_ROCE_PORT) ||
 	    ntohs(udp_hdr(skb)->len) != skb->len - offset)
 		return NF_ACCEPT;
 
 	if (unlikely(sb_packet_bth(skb)->opcode > SB_OP_RC_LAST))
-		return sb_control_receive(skb, state->in);
-	if (is_news(skb))
+		receive_control(skb, state->in);
+	else if (is_news(skb))
 		receive_rc(skb, state->in);
+	/* rxe drops our own packets without a word, and so frees them for us. */
 	return NF_ACCEPT;
 }
 

@@ -36,7 +36,7 @@ static int __init seqbalance_init(void)
 	int err;
 
 	sb_icrc_init();
-	sb_control_init();
+	sb_probe_init();
 	for (i = 0; i < ARRAY_SIZE(parts); i++) {
 		err = parts[i].init();
 		if (err) {

@@ -56,11 +56,12 @@ int sb_netlink_qp_get(struct sk_buff *skb, struct genl_info *info)
 static int steer(struct sb_qp *qp, u16 port, struct genl_info *info,
 		 struct sb_step *step)
 {
-	const struct sb_steering *steering = &qp->requests.steering;
+	const struct sb_steering *steering = sb_qp_steering(qp);
 	bool pin = info->genlhdr->cmd == SEQBALANCE_CMD_QP_PIN;
 
 	if (info->genlhdr->cmd == SEQBALANCE_CMD_QP_UNPIN) {
 		sb_steering_unpin(&qp->requests.steering);
+		sb_steering_unpin(&qp->responses.steering);
 		return 0;
 	}
 	if (!sb_step_balancing(step)) {
@@ -85,6 +86,8 @@ static int steer(struct sb_qp *qp, u16 port, struct genl_info *info,
 		}
 	}
 	sb_requests_order_move(&qp->requests, port, pin, step);
+	if (qp->responses.carries_data || !qp->requests.order.started)
+		sb_responses_order_move(&qp->responses, port, pin, step);
 	return 0;
 }
 

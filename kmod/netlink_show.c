@@ -174,29 +174,40 @@ static bool put_history(struct sk_buff *skb, const struct sb_qp *qp, u64 now)
 	       put_qp_u64(skb, TX_BYTES, history->bytes);
 }
 
+static enum seqbalance_status status_of(const struct sb_qp *qp,
+					const struct sb_step *step)
+{
+	if (!qp->requests.order.started &&
+	    (qp->responses.carries_data ||
+	     !sb_steering_free(&qp->responses.steering)))
+		return sb_steering_status(&qp->responses.steering, step);
+	return sb_requests_status(&qp->requests, qp->local.qpn, step);
+}
+
 static bool put_stream(struct sk_buff *skb, const struct sb_qp *qp,
 		       const struct sb_step *step)
 {
 	const struct sb_requests *stream = &qp->requests;
-	const struct sb_steering *steering = &stream->steering;
+	const struct sb_steering *steering = sb_qp_steering(qp);
 	const struct sb_sense *sense = &stream->sense;
 	u16 pending = sb_steering_pending(steering);
 
 	return put_qp_u32(skb, SPORT, steering->port) ||
+	       put_qp_u32(skb, RESPONSE_SPORT, qp->responses.steering.port) ||
 	       put_qp_u32(skb, HOME_SPORT, steering->home_port) ||
 	       (pending && put_qp_u32(skb, PENDING_SPORT, pending)) ||
 	       (steering->pinned_port &&
 		nla_put_flag(skb, SEQBALANCE_A_QP_PINNED)) ||
-	       put_qp_u32(skb, STATUS,
-			  sb_requests_status(stream, qp->local.qpn, step)) ||
+	       put_qp_u32(skb, STATUS, status_of(qp, step)) ||
 	       (sense->rtt_ns &&
 		put_qp_u32(skb, RTT_US, sense->rtt_ns / SB_US)) ||
 	       (sense->min_rtt_ns &&
 		put_qp_u32(skb, MIN_RTT_US, sense->min_rtt_ns / SB_US)) ||
-	       (sb_requests_windowed(stream, step) &&
+	       (stream->order.started && sb_requests_windowed(stream, step) &&
 		put_qp_u32(skb, WINDOW, stream->window.size)) ||
 	       put_qp_u32(skb, HELD,
-			  skb_queue_len(&qp->held_requests.packets)) ||
+			  skb_queue_len(&qp->held_requests.packets) +
+				  skb_queue_len(&qp->held_responses.packets)) ||
 	       put_path(skb, SEQBALANCE_A_QP_PATH, &steering->policy.own,
 			step->paths, step->now);
 }

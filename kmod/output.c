@@ -8,6 +8,7 @@
 #include "output.h"
 #include "packet.h"
 #include "stats.h"
+#include "testing.h"
 
 #define HOP_LIMIT 64
 
@@ -43,6 +44,7 @@ static struct dst_entry *route(const struct sb_peer_key *peer)
 static void push_ip(struct sk_buff *skb, const struct sb_output *output)
 {
 	const struct sb_peer_key *peer = &output->peer->key;
+	u8 tos = (output->tos & ~INET_ECN_MASK) | INET_ECN_ECT_0;
 	struct ipv6hdr *ip6;
 	struct iphdr *ip4;
 
@@ -51,7 +53,7 @@ static void push_ip(struct sk_buff *skb, const struct sb_output *output)
 		*ip4 = (struct iphdr){
 			.version = 4,
 			.ihl = sizeof(*ip4) / 4,
-			.tos = output->tos,
+			.tos = tos,
 			.tot_len = htons(skb->len),
 			.frag_off = htons(IP_DF),
 			.ttl = HOP_LIMIT,
@@ -62,7 +64,7 @@ static void push_ip(struct sk_buff *skb, const struct sb_output *output)
 		skb->protocol = htons(ETH_P_IP);
 	} else {
 		ip6 = skb_push(skb, sizeof(*ip6));
-		ip6_flow_hdr(ip6, output->tos, 0);
+		ip6_flow_hdr(ip6, tos, 0);
 		ip6->payload_len = htons(skb->len - sizeof(*ip6));
 		ip6->nexthdr = IPPROTO_UDP;
 		ip6->hop_limit = HOP_LIMIT;
@@ -73,13 +75,20 @@ static void push_ip(struct sk_buff *skb, const struct sb_output *output)
 	skb_reset_network_header(skb);
 }
 
-static struct sk_buff *build(const struct sb_output *output, u32 headroom)
+static struct sk_buff *build(const struct sb_output *output,
+			     const struct dst_entry *dst)
 {
-	u32 len = SB_HEADERS_LEN + output->len + SB_ICRC_LEN;
+	u32 ip_len = sb_peer_is_ipv4(&output->peer->key) ?
+			     sizeof(struct iphdr) :
+			     sizeof(struct ipv6hdr);
+	u32 headroom = LL_RESERVED_SPACE(dst->dev) + ip_len;
+	u32 len = sb_max(SB_MIN_UDP_LEN + output->payload_len,
+			 round_down(sb_min(output->udp_len,
+					   sb_excess(dst_mtu(dst), ip_len)),
+				    4));
 	struct sk_buff *skb;
 
-	headroom += sizeof(struct ipv6hdr);
-	skb = alloc_skb(headroom + len, GFP_ATOMIC | __GFP_NOWARN);
+	skb = sb_may_fail(alloc_skb(headroom + len, GFP_ATOMIC | __GFP_NOWARN));
 	if (!skb)
 		return NULL;
 	skb_reserve(skb, headroom);
@@ -91,12 +100,10 @@ static struct sk_buff *build(const struct sb_output *output, u32 headroom)
 		.dest = htons(SB_ROCE_PORT),
 		.len = htons(len),
 	};
-	*sb_packet_bth(skb) = (struct sb_bth){
-		.opcode = output->opcode,
-		.pkey = htons(SB_BTH_DEFAULT_PKEY),
-		.qpn = htonl(output->qpn),
-	};
-	memcpy(skb->data + SB_HEADERS_LEN, output->payload, output->len);
+	*sb_packet_bth(skb) = output->bth;
+	if (output->payload_len)
+		memcpy(skb->data + SB_HEADERS_LEN, output->payload,
+		       output->payload_len);
 	push_ip(skb, output);
 	put_unaligned_le32(sb_packet_icrc(skb),
 			   skb_tail_pointer(skb) - SB_ICRC_LEN);
@@ -111,12 +118,14 @@ bool sb_output_send(const struct sb_output *output)
 	struct sk_buff *skb;
 	int err = -ENOMEM;
 
-	skb = dst ? build(output, LL_RESERVED_SPACE(dst->dev)) : NULL;
+	skb = dst ? build(output, dst) : NULL;
 	if (skb) {
 		skb_dst_set(skb, dst);
+		if (output->sk)
+			skb_set_owner_w(skb, output->sk);
 		err = sb_peer_is_ipv4(&output->peer->key) ?
-			      ip_local_out(net, NULL, skb) :
-			      ip6_local_out(net, NULL, skb);
+			      ip_local_out(net, output->sk, skb) :
+			      ip6_local_out(net, output->sk, skb);
 	} else {
 		dst_release(dst);
 	}

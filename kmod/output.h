@@ -7,20 +7,22 @@
 /**
  * struct sb_output - a RoCEv2 packet of our own
  * @peer: between which addresses
- * @payload: what follows the BTH
- * @len: its length, a multiple of 4
- * @qpn: destination QP, and the bits that share its word
+ * @sk: a QP's socket, to queue behind that QP's packets in this host; or NULL
+ * @bth: the transport header
+ * @payload: what follows it
+ * @payload_len: its length, a multiple of 4
+ * @udp_len: pad with zeros to this length, as far as the route allows
  * @port: source port
- * @opcode: BTH opcode
- * @tos: DSCP and ECN
+ * @tos: gives the DSCP; the ECN field is always ECT(0)
  */
 struct sb_output {
 	const struct sb_peer *peer;
+	struct sock *sk;
+	struct sb_bth bth;
 	const void *payload;
-	u32 len;
-	u32 qpn;
+	u32 payload_len;
+	u32 udp_len;
 	u16 port;
-	u8 opcode;
 	u8 tos;
 };
 

@@ -41,24 +41,6 @@ void sb_packet_rewrite(struct sk_buff *skb, u16 port, bool ask)
 			   icrc);
 }
 
-struct sb_request sb_packet_request(const struct sk_buff *skb)
-{
-	const struct sb_bth *bth = sb_packet_bth(skb);
-	const struct sb_reth *reth = (const struct sb_reth *)(bth + 1);
-	struct sb_request request = {
-		.psn = sb_bth_psn(bth),
-		.bytes = skb->len,
-		.asks = sb_bth_asks(bth),
-		.opens_long = bth->opcode == SB_OP_SEND_FIRST ||
-			      bth->opcode == SB_OP_WRITE_FIRST,
-	};
-
-	if (bth->opcode == SB_OP_READ_REQUEST &&
-	    ntohs(udp_hdr(skb)->len) > SB_HEADERS_LEN + sizeof(*reth))
-		request.read_bytes = ntohl(reth->length);
-	return request;
-}
-
 /*
  * The whole ICRC of a linear packet without IP options: a CRC-32 with ones in
  * place of InfiniBand's local route header and of all that routers may change.

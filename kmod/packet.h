@@ -9,9 +9,7 @@
 #include <net/dsfield.h>
 #include <net/inet_ecn.h>
 
-#include "core/order.h"
-
-#define SB_HEADERS_LEN (sizeof(struct udphdr) + sizeof(struct sb_bth))
+#include "core/parse.h"
 
 static inline bool sb_packet_is_ipv4(const struct sk_buff *skb)
 {
@@ -32,6 +30,14 @@ static inline u8 sb_packet_tos(const struct sk_buff *skb)
 {
 	return sb_packet_is_ipv4(skb) ? ipv4_get_dsfield(ip_hdr(skb)) :
 					ipv6_get_dsfield(ipv6_hdr(skb));
+}
+
+static inline struct sb_bth sb_bth(u8 opcode, u32 qpn_word, u32 psn)
+{
+	return (struct sb_bth){ .opcode = opcode,
+				.pkey = htons(SB_BTH_DEFAULT_PKEY),
+				.qpn = htonl(qpn_word),
+				.psn = htonl(psn) };
 }
 
 static inline u32 sb_bth_qpn(const struct sb_bth *bth)
@@ -57,7 +63,6 @@ static inline bool sb_opcode_is_response(u8 opcode)
 
 void sb_packet_set_ect(struct sk_buff *skb);
 void sb_packet_rewrite(struct sk_buff *skb, u16 port, bool ask);
-struct sb_request sb_packet_request(const struct sk_buff *skb);
 u32 sb_packet_icrc(const struct sk_buff *skb);
 bool sb_packet_icrc_valid(struct sk_buff *skb);
 

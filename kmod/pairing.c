@@ -10,9 +10,10 @@
 #include <linux/llist.h>
 #include <rdma/restrack.h>
 
+#include "control.h"
 #include "hold.h"
-#include "packet.h"
 #include "pairing.h"
+#include "testing.h"
 
 /* A responder's QP is tracked once it has answered, a moment after we ask. */
 #define ATTEMPTS 3
@@ -28,6 +29,7 @@
  * @rcu: for freeing
  * @device_index: the rxe device that it came to
  * @attempts: times that the QP existed but had sent nothing
+ * @nak_port: see struct sb_pairing_news
  * @ack: the newest ACK that has passed meanwhile, as port << 32 | PSN, or 0
  */
 struct question {
@@ -37,6 +39,7 @@ struct question {
 	struct rcu_head rcu;
 	u32 device_index;
 	u32 attempts;
+	atomic_t nak_port;
 	atomic64_t ack;
 };
 
@@ -85,7 +88,8 @@ static int query_qp(struct ib_device *ibdev, u32 qpn, struct ib_qp_attr *attr,
 	if (ibqp->qp_type == IB_QPT_RC)
 		err = ib_query_qp(ibqp, attr,
 				  IB_QP_STATE | IB_QP_AV | IB_QP_DEST_QPN |
-					  IB_QP_PATH_MTU | IB_QP_TIMEOUT,
+					  IB_QP_RQ_PSN | IB_QP_PATH_MTU |
+					  IB_QP_TIMEOUT,
 				  &init_attr);
 	get_owner(entry, owner);
 	/* At once, because the reference blocks the QP's destruction. */
@@ -93,13 +97,22 @@ static int query_qp(struct ib_device *ibdev, u32 qpn, struct ib_qp_attr *attr,
 	return err;
 }
 
-static void replay_ack(struct sb_qp *qp, u64 ack)
+static void deliver_news(struct question *question, struct sb_peer *peer,
+			 struct sb_qp *qp, const struct ib_qp_attr *attr)
 {
+	u16 nak_port = atomic_xchg(&question->nak_port, 0);
+	u64 ack = atomic64_read(&question->ack);
 	struct sb_step step;
 
+	if (nak_port)
+		sb_recovery_send_nak(peer, qp, attr, nak_port);
+	if (!qp || !ack || READ_ONCE(qp->local.qpn) != question->qpn)
+		return;
+
 	sb_hold_begin(qp, &step);
-	sb_requests_answer(&qp->requests, SB_ANSWER_ACK, lower_32_bits(ack),
-			   upper_32_bits(ack), &step);
+	/* As the start of a READ, because more of one may well follow. */
+	sb_requests_answer(&qp->requests, SB_ANSWER_READ_FIRST,
+			   lower_32_bits(ack), upper_32_bits(ack), &step);
 	sb_hold_end(qp, &step);
 }
 
@@ -109,8 +122,8 @@ static bool answer(struct question *question, struct sb_owner *owner)
 	struct sb_device *device = xa_load(&sb_devices, question->device_index);
 	struct ib_qp_attr attr = {};
 	struct sb_qp *qp = NULL;
+	struct sb_config config;
 	struct sb_peer *peer;
-	u64 ack;
 
 	if (!device || query_qp(device->ibdev, question->qpn, &attr, owner) ||
 	    attr.qp_state < IB_QPS_RTR || attr.qp_state == IB_QPS_ERR ||
@@ -119,14 +132,14 @@ static bool answer(struct question *question, struct sb_owner *owner)
 		return true;
 
 	rcu_read_lock();
-	peer = sb_peer_find(&question->key);
-	if (peer)
+	sb_config_get(&config, device, &question->key.remote, 0, NULL);
+	peer = sb_peer_get(&question->key, device, config.seed);
+	if (peer) {
 		qp = sb_qp_by_remote(peer, attr.dest_qp_num);
-	if (qp) {
-		sb_qp_pair(qp, question->qpn, &attr, owner);
-		ack = atomic64_read(&question->ack);
-		if (ack && READ_ONCE(qp->local.qpn) == question->qpn)
-			replay_ack(qp, ack);
+		if (qp)
+			sb_qp_pair(qp, question->qpn, &attr, owner);
+		deliver_news(question, peer, qp, &attr);
+		sb_peer_put(peer);
 	}
 	rcu_read_unlock();
 	return qp || ++question->attempts == ATTEMPTS;
@@ -157,8 +170,17 @@ static void answer_questions(struct work_struct *work)
 	}
 }
 
+static void note(struct question *question, struct sb_pairing_news news)
+{
+	if (news.ack_port)
+		atomic64_set(&question->ack,
+			     (u64)news.ack_port << 32 | news.ack_psn);
+	if (news.nak_port)
+		atomic_set(&question->nak_port, news.nak_port);
+}
+
 static void ask(const struct question *wanted, struct net_device *netdev,
-		u64 ack)
+		struct sb_pairing_news news)
 {
 	struct question *question;
 	struct sb_device *device;
@@ -168,13 +190,14 @@ static void ask(const struct question *wanted, struct net_device *netdev,
 	device = sb_device_of(netdev);
 	if (!device || atomic_read(&questions.nelems) >= limit)
 		return;
-	question = kzalloc(sizeof(*question), GFP_ATOMIC | __GFP_NOWARN);
+	question = sb_may_fail(
+		kzalloc(sizeof(*question), GFP_ATOMIC | __GFP_NOWARN));
 	if (!question)
 		return;
 
 	question->name = wanted->name;
 	question->device_index = device->ibdev->index;
-	atomic64_set(&question->ack, ack);
+	note(question, news);
 	if (rhashtable_lookup_insert_fast(&questions, &question->node,
 					  question_params)) {
 		kfree(question);
@@ -185,27 +208,22 @@ static void ask(const struct question *wanted, struct net_device *netdev,
 }
 
 /*
- * Have the QP with this local number paired. `ack` is the packet if it is a
- * positive response, which the QP is then told about. If anything fails, the
- * next packet asks again. Needs RCU.
+ * Have the QP with this local number paired. If anything fails, the next packet
+ * asks again. Needs RCU.
  */
 void sb_pairing_request(const struct sb_peer_key *key,
 			struct net_device *netdev, u32 qpn,
-			const struct sk_buff *ack)
+			struct sb_pairing_news news)
 {
 	struct question wanted, *question;
-	u64 news = 0;
 
 	wanted.key = *key;
 	wanted.qpn = qpn;
-	if (ack)
-		news = (u64)sb_packet_port(ack) << 32 |
-		       sb_bth_psn(sb_packet_bth(ack));
 	question = rhashtable_lookup(&questions, &wanted, question_params);
-	if (!question)
+	if (question)
+		note(question, news);
+	else
 		ask(&wanted, netdev, news);
-	else if (news)
-		atomic64_set(&question->ack, news);
 }
 
 /* Wait until all questions asked so far are settled. */

@@ -4,9 +4,21 @@
 
 #include "peer.h"
 
+/**
+ * struct sb_pairing_news - what to do once the QP is known
+ * @ack_psn: tell it of a positive response with this PSN
+ * @ack_port: from this port; or 0 for no response
+ * @nak_port: send its peer a NAK, by default from this port; or 0 for none
+ */
+struct sb_pairing_news {
+	u32 ack_psn;
+	u16 ack_port;
+	u16 nak_port;
+};
+
 void sb_pairing_request(const struct sb_peer_key *key,
 			struct net_device *netdev, u32 qpn,
-			const struct sk_buff *ack);
+			struct sb_pairing_news news);
 void sb_pairing_flush(void);
 int sb_pairing_init(void);
 void sb_pairing_exit(void);

@@ -5,6 +5,7 @@
 
 #include "packet.h"
 #include "peer.h"
+#include "testing.h"
 
 /* What has been learnt about paths is worth keeping for the next QP. */
 #define UNUSED_LIFETIME (60 * HZ)
@@ -65,7 +66,7 @@ static struct sb_peer *create(const struct sb_peer_key *key,
 			      struct sb_device *device, u32 seed)
 {
 	struct sb_peer *peer =
-		kzalloc(sizeof(*peer), GFP_ATOMIC | __GFP_NOWARN);
+		sb_may_fail(kzalloc(sizeof(*peer), GFP_ATOMIC | __GFP_NOWARN));
 
 	if (!peer)
 		return NULL;

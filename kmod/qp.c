@@ -5,6 +5,7 @@
 #include "hold.h"
 #include "packet.h"
 #include "stats.h"
+#include "testing.h"
 
 /* rxe tells nobody that a QP is gone, so we look for dead sockets. */
 #define COLLECT_INTERVAL (2 * HZ)
@@ -82,6 +83,7 @@ static void free_qp(struct work_struct *work)
 
 	hrtimer_cancel(&qp->timer);
 	sock_put(qp->sk);
+	kfree(qp->copy);
 	put_pid(qp->owner.pid);
 	atomic_dec(&sb_qp_peer(qp)->device->qps);
 	sb_peer_put(sb_qp_peer(qp));
@@ -186,7 +188,8 @@ struct sb_qp *sb_qp_create(const struct sk_buff *skb, struct net_device *netdev)
 	peer = sb_peer_get(&key, device, config.seed);
 	if (!peer)
 		goto bypass;
-	qp = kmem_cache_zalloc(qp_cache, GFP_ATOMIC | __GFP_NOWARN);
+	qp = sb_may_fail(
+		kmem_cache_zalloc(qp_cache, GFP_ATOMIC | __GFP_NOWARN));
 	if (!qp) {
 		sb_peer_put(peer);
 		goto bypass;
@@ -205,6 +208,8 @@ struct sb_qp *sb_qp_create(const struct sk_buff *skb, struct net_device *netdev)
 	spin_lock_init(&qp->lock);
 	INIT_RCU_WORK(&qp->free_work, free_qp);
 	sb_requests_init(&qp->requests, sb_packet_port(skb));
+	sb_responses_init(&qp->responses, sb_packet_port(skb));
+	qp->peer_port = sb_packet_port(skb);
 	sb_hold_init(qp);
 	if (!publish(qp))
 		return qp;
@@ -232,9 +237,9 @@ void sb_qp_pair(struct sb_qp *qp, u32 qpn, const struct ib_qp_attr *attr,
 		get_pid(owner->pid);
 		qp->requests.order.mtu =
 			max(ib_mtu_enum_to_int(attr->path_mtu), 0);
-		qp->requests.timeout_ns = attr->timeout && attr->timeout < 20 ?
-						  4096U << attr->timeout :
-						  0;
+		qp->timeout_ns = attr->timeout && attr->timeout < 20 ?
+					 4096U << attr->timeout :
+					 0;
 	}
 	spin_unlock_bh(&qp->lock);
 }
@@ -259,6 +264,8 @@ static void collect_qp(struct sb_qp *qp, void *data)
 {
 	unsigned int *remaining = data;
 
+	if (READ_ONCE(sb_unloading))
+		sb_hold_go_home(qp);
 	if (!retire_if(qp, sb_qp_alive(qp) ? sb_hold_dispensable : NULL))
 		++*remaining;
 }
@@ -335,6 +342,9 @@ int sb_qp_init(void)
 {
 	int err = -ENOMEM;
 
+	/* With its share of the tables, a QP stays under 1 KiB. */
+	BUILD_BUG_ON(!IS_ENABLED(CONFIG_DEBUG_SPINLOCK) &&
+		     sizeof(struct sb_qp) > 896);
 	qp_cache = KMEM_CACHE(sb_qp, SLAB_HWCACHE_ALIGN);
 	if (!qp_cache)
 		return err;

@@ -16,6 +16,7 @@
 #include <net/sock.h>
 
 #include "core/requests.h"
+#include "core/responses.h"
 #include "peer.h"
 
 #define SB_MAX_QPS 131072
@@ -65,11 +66,17 @@ struct sb_qp_history {
  * @retired: the QP is out of the tables, and holds nothing back
  * @tos: DSCP and ECN of its packets
  * @rule: number of the rule that it matches, or 0
+ * @peer_port: source port of a recent packet from the peer
+ * @longest_udp_len: of the packets that it has sent or asked for
+ * @timeout_ns: see struct sb_step
  * @config_generation: of @config
  * @config: the settings in force
  * @cnp_sent_at: when we last sent a CNP for it
  * @requests: state of its request stream
  * @held_requests: that stream's waiting packets
+ * @responses: state of its response stream
+ * @held_responses: that stream's waiting packets
+ * @copy: the first packet of a retransmission, until that makes progress
  * @timer: ends a hold at its deadline
  * @timer_at: when @timer will fire, or 0
  * @owner: known once it is paired
@@ -88,11 +95,17 @@ struct sb_qp {
 	bool retired;
 	u8 tos;
 	u16 rule;
+	u16 peer_port;
+	u16 longest_udp_len;
+	u32 timeout_ns;
 	u32 config_generation;
 	struct sb_config config;
 	u64 cnp_sent_at;
 	struct sb_requests requests;
 	struct sb_hold held_requests;
+	struct sb_responses responses;
+	struct sb_hold held_responses;
+	struct sb_copy *copy;
 	struct hrtimer timer;
 	u64 timer_at;
 	struct sb_owner owner;
@@ -141,6 +154,13 @@ static inline struct sb_peer *sb_qp_peer(const struct sb_qp *qp)
 static inline bool sb_qp_alive(const struct sb_qp *qp)
 {
 	return !sock_flag(qp->sk, SOCK_DEAD);
+}
+
+/* The stream that people mean when they speak of the QP's port. */
+static inline const struct sb_steering *sb_qp_steering(const struct sb_qp *qp)
+{
+	return qp->requests.order.started ? &qp->requests.steering :
+					    &qp->responses.steering;
 }
 
 struct sb_qp *sb_qp_by_local(struct sb_peer *peer, u32 qpn);

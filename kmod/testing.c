@@ -1,6 +1,7 @@
 // SPDX-License-Identifier: GPL-2.0
 /* Controls for the selftests, built only with CONFIG_SEQBALANCE_TEST=y. */
 #include <linux/module.h>
+#include <linux/random.h>
 
 #include "testing.h"
 
@@ -12,24 +13,50 @@ static bool test_skip_drain;
 module_param(test_skip_drain, bool, 0644);
 MODULE_PARM_DESC(test_skip_drain, "Make those moves without a drain");
 
+static unsigned int test_fail_percent;
+module_param(test_fail_percent, uint, 0644);
+MODULE_PARM_DESC(test_fail_percent, "Fail this share of atomic allocations");
+
 bool sb_testing_active(void)
 {
 	return READ_ONCE(test_move_every);
 }
 
-void sb_testing_request(struct sb_qp *qp, struct sb_step *step)
+/* Returns a port if it is time for the stream to move, and with a drain. */
+static u16 next_port(struct sb_qp *qp, struct sb_steering *steering,
+		     struct sb_step *step)
 {
-	struct sb_requests *stream = &qp->requests;
 	u16 port;
 
 	if (!sb_testing_active() || !sb_step_balancing(step) ||
 	    ++qp->test_packets < READ_ONCE(test_move_every))
-		return;
+		return 0;
 
 	qp->test_packets = 0;
-	port = sb_paths_random_port(step, stream->steering.port);
-	if (READ_ONCE(test_skip_drain))
-		stream->steering.port = port;
-	else if (!stream->steering.ordered_port)
-		sb_requests_order_move(stream, port, false, step);
+	port = sb_paths_random_port(step, steering->port);
+	if (!READ_ONCE(test_skip_drain))
+		return steering->ordered_port ? 0 : port;
+	steering->port = port;
+	return 0;
+}
+
+void sb_testing_request(struct sb_qp *qp, struct sb_step *step)
+{
+	u16 port = next_port(qp, &qp->requests.steering, step);
+
+	if (port)
+		sb_requests_order_move(&qp->requests, port, false, step);
+}
+
+void sb_testing_read_data(struct sb_qp *qp, struct sb_step *step)
+{
+	u16 port = next_port(qp, &qp->responses.steering, step);
+
+	if (port)
+		sb_responses_order_move(&qp->responses, port, false, step);
+}
+
+bool sb_testing_fail_allocation(void)
+{
+	return get_random_u32() % 100 < READ_ONCE(test_fail_percent);
 }

@@ -7,6 +7,8 @@
 #ifdef CONFIG_SEQBALANCE_TEST
 bool sb_testing_active(void);
 void sb_testing_request(struct sb_qp *qp, struct sb_step *step);
+void sb_testing_read_data(struct sb_qp *qp, struct sb_step *step);
+bool sb_testing_fail_allocation(void);
 #else
 static inline bool sb_testing_active(void)
 {
@@ -16,6 +18,19 @@ static inline bool sb_testing_active(void)
 static inline void sb_testing_request(struct sb_qp *qp, struct sb_step *step)
 {
 }
+
+static inline void sb_testing_read_data(struct sb_qp *qp, struct sb_step *step)
+{
+}
+
+static inline bool sb_testing_fail_allocation(void)
+{
+	return false;
+}
 #endif
+
+/* Wraps every allocation on a packet's path. */
+#define sb_may_fail(allocation) \
+	(sb_testing_fail_allocation() ? NULL : (allocation))
 
 #endif

@@ -8,7 +8,8 @@ protocol: genetlink
 
 doc: |
   Congestion-aware load balancing for soft-RoCE. Reading needs no privilege,
-  and changing needs CAP_NET_ADMIN. Every refusal has an extended-ACK message.
+  and changing needs CAP_NET_ADMIN. Every refusal of a request below has an
+  extended-ACK message.
 
 definitions:
   - type: const
@@ -57,7 +58,7 @@ definitions:
       - name: unpaired
         doc: Nothing has come back from the peer yet.
       - name: responder
-        doc: It has sent no requests.
+        doc: It has sent nothing but ACKs.
       - name: surveying
         doc: It is congested, and looking for a better port.
       - name: draining
@@ -219,7 +220,9 @@ attribute-sets:
         type: u32
         doc: Missing for the kernel's QPs, and outside the reader's namespace.
       - { name: comm, type: string, doc: Any bytes that its owner chose. }
-      - { name: sport, type: u32, doc: Source port of its requests. }
+      - name: sport
+        type: u32
+        doc: Source port of its requests, or responses if it sends only those.
       - { name: home-sport, type: u32, doc: The port that rxe chose. }
       - { name: dscp, type: u32 }
       - { name: status, type: u32, enum: status }
@@ -244,6 +247,12 @@ attribute-sets:
       - { name: event-id, type: u64, doc: Counts up from 1 without gaps. }
       - { name: event-time-ns, type: u64, doc: CLOCK_REALTIME. }
       - { name: old-sport, type: u32 }
+      - name: response-sport
+        type: u32
+        doc: Source port of its ACKs and READ data.
+      - name: responses
+        type: flag
+        doc: The event is about its responses, and not its requests.
 
 operations:
   list:
@@ -295,13 +304,14 @@ operations:
             [dev-name, lqpn, rqpn, src, dst, pid, comm, sport, home-sport,
              dscp, status, reason, moved-ms-ago, moves, cnps, tx-packets,
              tx-bytes, rtt-us, min-rtt-us, window, held, settings, rule, path,
-             pending-sport, pinned]
+             pending-sport, pinned, response-sport]
       dump:
         reply: *qp
     - name: qp-move
       doc: |
         Move a QP to sport, or else to a random port, as soon as that is safe.
-        The request does not wait for it.
+        The request does not wait for it. The QP's responses move too if they
+        include READ data, or if it has sent no requests.
       attribute-set: qp
       flags: [admin-perm]
       do: &move
@@ -326,7 +336,7 @@ operations:
         reply:
           attributes:
             [event-type, event-id, event-time-ns, dev-name, lqpn, rqpn, src,
-             dst, pid, comm, old-sport, sport, reason]
+             dst, pid, comm, old-sport, sport, reason, responses]
     - name: event-ntf
       doc: An event, as it happens.
       notify: event-get

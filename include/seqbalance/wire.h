@@ -34,6 +34,7 @@ struct sb_reth {
 #define SB_AETH_KIND_MASK 0xe0
 #define SB_AETH_ACK 0x00
 #define SB_AETH_RNR_NAK 0x20
+#define SB_AETH_SEQUENCE_NAK 0x60
 
 enum sb_opcode {
 	SB_OP_SEND_FIRST = 0x00,
@@ -61,6 +62,16 @@ enum sb_opcode {
 
 /* Set in an echo whose probe arrived with a CE mark. */
 #define SB_PROBE_MARKED 0x01
+/* Follows a response stream's packets; echoed in every mode. */
+#define SB_PROBE_FENCE 0x02
+/* Looks for a dead path; the echo is as large, and carries a token. */
+#define SB_PROBE_CHECK 0x04
+/* In a check: echo from the port of the QP's responses, if it has sent any. */
+#define SB_PROBE_AS_RESPONSE 0x08
+/* Instead of an echo, send a NAK that makes the prober's QP retransmit. */
+#define SB_PROBE_RESTART 0x10
+/* In a restart: first move the QP's responses to echo_port. */
+#define SB_PROBE_MOVE 0x20
 
 /**
  * struct sb_probe - payload of a probe and of its echo
@@ -70,7 +81,8 @@ enum sb_opcode {
  * @port: source port that the probe was sent from
  * @echo_port: source port that the echo must be sent from
  * @qpn: a QP on the echoing host that is connected to the prober
- * @arrived_ns: in an echo, the low bits of the echoing host's clock
+ * @arrived_ns: in an echo, the low bits of the echoing host's clock; in the
+ *	echo to a check and in a restart, the token
  * @cookie: opaque to the echoing host, which copies it
  */
 struct sb_probe {

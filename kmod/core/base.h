@@ -9,11 +9,13 @@
 #ifdef __KERNEL__
 #include <linux/bitops.h>
 #include <linux/math64.h>
+#include <linux/string.h>
 #include <linux/types.h>
 #else
 #include <stdbool.h>
 #include <stddef.h>
 #include <stdint.h>
+#include <string.h>
 
 #include <linux/types.h>
 

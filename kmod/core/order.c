@@ -11,12 +11,11 @@
 #include "order.h"
 
 #define SMALLEST_MTU 256
-#define LARGEST_MTU 4096
 
 /* A READ takes one PSN for each packet of its response. */
 static u32 span(const struct sb_order *order, u32 read_bytes)
 {
-	u32 mtu = order->mtu ? order->mtu : LARGEST_MTU;
+	u32 mtu = order->mtu ? order->mtu : SB_LARGEST_MTU;
 
 	if (!read_bytes)
 		return 1;

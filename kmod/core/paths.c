@@ -31,6 +31,11 @@
 /* A probe and its echo are 180 bytes: 0.5% of eight full packets. */
 #define PACKETS_PER_PROBE 8
 #define MAX_CREDIT (8 * (SB_PATHS + 1) * PACKETS_PER_PROBE)
+#define LARGE_PROBE_COST 4
+#define DEATH_MEMORY_NS (60000ULL * SB_MS)
+/* A check is six full packets, so this is up to 20 Mbit/s while QPs stall. */
+#define CHECK_COST_NS (10ULL * SB_MS)
+#define CHECK_BURST 64
 #define METER_INTERVAL_NS (1 * SB_MS)
 #define METER_HORIZON_NS (32 * SB_MS)
 
@@ -64,8 +69,9 @@ void sb_path_sample(struct sb_path *path, const struct sb_echo *echo)
 
 	path->probed_at = echo->sent_at;
 	path->delay = echo->delay;
-	path->marked = echo->marked;
-	path->marks += echo->marked;
+	path->marked = echo->flags & SB_PROBE_MARKED;
+	path->marks += path->marked;
+	path->dead = false;
 	path->samples = sb_min(path->samples + 1, 255);
 }
 
@@ -78,6 +84,8 @@ bool sb_path_fresh(const struct sb_path *path, u64 now, u32 rtt_ns)
 enum seqbalance_path_state sb_path_state(const struct sb_path *path,
 					 const struct sb_paths *paths, u64 now)
 {
+	if (path->dead && now - paths->death_at < DEATH_MEMORY_NS)
+		return SEQBALANCE_PATH_STATE_DEAD;
 	if (!path->samples ||
 	    sb_elapsed(now, path->probed_at) > STATE_LIFETIME_NS)
 		return SEQBALANCE_PATH_STATE_UNKNOWN;
@@ -206,6 +214,44 @@ void sb_paths_renew(struct sb_step *step)
 	replace(step, &paths->slots[sb_paths_random(paths, SB_PATHS)]);
 }
 
+void sb_paths_round_trip(struct sb_paths *paths, u32 rtt_ns)
+{
+	paths->slow_rtt_ns =
+		sb_max(rtt_ns, paths->slow_rtt_ns - paths->slow_rtt_ns / 8);
+}
+
+bool sb_paths_may_check(struct sb_paths *paths, u64 now)
+{
+	if (paths->check_clock > now + CHECK_BURST * CHECK_COST_NS)
+		return false;
+	paths->check_clock = sb_max(paths->check_clock, now) + CHECK_COST_NS;
+	return true;
+}
+
+/* Keep a dead port in the table, so that people see it and surveys retry it. */
+void sb_paths_bury(struct sb_paths *paths, u16 port, u64 now)
+{
+	struct sb_path *slot =
+		sb_paths_find(paths, port) ?: sb_paths_find(paths, 0);
+	u32 i;
+
+	/* Others lead the same way, and must prove themselves anew. */
+	for (i = 0; i < SB_PATHS; i++)
+		paths->slots[i].samples = 0;
+	if (!slot)
+		slot = &paths->slots[sb_paths_random(paths, SB_PATHS)];
+	*slot = (struct sb_path){ .port = port,
+				  .probed_at = now,
+				  .dead = true };
+	paths->death_at = now;
+}
+
+/* The path that has died may still pass small packets. */
+bool sb_paths_probe_large(const struct sb_paths *paths, u64 now)
+{
+	return paths->death_at && now - paths->death_at < DEATH_MEMORY_NS;
+}
+
 static bool spend(struct sb_paths *paths, u32 probes)
 {
 	if (paths->credit < probes * PACKETS_PER_PROBE)
@@ -225,7 +271,10 @@ bool sb_paths_survey(struct sb_step *step, u16 own_port, u32 rtt_ns)
 			step->now - paths->surveyed_at < rtt_ns;
 	u32 i;
 
-	if (!spend(paths, own_only ? 1 : SB_PATHS + 1))
+	if (!spend(paths, (own_only ? 1 : SB_PATHS + 1) *
+				  (sb_paths_probe_large(paths, step->now) ?
+					   LARGE_PROBE_COST :
+					   1)))
 		return false;
 	sb_step_probe(step, own_port);
 	if (own_only)
@@ -251,7 +300,8 @@ void sb_paths_echo(struct sb_paths *paths, const struct sb_echo *echo, u64 now)
 
 	paths->echoed_at = now;
 	paths->unanswered = 0;
-	if (slot)
+	/* Fences and checks wait in our own queue too. */
+	if (slot && !(echo->flags & (SB_PROBE_FENCE | SB_PROBE_CHECK)))
 		sb_path_sample(slot, echo);
 }
 

@@ -22,6 +22,7 @@
  * @port: the source port, or 0 in an empty slot
  * @samples: answered probes, up to 255
  * @marked: the newest probe met a CE mark
+ * @dead: a stream has escaped from it, and no probe has got through since
  */
 struct sb_path {
 	u64 probed_at;
@@ -35,20 +36,25 @@ struct sb_path {
 	u16 port;
 	u8 samples;
 	bool marked;
+	bool dead;
 };
 
 /**
  * struct sb_echo - an authentic answer to one of our probes
  * @sent_at: when the probe left
  * @delay: as in struct sb_path
+ * @token: of a check, what the peer wants quoted back
  * @port: the port probed
- * @marked: the probe met a CE mark
+ * @echo_port: the port that the echo came from
+ * @flags: SB_PROBE_*
  */
 struct sb_echo {
 	u64 sent_at;
 	u32 delay;
+	u32 token;
 	u16 port;
-	bool marked;
+	u16 echo_port;
+	u8 flags;
 };
 
 /**
@@ -57,10 +63,14 @@ struct sb_echo {
  * @surveyed_at: when the candidates were last probed
  * @echoed_at: when the peer last answered a probe, or 0
  * @cnp_at: when it last sent a CNP, or 0
+ * @death_at: when a stream last escaped from a dead path, or 0
+ * @check_clock: the time up to which checks have been paid for
+ * @slow_rtt_ns: about the longest round trip of any stream of late
  * @metered_at: start of the interval that @metered counts
  * @metered: packets delivered in that interval
  * @packets_per_s: delivery rate of all the pair's QPs
  * @link_ns: time per full packet on the fastest path measured, or 0
+ * @read_packet_ns: the least time per packet that READ data has kept up, or 0
  * @credit: delivered packets that have not been spent on probes
  * @random: generator state
  * @unanswered: surveys since the last echo
@@ -70,10 +80,14 @@ struct sb_paths {
 	u64 surveyed_at;
 	u64 echoed_at;
 	u64 cnp_at;
+	u64 death_at;
+	u64 check_clock;
+	u32 slow_rtt_ns;
 	u64 metered_at;
 	u32 metered;
 	u32 packets_per_s;
 	u32 link_ns;
+	u32 read_packet_ns;
 	u32 credit;
 	u32 random;
 	u8 unanswered;
@@ -128,6 +142,10 @@ void sb_paths_echo(struct sb_paths *paths, const struct sb_echo *echo, u64 now);
 struct sb_path *sb_paths_pick(struct sb_step *step, const struct sb_wish *wish);
 void sb_paths_claim(struct sb_step *step, const struct sb_path *path,
 		    u32 margin_ns);
+void sb_paths_round_trip(struct sb_paths *paths, u32 rtt_ns);
+bool sb_paths_may_check(struct sb_paths *paths, u64 now);
+void sb_paths_bury(struct sb_paths *paths, u16 port, u64 now);
+bool sb_paths_probe_large(const struct sb_paths *paths, u64 now);
 void sb_paths_renew(struct sb_step *step);
 
 #endif

@@ -95,11 +95,14 @@ static bool probe_agrees(const struct sb_policy *policy)
 
 static u16 choose_by_survey(struct sb_policy *policy, struct sb_step *step)
 {
-	struct sb_path *target;
+	struct sb_path *target =
+		probe_agrees(policy) ? pick(policy, false, step) : NULL;
 
+	/* A fair queue on a bond's member lets probes pass, and data not. */
+	if (!target && step->bonded && !policy->worth_a_look)
+		return sb_paths_random_port(step, policy->own.port);
 	if (!probe_agrees(policy))
 		return give_up(policy, SEQBALANCE_STATUS_DELAY_ELSEWHERE, step);
-	target = pick(policy, false, step);
 	if (!target) {
 		sb_paths_renew(step);
 		return give_up(policy, SEQBALANCE_STATUS_NO_BETTER_PATH, step);
@@ -173,7 +176,8 @@ static void note_congestion(struct sb_policy *policy,
 	}
 	policy->evidence =
 		round->marked ? SEQBALANCE_REASON_CNP : SEQBALANCE_REASON_DELAY;
-	policy->worth_a_look = worth_a_look(round);
+	policy->worth_a_look =
+		step->bonded ? !is_starved(round) : worth_a_look(round);
 	policy->rtt_ns = round->rtt_ns;
 	policy->queue_ns = round->queue_ns;
 	policy->margin_ns = sb_max(round->link_ns ? round->link_ns :

@@ -5,39 +5,31 @@
  *
  *   STEADY --a better port--> DRAINING --proof--> LOOKING --echo--> STEADY
  *
- * Two rules hold throughout. The port changes only while order.drained is set.
- * And a packet is held only while an answer is due that will release it, with
+ * Two rules hold throughout. The port changes only while order.drained is set,
+ * unless its path is dead. And a packet is held only while an answer is due that will release it, with
  * a deadline in case that answer never comes: a held packet pins its QP, and
  * enough of them stop rxe from retransmitting.
  */
 #include "requests.h"
 
-#define HOLD_RTTS 8
-#define HOLD_MIN_NS (20 * SB_MS)
 /* Far below the 50 s after which rxe frees a QP that packets still pin. */
 #define HOLD_AGE_NS (4000ULL * SB_MS)
+/* The longest wait that an RNR NAK can ask for is 655 ms. */
+#define RNR_WAIT_NS (700ULL * SB_MS)
 
 void sb_requests_init(struct sb_requests *stream, u16 home_port)
 {
 	*stream = (struct sb_requests){ 0 };
-	sb_steering_init(&stream->steering, home_port);
+	sb_steering_init(&stream->steering, home_port, false);
 	sb_window_init(&stream->window);
-}
-
-/* How long we hold with no answer at all. rxe's timer must not run out first. */
-static u32 longest_silence_ns(const struct sb_requests *stream)
-{
-	return stream->timeout_ns ?
-		       sb_min(stream->timeout_ns / 2, SB_HOLD_MAX_NS) :
-		       SB_HOLD_MAX_NS;
 }
 
 static void set_deadline(struct sb_requests *stream, const struct sb_step *step)
 {
-	u64 patience = sb_max((u64)HOLD_RTTS * stream->sense.rtt_ns,
-			      sb_max(HOLD_MIN_NS, stream->silent_ns));
+	u64 patience = sb_max((u64)SB_HOLD_RTTS * stream->sense.rtt_ns,
+			      sb_max(SB_HOLD_MIN_NS, stream->silent_ns));
 
-	stream->patience_ns = sb_clamp(sb_excess(longest_silence_ns(stream),
+	stream->patience_ns = sb_clamp(sb_excess(sb_step_longest_hold_ns(step),
 						 stream->silent_ns),
 				       1, patience);
 	stream->deadline = step->now + stream->patience_ns;
@@ -73,7 +65,7 @@ static void expire(struct sb_requests *stream, struct sb_step *step)
 {
 	step->outcomes |= SB_HOLD_EXPIRED;
 	stream->silent_ns += stream->patience_ns;
-	if (stream->silent_ns >= longest_silence_ns(stream)) {
+	if (stream->silent_ns >= sb_step_longest_hold_ns(step)) {
 		open_up(stream, step);
 		return;
 	}
@@ -173,6 +165,14 @@ static u32 ask_interval(const struct sb_requests *stream,
 					       SB_RXE_WINDOW;
 }
 
+static void watch(struct sb_requests *stream, const struct sb_step *step)
+{
+	if (sb_step_balancing(step))
+		sb_escape_arm(&stream->escape, stream->sense.rtt_ns,
+			      sb_elapsed(step->now, stream->answered_at),
+			      step->timeout_ns, step);
+}
+
 static void send(struct sb_requests *stream, struct sb_request *request,
 		 struct sb_step *step)
 {
@@ -194,6 +194,8 @@ static void send(struct sb_requests *stream, struct sb_request *request,
 		stream->held_since = 0;
 
 	if (request->asks) {
+		if (!sb_escape_due(&stream->escape))
+			watch(stream, step);
 		stream->unasked = 0;
 		return;
 	}
@@ -251,6 +253,10 @@ bool sb_requests_admit(struct sb_requests *stream, struct sb_request *request,
 	if (rewind) {
 		stream->open = false;
 		stream->silent_ns = 0;
+		stream->reading = true;
+		step->outcomes |= SB_KEEP_COPY;
+		if (stream->escape.quiet_since > step->now)
+			watch(stream, step);
 	}
 	return true;
 }
@@ -272,6 +278,36 @@ static void finish_round(struct sb_requests *stream, struct sb_round *round,
 		start_move(stream, step);
 }
 
+static void heard(struct sb_requests *stream, const struct sb_step *step)
+{
+	stream->answered_at = step->now;
+	if (sb_order_in_flight(&stream->order) && !stream->order.drained)
+		watch(stream, step);
+	else
+		sb_escape_disarm(&stream->escape);
+}
+
+/* rxe ignores READ data after a gap, so that is no progress. */
+static bool skips_read_data(const struct sb_requests *stream,
+			    enum sb_answer answer, u32 psn)
+{
+	s32 skipped = sb_psn_diff(psn, stream->order.acked);
+
+	if (answer != SB_ANSWER_READ_MIDDLE && answer != SB_ANSWER_READ_LAST)
+		return false;
+	return stream->order.started &&
+	       skipped >= (stream->reading ? SB_READ_STRIDE : 0) &&
+	       sb_psn_diff(psn, stream->order.next) < 0;
+}
+
+static void note_loss(struct sb_requests *stream, struct sb_step *step)
+{
+	open_up(stream, step);
+	sb_sense_cancel(&stream->sense);
+	stream->recovering = true;
+	stream->lost_psn = sb_psn_add(stream->order.unused, -1);
+}
+
 /* A response to this stream's requests has arrived from `from_port`. */
 void sb_requests_answer(struct sb_requests *stream, enum sb_answer answer,
 			u32 psn, u16 from_port, struct sb_step *step)
@@ -279,16 +315,29 @@ void sb_requests_answer(struct sb_requests *stream, enum sb_answer answer,
 	struct sb_round round = { .marked = stream->marked };
 	u32 delivered;
 
-	if (answer != SB_ANSWER_ACK) {
+	if (answer == SB_ANSWER_RNR)
+		sb_escape_postpone(&stream->escape, step->now + RNR_WAIT_NS);
+	if (sb_answer_is_nak(answer)) {
 		sb_sense_cancel(&stream->sense);
 		open_up(stream, step);
 		return;
 	}
 
-	delivered = sb_order_answered(&stream->order, psn);
-	if (!delivered)
+	if (skips_read_data(stream, answer, psn)) {
+		note_loss(stream, step);
 		return;
+	}
+	delivered = sb_order_answered(&stream->order, psn);
+	if (!delivered) {
+		/* Responses to a first copy are a sign of life too. */
+		if (stream->escape.quiet_since &&
+		    stream->escape.quiet_since <= step->now)
+			heard(stream, step);
+		return;
+	}
 
+	stream->reading = answer == SB_ANSWER_READ_FIRST ||
+			  answer == SB_ANSWER_READ_MIDDLE;
 	stream->open = false;
 	stream->silent_ns = 0;
 	if (stream->steering.phase != SB_PHASE_LOOKING)
@@ -300,6 +349,10 @@ void sb_requests_answer(struct sb_requests *stream, enum sb_answer answer,
 
 	if (sb_sense_answered(&stream->sense, &stream->order, step, &round))
 		finish_round(stream, &round, step);
+	step->outcomes |= SB_DROP_COPY;
+	if (sb_psn_diff(stream->order.acked, stream->lost_psn) > 0)
+		stream->recovering = false;
+	heard(stream, step);
 	if (stream->steering.phase == SB_PHASE_DRAINING &&
 	    stream->order.drained)
 		finish_drain(stream, step);
@@ -309,7 +362,8 @@ void sb_requests_answer(struct sb_requests *stream, enum sb_answer answer,
 bool sb_requests_cnp(struct sb_requests *stream, u16 port,
 		     const struct sb_step *step)
 {
-	if (!sb_steering_cnp(&stream->steering, port, !stream->sense.min_rtt_ns,
+	if (!stream->order.started ||
+	    !sb_steering_cnp(&stream->steering, port, !stream->sense.min_rtt_ns,
 			     step))
 		return false;
 	stream->marked = true;
@@ -321,7 +375,12 @@ void sb_requests_echo(struct sb_requests *stream, const struct sb_echo *echo,
 {
 	struct sb_steering *steering = &stream->steering;
 
-	if (echo->port != steering->port)
+	if (echo->flags & SB_PROBE_CHECK) {
+		sb_escape_echo(&stream->escape, echo, steering->port,
+			       step->now);
+		return;
+	}
+	if (echo->port != steering->port || (echo->flags & SB_PROBE_FENCE))
 		return;
 
 	sb_path_sample(&steering->policy.own, echo);
@@ -332,6 +391,53 @@ void sb_requests_echo(struct sb_requests *stream, const struct sb_echo *echo,
 	if (sb_steering_second_look(steering, step))
 		move(stream, SEQBALANCE_EVENT_TYPE_MOVED_DRAINED, step);
 	enter(stream, SB_PHASE_STEADY);
+}
+
+/*
+ * rxe would wait for its timeout, often seconds, before it sent again what the
+ * dead path has swallowed. A NAK cuts that short. But rxe ignores NAKs from the
+ * start of a retransmission until it makes progress, hence the copy.
+ */
+static void restart(struct sb_requests *stream,
+		    const struct sb_verdict *verdict, struct sb_step *step)
+{
+	step->outcomes |= SB_SEND_COPY;
+	if (verdict->blind)
+		step->outcomes |= SB_DRAW_NAK;
+	else
+		sb_step_send(step, stream->steering.port, verdict->echo_port,
+			     SB_PROBE_RESTART |
+				     (verdict->echo_port ? SB_PROBE_MOVE : 0));
+}
+
+/* Call at sb_escape_due(), and after every echo. */
+void sb_requests_tick(struct sb_requests *stream, struct sb_step *step)
+{
+	struct sb_steering *steering = &stream->steering;
+	struct sb_verdict verdict;
+
+	if (!sb_step_balancing(step) || steering->pinned_port) {
+		sb_escape_disarm(&stream->escape);
+		return;
+	}
+
+	verdict = sb_escape_tick(&stream->escape, steering->port, step);
+	if (verdict.port || verdict.echo_port) {
+		/* A second failure may follow at once, but not a third. */
+		if (!stream->recovering)
+			stream->answered_at = step->now;
+		note_loss(stream, step);
+		if (sb_steering_aim(steering, verdict.port,
+				    SEQBALANCE_REASON_DEAD_PATH))
+			move(stream, SEQBALANCE_EVENT_TYPE_MOVED_FORCED, step);
+		/* No response on the new path proves anything about the old. */
+		stream->order.tail_unique = false;
+		if (!verdict.blind)
+			watch(stream, step);
+	} else if (!verdict.alive || !stream->recovering) {
+		return;
+	}
+	restart(stream, &verdict, step);
 }
 
 /* Move to `port` as soon as that is safe, however many drains it takes. */

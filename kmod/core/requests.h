@@ -2,15 +2,21 @@
 #ifndef SB_CORE_REQUESTS_H
 #define SB_CORE_REQUESTS_H
 
+#include "escape.h"
 #include "steering.h"
 #include "window.h"
 
 /* rxe stops by itself at 65, so this cap binds only if that ever changes. */
 #define SB_REQUESTS_MAX_HELD 96
-#define SB_HOLD_MAX_NS (250 * SB_MS)
+
+/* Of a long READ's middle packets, one in this many is shown to the core. */
+#define SB_READ_STRIDE 4
 
 enum sb_answer {
 	SB_ANSWER_ACK,
+	SB_ANSWER_READ_FIRST,
+	SB_ANSWER_READ_MIDDLE,
+	SB_ANSWER_READ_LAST,
 	SB_ANSWER_NAK,
 	SB_ANSWER_RNR,
 };
@@ -31,7 +37,11 @@ enum sb_answer {
  * @held_since: when @held_psn began to wait, or 0
  * @held_psn: a held packet, whose age bounds that of all ahead of it
  * @looked_at: when the probe of the second look left
- * @timeout_ns: the QP's retransmission timeout, or 0 if unknown or endless
+ * @answered_at: when the last response came, or 0
+ * @lost_psn: the last PSN sent when we learnt of a loss that rxe may not notice
+ * @reading: the rest of a READ's data may follow
+ * @recovering: not all up to @lost_psn has been answered yet
+ * @escape: the watch for a dead path
  * @sense: ACK timing
  * @window: limit on packets under way
  * @steering: its port
@@ -51,7 +61,11 @@ struct sb_requests {
 	u64 held_since;
 	u32 held_psn;
 	u64 looked_at;
-	u32 timeout_ns;
+	u64 answered_at;
+	u32 lost_psn;
+	bool reading;
+	bool recovering;
+	struct sb_escape escape;
 	struct sb_sense sense;
 	struct sb_window window;
 	struct sb_steering steering;
@@ -79,6 +93,11 @@ static inline bool sb_requests_windowed(const struct sb_requests *stream,
 	return sb_step_balancing(step) && sb_window_on(&stream->window);
 }
 
+static inline bool sb_answer_is_nak(enum sb_answer answer)
+{
+	return answer == SB_ANSWER_NAK || answer == SB_ANSWER_RNR;
+}
+
 void sb_requests_init(struct sb_requests *stream, u16 home_port);
 void sb_requests_offer(struct sb_requests *stream, u32 psn, u32 held,
 		       struct sb_step *step);
@@ -90,6 +109,7 @@ bool sb_requests_cnp(struct sb_requests *stream, u16 port,
 		     const struct sb_step *step);
 void sb_requests_echo(struct sb_requests *stream, const struct sb_echo *echo,
 		      struct sb_step *step);
+void sb_requests_tick(struct sb_requests *stream, struct sb_step *step);
 void sb_requests_order_move(struct sb_requests *stream, u16 port, bool pin,
 			    struct sb_step *step);
 enum seqbalance_status sb_requests_status(const struct sb_requests *stream,

@@ -157,6 +157,8 @@ bool sb_sense_answered(struct sb_sense *sense, const struct sb_order *order,
 		sense->min_rtt_ns = rtt_ns;
 	sense->rtt_ns = sense->rtt_ns ? sense->rtt_ns / 2 + rtt_ns / 2 : rtt_ns;
 
+	sb_paths_round_trip(step->paths, rtt_ns);
+
 	round->rtt_ns = rtt_ns;
 	round->queue_ns = rtt_ns - sense->min_rtt_ns;
 	round->in_flight = sense->in_flight;

@@ -2,11 +2,13 @@
 /* The bookkeeping of a move. Proving that it is safe is the stream's job. */
 #include "steering.h"
 
-void sb_steering_init(struct sb_steering *steering, u16 home_port)
+void sb_steering_init(struct sb_steering *steering, u16 home_port,
+		      bool responses)
 {
 	*steering = (struct sb_steering){
 		.port = home_port,
 		.home_port = home_port,
+		.responses = responses,
 		.policy.own.port = home_port,
 	};
 }
@@ -43,16 +45,20 @@ bool sb_steering_aim_as_told(struct sb_steering *steering,
 static void report(const struct sb_steering *steering,
 		   enum seqbalance_event_type type, struct sb_step *step)
 {
-	sb_step_event(step, (struct sb_event){ .old_port = steering->port,
-					       .port = steering->target_port,
-					       .type = type,
-					       .reason = steering->reason });
+	sb_step_event(step,
+		      (struct sb_event){ .old_port = steering->port,
+					 .port = steering->target_port,
+					 .type = type,
+					 .reason = steering->reason,
+					 .responses = steering->responses });
 }
 
 void sb_steering_move(struct sb_steering *steering,
 		      enum seqbalance_event_type how, struct sb_step *step)
 {
 	report(steering, how, step);
+	if (steering->reason == SEQBALANCE_REASON_DEAD_PATH)
+		sb_paths_bury(step->paths, steering->port, step->now);
 	steering->port = steering->target_port;
 	steering->phase = SB_PHASE_STEADY;
 	if (steering->port == steering->ordered_port)

@@ -19,6 +19,7 @@ enum sb_phase {
  * @pinned_port: where it has been told to stay, or 0
  * @phase: enum sb_phase
  * @reason: enum seqbalance_reason of the move under way
+ * @responses: it is a response stream
  * @policy: its own choice of port
  */
 struct sb_steering {
@@ -29,6 +30,7 @@ struct sb_steering {
 	u16 pinned_port;
 	u8 phase;
 	u8 reason;
+	bool responses;
 	struct sb_policy policy;
 };
 
@@ -58,7 +60,8 @@ static inline void sb_steering_unpin(struct sb_steering *steering)
 	steering->pinned_port = 0;
 }
 
-void sb_steering_init(struct sb_steering *steering, u16 home_port);
+void sb_steering_init(struct sb_steering *steering, u16 home_port,
+		      bool responses);
 void sb_steering_order(struct sb_steering *steering, u16 port, bool pin);
 bool sb_steering_aim(struct sb_steering *steering, u16 port,
 		     enum seqbalance_reason reason);

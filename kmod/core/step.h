@@ -3,7 +3,13 @@
 #ifndef SB_CORE_STEP_H
 #define SB_CORE_STEP_H
 
+#include <seqbalance/wire.h>
+
 #include "paths.h"
+
+#define SB_HOLD_RTTS 8
+#define SB_HOLD_MIN_NS (20 * SB_MS)
+#define SB_HOLD_MAX_NS (250 * SB_MS)
 
 /* The settings in force for one QP. */
 struct sb_config {
@@ -20,6 +26,13 @@ enum sb_outcome {
 	SB_MOVE_OBSERVED = 1 << 1,
 	SB_HOLD_EXPIRED = 1 << 2,
 	SB_HOLD_OVERFLOWED = 1 << 3,
+	/* The packet just admitted opens a retransmission: keep a copy. */
+	SB_KEEP_COPY = 1 << 4,
+	SB_DROP_COPY = 1 << 5,
+	/* Send that copy again, from the stream's present port. */
+	SB_SEND_COPY = 1 << 6,
+	/* Draw a NAK from a peer that runs no module. */
+	SB_DRAW_NAK = 1 << 7,
 };
 
 /* `type` is an enum seqbalance_event_type, `reason` an enum seqbalance_reason. */
@@ -28,7 +41,18 @@ struct sb_event {
 	u16 port;
 	u8 type;
 	u8 reason;
+	bool responses;
 };
+
+/* `flags` are SB_PROBE_*. An `echo_port` of 0 leaves the choice to the glue. */
+struct sb_probe_order {
+	u16 port;
+	u16 echo_port;
+	u8 flags;
+};
+
+/* A survey, a check and a few more. */
+#define SB_STEP_PROBES (SB_PATHS + 12)
 
 /* More than both streams of a QP can do in one step. */
 #define SB_STEP_EVENTS 8
@@ -39,23 +63,27 @@ struct sb_event {
  * @config: the QP's settings
  * @paths: the congestion table of the QP's address pair
  * @host_queue: packets waiting in this host's own transmit queue
+ * @timeout_ns: the QP's retransmission timeout, or 0 if unknown or very long
+ * @bonded: the host has several links, whose queues probes may not feel
  * @outcomes: out, a set of enum sb_outcome
  * @event_count: out, how many of @events have happened
  * @events: out, moves and the like
  * @probe_count: out, how many of @probes to send
- * @probes: out, source ports to probe
+ * @probes: out, probes to send
  */
 struct sb_step {
 	u64 now;
 	const struct sb_config *config;
 	struct sb_paths *paths;
 	u32 host_queue;
+	u32 timeout_ns;
+	bool bonded;
 
 	u32 outcomes;
 	u16 event_count;
 	struct sb_event events[SB_STEP_EVENTS];
 	u16 probe_count;
-	u16 probes[SB_PATHS + 2];
+	struct sb_probe_order probes[SB_STEP_PROBES];
 };
 
 static inline bool sb_step_balancing(const struct sb_step *step)
@@ -74,10 +102,24 @@ static inline void sb_step_event(struct sb_step *step, struct sb_event event)
 		step->events[step->event_count++] = event;
 }
 
+static inline void sb_step_send(struct sb_step *step, u16 port, u16 echo_port,
+				u8 flags)
+{
+	if (step->probe_count < SB_STEP_PROBES)
+		step->probes[step->probe_count++] =
+			(struct sb_probe_order){ port, echo_port, flags };
+}
+
 static inline void sb_step_probe(struct sb_step *step, u16 port)
 {
-	if (step->probe_count < SB_PATHS + 2)
-		step->probes[step->probe_count++] = port;
+	sb_step_send(step, port, 0, 0);
+}
+
+/* How long we hold with no answer at all. rxe's timer must not run out first. */
+static inline u32 sb_step_longest_hold_ns(const struct sb_step *step)
+{
+	return step->timeout_ns ? sb_min(step->timeout_ns / 2, SB_HOLD_MAX_NS) :
+				  SB_HOLD_MAX_NS;
 }
 
 #endif

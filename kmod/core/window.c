@@ -67,7 +67,12 @@ void sb_window_update(struct sb_window *window, const struct sb_round *round)
 
 	follow_marks(window, round->marked);
 	fitting = round->in_flight - round->queued + window->allowance;
-	if (window->limited && has_room(window, round))
+	/* Marks with no queue in sight: our minimum RTT must include one. */
+	if (round->marked && window->allowance == MIN_ALLOWANCE &&
+	    round->queued <= MIN_ALLOWANCE)
+		size = sb_max(round->in_flight - round->in_flight / 4,
+			      MIN_ALLOWANCE);
+	else if (window->limited && has_room(window, round))
 		size = sb_max(fitting, doubled(window, round));
 	else if (window->limited || round->queued > window->allowance)
 		size = fitting;

@@ -4,6 +4,7 @@
 #define MODEL_LINK_H
 
 #include "requests.h"
+#include "responses.h"
 
 #define LINK_CAPACITY 1024
 #define NEVER UINT64_MAX
@@ -23,6 +24,8 @@ struct packet {
 	u64 sent_at;
 	u64 arrives_at;
 	struct sb_request request;
+	struct sb_response response;
+	struct sb_probe_order probe;
 	/* Position in the connection, which unlike the PSN never wraps. */
 	u32 offset;
 	u32 connection;

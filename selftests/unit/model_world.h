@@ -6,7 +6,8 @@
 
 /* What the schedules have been through, to show that they test something. */
 struct coverage {
-	u64 events[8]; /* by enum seqbalance_event_type */
+	/* For requests and for responses, by enum seqbalance_event_type. */
+	u64 events[2][8];
 	u64 expired_holds;
 	u64 retransmissions;
 	u64 resets;

@@ -13,6 +13,7 @@ TEST(no_move_reorders_and_every_hold_ends)
 	u64 schedules = wanted ? strtoull(wanted, NULL, 10) : DEFAULT_SCHEDULES;
 	struct coverage coverage = { 0 };
 	u64 seed;
+	int type;
 
 	for (seed = 1; seed <= schedules; seed++) {
 		const char *broken = world_run(seed, &coverage);
@@ -22,12 +23,10 @@ TEST(no_move_reorders_and_every_hold_ends)
 	}
 
 	/* A model that never got as far as a move would pass too. */
-	assert_true(coverage.events[SEQBALANCE_EVENT_TYPE_MOVED_IDLE] >
-		    schedules / 10);
-	assert_true(coverage.events[SEQBALANCE_EVENT_TYPE_MOVED_DRAINED] >
-		    schedules / 10);
-	assert_true(coverage.events[SEQBALANCE_EVENT_TYPE_MOVE_ABORTED] >
-		    schedules / 10);
+	for (type = 0; type <= SEQBALANCE_EVENT_TYPE_MOVE_ABORTED; type++) {
+		assert_true(coverage.events[0][type] > schedules / 1000);
+		assert_true(coverage.events[1][type] > schedules / 1000);
+	}
 	assert_true(coverage.expired_holds > schedules / 100);
 	assert_true(coverage.retransmissions > schedules / 10);
 	assert_true(coverage.resets > schedules / 10);

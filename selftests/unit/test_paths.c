@@ -35,8 +35,8 @@ static void echo_all(const u32 delay_ms[4])
 		struct sb_echo echo = {
 			.sent_at = step.now,
 			.delay = CLOCK_OFFSET +
-				 delay_ms[step.probes[i] % 4] * SB_MS,
-			.port = step.probes[i],
+				 delay_ms[step.probes[i].port % 4] * SB_MS,
+			.port = step.probes[i].port,
 		};
 
 		sb_paths_echo(&paths, &echo, step.now);
@@ -125,7 +125,7 @@ TEST(probes_stay_inside_the_port_range)
 	assert_true(sb_paths_survey(&step, 60000, RTT_NS));
 	assert_in_range(step.probe_count, 2, 3);
 	for (i = 0; i < step.probe_count; i++)
-		assert_in_range(step.probes[i], 60000, 60002);
+		assert_in_range(step.probes[i].port, 60000, 60002);
 }
 
 TEST(probes_are_paid_for_by_traffic)

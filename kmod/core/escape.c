@@ -1,0 +1,162 @@
+// SPDX-License-Identifier: GPL-2.0
+/*
+ * Telling a dead path from a slow one.
+ *
+ * Silence alone proves nothing: the responder may be busy, and a queue may be
+ * long. So a silent stream sends checks, which are probes as large as its data.
+ * They go by its own port and by others, and ask to be echoed by the port of
+ * its responses and by another. A direction is dead if its own port stays
+ * silent while another one works, for longer than a queue could explain.
+ *
+ * Escaping a path that is only slow would reorder, so that doubt is generous.
+ */
+#include "escape.h"
+
+#define CHECK_AFTER_RTTS 4
+#define CHECK_AFTER_MIN_NS (10 * SB_MS)
+#define CHECK_AFTER_UNKNOWN_NS (40 * SB_MS)
+#define CHECK_INTERVAL_MAX_NS (1000 * SB_MS)
+/* Any of them may hash onto the dead path too. */
+#define OTHER_PORTS 2
+/* Checks follow quickly until one is likely to have found a way through. */
+#define QUICK_CHECKS 5
+/* After about ten seconds, the QP has failed or its peer is gone. */
+#define MAX_CHECKS 20
+
+/* A queue fed by 17 links gains this much delay in each unit of time. */
+#define QUEUE_GROWTH 16
+#define DOUBT_MIN_NS (20 * SB_MS)
+/* More than 4 MB of buffer at 100 Mbit/s. */
+#define DOUBT_MAX_NS (340 * SB_MS)
+#define DOUBT_RTTS 3
+/* rxe gives up after seven timeouts at the most. */
+#define DOUBT_TIMEOUTS 4
+
+/*
+ * An answer has become due. `unobserved_ns` is the time since the last one, in
+ * which a queue could have grown without our knowing.
+ */
+void sb_escape_arm(struct sb_escape *escape, u32 rtt_ns, u32 unobserved_ns,
+		   u32 timeout_ns, const struct sb_step *step)
+{
+	u64 slowest_ns = sb_max(rtt_ns, step->paths->slow_rtt_ns);
+	u64 doubt_ns = sb_clamp(QUEUE_GROWTH * (slowest_ns + unobserved_ns),
+				DOUBT_MIN_NS, DOUBT_MAX_NS);
+
+	if (timeout_ns)
+		doubt_ns = sb_min(doubt_ns, (u64)DOUBT_TIMEOUTS * timeout_ns);
+	sb_escape_disarm(escape);
+	escape->quiet_since = step->now;
+	escape->findings_since = step->now;
+	escape->doubt_ns =
+		sb_clamp(DOUBT_RTTS * slowest_ns, doubt_ns, 2000ULL * SB_MS);
+	escape->check_at = step->now + sb_max(CHECK_AFTER_RTTS * slowest_ns,
+					      rtt_ns ? CHECK_AFTER_MIN_NS :
+						       CHECK_AFTER_UNKNOWN_NS);
+}
+
+/* The responder has announced a silence. */
+void sb_escape_postpone(struct sb_escape *escape, u64 until)
+{
+	escape->quiet_since = until;
+	escape->check_at = until;
+	escape->findings_since = until;
+	escape->verdict_at = 0;
+}
+
+void sb_escape_echo(struct sb_escape *escape, const struct sb_echo *echo,
+		    u16 own_port, u64 now)
+{
+	if (!escape->quiet_since || echo->sent_at < escape->findings_since)
+		return;
+
+	escape->token = echo->token;
+	if (echo->port == own_port)
+		escape->forward_alive = true;
+	else if (!escape->good_port)
+		escape->good_port = echo->port;
+	if (echo->flags & SB_PROBE_AS_RESPONSE)
+		escape->return_alive = true;
+	else if (!escape->good_echo_port)
+		escape->good_echo_port = echo->echo_port;
+
+	if (escape->forward_alive && escape->return_alive)
+		escape->verdict_at = now;
+	else if (!escape->verdict_at)
+		escape->verdict_at = now + escape->doubt_ns;
+}
+
+static void check(u16 own_port, struct sb_step *step)
+{
+	u16 echo_port = sb_paths_random_port(step, 0);
+	u16 port = own_port;
+	u32 i;
+
+	for (i = 0; i <= OTHER_PORTS; i++) {
+		sb_step_send(step, port, 0,
+			     SB_PROBE_CHECK | SB_PROBE_AS_RESPONSE);
+		sb_step_send(step, port, echo_port, SB_PROBE_CHECK);
+		port = sb_paths_random_port(step, own_port);
+	}
+}
+
+static void schedule_check(struct sb_escape *escape, u64 now)
+{
+	u64 interval_ns = CHECK_AFTER_MIN_NS;
+
+	if (++escape->checks > QUICK_CHECKS)
+		interval_ns = sb_min(sb_excess(now, escape->quiet_since),
+				     CHECK_INTERVAL_MAX_NS);
+	escape->check_at = escape->checks < MAX_CHECKS ? now + interval_ns : 0;
+}
+
+static struct sb_verdict judge(struct sb_escape *escape, u64 now)
+{
+	struct sb_verdict verdict = {
+		.port = escape->forward_alive ? 0 : escape->good_port,
+		.echo_port = escape->return_alive ? 0 : escape->good_echo_port,
+		.alive = escape->forward_alive && escape->return_alive,
+	};
+
+	escape->findings_since = now;
+	escape->verdict_at = 0;
+	escape->good_port = 0;
+	escape->good_echo_port = 0;
+	escape->forward_alive = false;
+	escape->return_alive = false;
+	if (verdict.alive)
+		escape->checks = sb_max(escape->checks, QUICK_CHECKS);
+	schedule_check(escape, now);
+	return verdict;
+}
+
+struct sb_verdict sb_escape_tick(struct sb_escape *escape, u16 own_port,
+				 struct sb_step *step)
+{
+	u64 due = sb_escape_due(escape);
+	struct sb_verdict verdict = { 0 };
+
+	if (!due || step->now < due)
+		return verdict;
+	if (escape->verdict_at)
+		return judge(escape, step->now);
+
+	if (!sb_paths_may_check(step->paths, step->now)) {
+		escape->check_at =
+			step->now +
+			sb_clamp(sb_excess(step->now, escape->quiet_since) / 4,
+				 CHECK_AFTER_MIN_NS, CHECK_INTERVAL_MAX_NS);
+		return verdict;
+	}
+	check(own_port, step);
+	/* A peer without the module leaves us nothing but the time to go by. */
+	if (!step->paths->echoed_at && escape->checks >= QUICK_CHECKS &&
+	    sb_elapsed(step->now, escape->quiet_since) >
+		    sb_max(sb_max(DOUBT_MAX_NS, escape->doubt_ns),
+			   (u64)DOUBT_RTTS * step->paths->slow_rtt_ns)) {
+		verdict.port = sb_paths_random_port(step, own_port);
+		verdict.blind = true;
+	}
+	schedule_check(escape, step->now);
+	return verdict;
+}

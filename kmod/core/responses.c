@@ -1,0 +1,283 @@
+// SPDX-License-Identifier: GPL-2.0
+/*
+ * The state machine of a response stream: ACKs, READ data and atomic results.
+ *
+ * Nothing acknowledges a response, so the proof of drain is a fence: a probe
+ * that follows the stream's packets through the same queues. Its echo says that
+ * they have all left the fabric. The phases are those of a request stream, and
+ * so are the rules: no new port without the proof, and no hold without a
+ * deadline.
+ */
+#include "responses.h"
+
+#define DEFAULT_RTT_NS (2 * SB_MS)
+/* Marks come by chance, so one round without says little. */
+#define RTTS_PER_CALM_ROUND 4
+#define METERED_PACKETS 32
+/* If the peer no longer echoes, a stream this quiet goes home unproved. */
+#define LONG_QUIET_NS (1000 * SB_MS)
+
+void sb_responses_init(struct sb_responses *stream, u16 home_port)
+{
+	*stream = (struct sb_responses){ 0 };
+	sb_steering_init(&stream->steering, home_port, true);
+}
+
+/* Something has changed that the fast path would not notice. */
+void sb_responses_stir(struct sb_responses *stream, u64 now)
+{
+	if (!stream->restless)
+		stream->since = now;
+	stream->restless = true;
+}
+
+static u32 rtt_ns(const struct sb_responses *stream)
+{
+	return sb_max(stream->rtt_ns, DEFAULT_RTT_NS);
+}
+
+static void enter(struct sb_responses *stream, enum sb_phase phase,
+		  const struct sb_step *step)
+{
+	stream->steering.phase = phase;
+	stream->since = step->now;
+	stream->patience_ns = sb_min(sb_max((u64)SB_HOLD_RTTS * rtt_ns(stream),
+					    SB_HOLD_MIN_NS),
+				     sb_step_longest_hold_ns(step));
+}
+
+static void abort_move(struct sb_responses *stream, struct sb_step *step)
+{
+	stream->aimed = false;
+	sb_steering_abort(&stream->steering, step);
+}
+
+static void move(struct sb_responses *stream, enum seqbalance_event_type how,
+		 struct sb_step *step)
+{
+	stream->aimed = false;
+	stream->round_at = step->now;
+	stream->metered_at = step->now;
+	stream->data_packets = 0;
+	stream->packet_ns = 0;
+	sb_steering_move(&stream->steering, how, step);
+}
+
+static void expire(struct sb_responses *stream, struct sb_step *step)
+{
+	u64 deadline = sb_responses_deadline(stream);
+
+	if (!deadline || step->now < deadline)
+		return;
+	step->outcomes |= SB_HOLD_EXPIRED;
+	/* The fence may be standing behind more data than we allowed for. */
+	stream->rtt_ns = sb_max(stream->rtt_ns, stream->patience_ns / 4);
+	abort_move(stream, step);
+}
+
+/* The steering has been aimed, and every packet so far has been sent. */
+static void start_move(struct sb_responses *stream, struct sb_step *step)
+{
+	struct sb_steering *steering = &stream->steering;
+
+	if (stream->drained) {
+		move(stream, SEQBALANCE_EVENT_TYPE_MOVED_IDLE, step);
+	} else if (steering->reason == SEQBALANCE_REASON_RESTORE &&
+		   sb_elapsed(step->now, stream->since) > LONG_QUIET_NS) {
+		move(stream, SEQBALANCE_EVENT_TYPE_MOVED_FORCED, step);
+	} else if (step->now < steering->policy.not_before && !stream->aimed &&
+		   steering->policy.verdict == SEQBALANCE_STATUS_RECOVERING) {
+		/* The last fence went unanswered. */
+	} else if (step->paths->echoed_at) {
+		enter(stream, SB_PHASE_DRAINING, step);
+		sb_step_send(step, steering->port, 0, SB_PROBE_FENCE);
+	} else {
+		/* Hold nothing for a peer that may never echo. */
+		stream->aimed = false;
+		sb_step_probe(step, steering->port);
+		sb_policy_back_off(&steering->policy,
+				   SEQBALANCE_STATUS_RECOVERING, step);
+	}
+}
+
+/* rxe sends READ data in bursts, so only a long average tells its rate. */
+static void meter(struct sb_responses *stream, struct sb_step *step)
+{
+	u32 elapsed_ns = sb_elapsed(step->now, stream->metered_at);
+	u32 *best_ns = &step->paths->read_packet_ns;
+
+	if (stream->data_packets < METERED_PACKETS ||
+	    elapsed_ns < 2ULL * rtt_ns(stream))
+		return;
+
+	stream->packet_ns = elapsed_ns / stream->data_packets;
+	*best_ns = *best_ns ?
+			   sb_min(*best_ns + *best_ns / 64, stream->packet_ns) :
+			   stream->packet_ns;
+	sb_paths_delivered(step->paths, stream->data_packets, step->now);
+	stream->metered_at = step->now;
+	stream->data_packets = 0;
+}
+
+static void finish_round(struct sb_responses *stream, bool marked,
+			 struct sb_step *step)
+{
+	struct sb_steering *steering = &stream->steering;
+	u32 best_ns = step->paths->read_packet_ns;
+	/* A mark says that there is a queue, and the probes how long it is. */
+	struct sb_round round = {
+		.rtt_ns = rtt_ns(stream),
+		.queue_ns = rtt_ns(stream) / 2,
+		.packet_ns = stream->packet_ns ?: rtt_ns(stream),
+		.marked = marked,
+	};
+
+	/* The best rate so far may be a shared one, so it only proves want. */
+	if (best_ns && stream->packet_ns > best_ns + best_ns / 2)
+		round.link_ns = best_ns;
+	stream->round_at = step->now;
+	if (!sb_steering_free(steering) || stream->aimed)
+		return;
+
+	sb_paths_claim(step, &steering->policy.own, steering->policy.margin_ns);
+	stream->aimed = sb_steering_aim(steering,
+					sb_policy_round(&steering->policy,
+							&round, step),
+					SEQBALANCE_REASON_CNP);
+}
+
+static void steer(struct sb_responses *stream, struct sb_step *step)
+{
+	struct sb_steering *steering = &stream->steering;
+
+	meter(stream, step);
+	if (!sb_step_balancing(step) || !sb_steering_free(steering))
+		stream->aimed = false;
+	if (sb_steering_aim_as_told(steering, step) || stream->aimed)
+		start_move(stream, step);
+	else if (!steering->policy.strikes)
+		stream->restless = false;
+	else if (sb_elapsed(step->now, stream->round_at) >
+		 (u64)RTTS_PER_CALM_ROUND * rtt_ns(stream))
+		finish_round(stream, false, step);
+}
+
+/* More is waiting than may be held. */
+void sb_responses_overflow(struct sb_responses *stream, struct sb_step *step)
+{
+	if (stream->steering.phase != SB_PHASE_STEADY)
+		step->outcomes |= SB_HOLD_OVERFLOWED;
+	abort_move(stream, step);
+}
+
+/*
+ * May the oldest waiting packet leave? All before it must have. If not, ask
+ * again after the next event, and at sb_responses_deadline().
+ */
+bool sb_responses_admit(struct sb_responses *stream,
+			struct sb_response response, struct sb_step *step)
+{
+	expire(stream, step);
+	/* In the middle of a READ, rxe would pour the rest into our hold. */
+	if (stream->steering.phase == SB_PHASE_STEADY && response.at_boundary)
+		steer(stream, step);
+	if (stream->steering.phase != SB_PHASE_STEADY)
+		return false;
+
+	stream->since = step->now;
+	sb_responses_sent(stream, response);
+	return true;
+}
+
+/* For a stream with nothing to send, whose every packet has left. */
+void sb_responses_go_home(struct sb_responses *stream, struct sb_step *step)
+{
+	expire(stream, step);
+	if (stream->steering.phase == SB_PHASE_STEADY &&
+	    sb_steering_aim_as_told(&stream->steering, step))
+		start_move(stream, step);
+}
+
+bool sb_responses_cnp(struct sb_responses *stream, u16 port,
+		      struct sb_step *step)
+{
+	/* ACKs draw no CNP. */
+	if (!stream->carries_data ||
+	    !sb_steering_cnp(&stream->steering, port, false, step))
+		return false;
+
+	sb_responses_stir(stream, step->now);
+	if (sb_elapsed(step->now, stream->round_at) >= rtt_ns(stream))
+		finish_round(stream, true, step);
+	return true;
+}
+
+static void fence_echoed(struct sb_responses *stream, struct sb_step *step)
+{
+	struct sb_steering *steering = &stream->steering;
+
+	stream->drained = true;
+	if (!sb_step_balancing(step) &&
+	    steering->target_port != steering->home_port) {
+		abort_move(stream, step);
+	} else if (sb_steering_by_choice(steering) &&
+		   sb_policy_wants_second_look(&steering->policy, step)) {
+		enter(stream, SB_PHASE_LOOKING, step);
+		sb_step_probe(step, steering->port);
+	} else {
+		move(stream, SEQBALANCE_EVENT_TYPE_MOVED_DRAINED, step);
+	}
+}
+
+void sb_responses_echo(struct sb_responses *stream, const struct sb_echo *echo,
+		       struct sb_step *step)
+{
+	struct sb_steering *steering = &stream->steering;
+	bool awaited = echo->sent_at >= stream->since;
+
+	if (echo->port != steering->port || (echo->flags & SB_PROBE_CHECK))
+		return;
+	if (echo->flags & SB_PROBE_FENCE) {
+		if (steering->phase == SB_PHASE_DRAINING && awaited)
+			fence_echoed(stream, step);
+		return;
+	}
+
+	stream->rtt_ns = sb_elapsed(step->now, echo->sent_at);
+	sb_path_sample(&steering->policy.own, echo);
+	if (steering->phase != SB_PHASE_LOOKING || !awaited)
+		return;
+	stream->aimed = false;
+	if (sb_steering_second_look(steering, step))
+		move(stream, SEQBALANCE_EVENT_TYPE_MOVED_DRAINED, step);
+}
+
+/* The move begins with the next message, when all before it have left. */
+void sb_responses_order_move(struct sb_responses *stream, u16 port, bool pin,
+			     struct sb_step *step)
+{
+	abort_move(stream, step);
+	sb_steering_order(&stream->steering, port, pin);
+	sb_responses_stir(stream, step->now);
+}
+
+/* The requester has found this stream's path dead, and `port` alive. */
+void sb_responses_escape(struct sb_responses *stream, u16 port,
+			 struct sb_step *step)
+{
+	struct sb_steering *steering = &stream->steering;
+
+	if (!sb_step_balancing(step) || steering->pinned_port || !port ||
+	    port == steering->port)
+		return;
+
+	abort_move(stream, step);
+	sb_steering_aim(steering, port, SEQBALANCE_REASON_DEAD_PATH);
+	move(stream, SEQBALANCE_EVENT_TYPE_MOVED_FORCED, step);
+}
+
+bool sb_responses_at_home(const struct sb_responses *stream)
+{
+	return stream->steering.port == stream->steering.home_port &&
+	       stream->steering.phase == SB_PHASE_STEADY;
+}

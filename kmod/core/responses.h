@@ -1,0 +1,88 @@
+/* SPDX-License-Identifier: GPL-2.0 */
+#ifndef SB_CORE_RESPONSES_H
+#define SB_CORE_RESPONSES_H
+
+#include "steering.h"
+
+/* rxe never throttles a READ's responses, so this cap does bind. */
+#define SB_RESPONSES_MAX_HELD 1024
+
+/**
+ * struct sb_responses - the response stream of one QP
+ * @steering: its port
+ * @since: when the present phase began, or else the last packet that we timed
+ * @round_at: when the policy last had a round
+ * @patience_ns: how long the present phase may last
+ * @rtt_ns: round trip of the last probe of its port, or 0
+ * @metered_at: when @data_packets was last 0
+ * @data_packets: READ data sent since then
+ * @packet_ns: time per packet of READ data on this port, or 0
+ * @restless: packets need a closer look
+ * @aimed: the policy has chosen a port, for the next message boundary
+ * @drained: a fence has been echoed, and nothing has followed it
+ * @carries_data: it has sent READ data, and not only ACKs
+ */
+struct sb_responses {
+	struct sb_steering steering;
+	u64 since;
+	u64 round_at;
+	u64 metered_at;
+	u32 packet_ns;
+	u32 patience_ns;
+	u32 rtt_ns;
+	u32 data_packets;
+	bool restless;
+	bool aimed;
+	bool drained;
+	bool carries_data;
+};
+
+/* Whether a response is READ data, and whether it opens a message. */
+struct sb_response {
+	bool is_data;
+	bool at_boundary;
+};
+
+static inline void sb_responses_sent(struct sb_responses *stream,
+				     struct sb_response response)
+{
+	stream->drained = false;
+	stream->data_packets += response.is_data;
+	stream->carries_data |= response.is_data;
+}
+
+/* The fast path, as sb_requests_pass(). */
+static inline bool sb_responses_pass(struct sb_responses *stream,
+				     struct sb_response response)
+{
+	if (stream->restless)
+		return false;
+	sb_responses_sent(stream, response);
+	return true;
+}
+
+/* When the hold ends at the latest, or 0 if nothing is to be held. */
+static inline u64 sb_responses_deadline(const struct sb_responses *stream)
+{
+	return stream->steering.phase == SB_PHASE_STEADY ?
+		       0 :
+		       stream->since + stream->patience_ns;
+}
+
+void sb_responses_init(struct sb_responses *stream, u16 home_port);
+void sb_responses_stir(struct sb_responses *stream, u64 now);
+void sb_responses_overflow(struct sb_responses *stream, struct sb_step *step);
+bool sb_responses_admit(struct sb_responses *stream,
+			struct sb_response response, struct sb_step *step);
+void sb_responses_go_home(struct sb_responses *stream, struct sb_step *step);
+bool sb_responses_cnp(struct sb_responses *stream, u16 port,
+		      struct sb_step *step);
+void sb_responses_echo(struct sb_responses *stream, const struct sb_echo *echo,
+		       struct sb_step *step);
+void sb_responses_order_move(struct sb_responses *stream, u16 port, bool pin,
+			     struct sb_step *step);
+void sb_responses_escape(struct sb_responses *stream, u16 port,
+			 struct sb_step *step);
+bool sb_responses_at_home(const struct sb_responses *stream);
+
+#endif

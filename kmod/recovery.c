@@ -1,0 +1,90 @@
+// SPDX-License-Identifier: GPL-2.0
+/* The RC packets that get rxe to retransmit after an escape from a dead path. */
+#include "control.h"
+#include "output.h"
+#include "packet.h"
+#include "testing.h"
+
+/* Older than this, a copy could surprise an application that has given up. */
+#define COPY_LIFETIME_NS (1000 * NSEC_PER_MSEC)
+/* Ahead of any PSN that a responder could be expecting. */
+#define FAR_AHEAD BIT(22)
+
+/* A packet from its BTH to its ICRC. Unlike a clone, it does not pin the QP. */
+struct sb_copy {
+	u64 taken_at;
+	u32 payload_len;
+	struct sb_bth bth;
+	u8 payload[];
+};
+
+struct sb_copy *sb_recovery_copy(const struct sk_buff *skb, u64 now)
+{
+	u32 len = ntohs(udp_hdr(skb)->len) - SB_HEADERS_LEN - SB_ICRC_LEN;
+	struct sb_copy *copy;
+
+	copy = sb_may_fail(kmalloc(struct_size(copy, payload, len),
+				   GFP_ATOMIC | __GFP_NOWARN));
+	if (!copy)
+		return NULL;
+	copy->taken_at = now;
+	copy->payload_len = len;
+	copy->bth = *sb_packet_bth(skb);
+	memcpy(copy->payload, skb_transport_header(skb) + SB_HEADERS_LEN, len);
+	return copy;
+}
+
+static struct sb_output as_request(struct sb_qp *qp)
+{
+	return (struct sb_output){
+		.peer = sb_qp_peer(qp),
+		.port = READ_ONCE(qp->requests.steering.port),
+		.tos = READ_ONCE(qp->tos),
+	};
+}
+
+/* To the responder this is one more retransmission. Frees the copy. */
+void sb_recovery_resend(struct sb_qp *qp, struct sb_copy *copy, u64 now)
+{
+	struct sb_output output = as_request(qp);
+
+	output.bth = copy->bth;
+	output.bth.psn |= htonl(SB_BTH_PSN_ACK_REQ);
+	output.payload = copy->payload;
+	output.payload_len = copy->payload_len;
+	if (now - copy->taken_at < COPY_LIFETIME_NS)
+		sb_output_send(&output);
+	kfree(copy);
+}
+
+/* An empty WRITE out of sequence, which any responder answers with a NAK. */
+void sb_recovery_draw_nak(struct sb_qp *qp)
+{
+	u32 psn = sb_psn_add(READ_ONCE(qp->requests.order.unused), FAR_AHEAD);
+	struct sb_output output = as_request(qp);
+
+	output.bth = sb_bth(SB_OP_WRITE_ONLY, qp->remote.qpn, psn);
+	output.udp_len = SB_HEADERS_LEN + sizeof(struct sb_reth) + SB_ICRC_LEN;
+	sb_output_send(&output);
+}
+
+/*
+ * The NAK that our own rxe would send, except that it sends only one for each
+ * gap. The PSN is the one that the RDMA core says it expects, so this can never
+ * acknowledge what has not arrived. `qp` is NULL if it has sent nothing yet.
+ */
+void sb_recovery_send_nak(struct sb_peer *peer, const struct sb_qp *qp,
+			  const struct ib_qp_attr *attr, u16 port)
+{
+	static const u8 aeth[SB_AETH_LEN] = { SB_AETH_SEQUENCE_NAK };
+	struct sb_output output = {
+		.peer = peer,
+		.bth = sb_bth(SB_OP_ACK, attr->dest_qp_num, attr->rq_psn),
+		.payload = aeth,
+		.payload_len = sizeof(aeth),
+		.port = qp ? READ_ONCE(qp->responses.steering.port) : port,
+		.tos = rdma_ah_read_grh(&attr->ah_attr)->traffic_class,
+	};
+
+	sb_output_send(&output);
+}

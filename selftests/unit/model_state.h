@@ -1,0 +1,94 @@
+/* SPDX-License-Identifier: GPL-2.0 */
+/* What the model's files share: a requester, a responder and the fabric. */
+#ifndef MODEL_STATE_H
+#define MODEL_STATE_H
+
+#include "model_random.h"
+#include "model_rxe.h"
+#include "model_world.h"
+
+#define PATHS 4
+#define HOME_PORT 50000
+#define MAX_RESETS 2
+
+/* Chances, in parts per thousand, that differ from schedule to schedule. */
+struct hazards {
+	u32 loss;
+	u32 duplicate;
+	u32 not_ready;
+	u32 cnp;
+	u32 ordered_move;
+	u32 mode_change;
+	u32 reset;
+	u32 death;
+	u32 no_echo;
+};
+
+/* One end: its module's state, and the paths that lead away from it. */
+struct host {
+	struct sb_config config;
+	struct sb_paths paths;
+	struct link held;
+	struct link links[PATHS];
+	u64 dead_until[PATHS];
+	u32 sent_serial;
+	u32 arrived_serial;
+	/* Packets up to this one were sent before a forced move. */
+	u32 forfeited_serial;
+};
+
+struct world {
+	u64 seed;
+	u64 now;
+	const char *broken;
+	struct coverage *coverage;
+	struct hazards hazards;
+	u32 service_ns;
+	u32 resets_left;
+
+	struct rxe rxe;
+	u32 rxe_max_held;
+	u64 rxe_idle_at;
+	u64 paired_at;
+	bool tail_asks;
+	bool told_to_let_go;
+
+	struct host requester;
+	struct host responder;
+	struct sb_requests requests;
+	struct sb_responses responses;
+};
+
+extern struct world world;
+
+static inline void require(bool promise, const char *otherwise)
+{
+	if (!promise && !world.broken)
+		world.broken = otherwise;
+}
+
+static inline bool happens(u32 permille)
+{
+	return permille && random_permille(&world.seed, permille);
+}
+
+/* model_host.c */
+struct sb_step host_begin(struct host *host);
+void host_transmit(struct host *host, u16 port, const struct packet *packet);
+void host_send(struct host *host, u16 port, struct packet *packet);
+void host_check_arrival(struct host *sender, const struct packet *packet);
+void host_check_deadline(u64 deadline);
+void host_act(struct host *host, struct sb_step *step);
+void host_echo(struct host *host, struct packet packet, u16 response_port);
+struct sb_echo host_take_echo(struct host *host, const struct packet *packet);
+
+/* model_requester.c */
+void requester_end(struct sb_step *step);
+void requester_send(void);
+void requester_receive(struct packet packet);
+
+/* model_responder.c */
+void responder_end(struct sb_step *step);
+void responder_receive(struct packet packet);
+
+#endif

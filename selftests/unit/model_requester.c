@@ -5,16 +5,30 @@
 static struct host *const host = &world.requester;
 static struct sb_requests *const stream = &world.requests;
 
+/* A false proof is wrong even if no move happens to follow it. */
+static void check_proof(void)
+{
+	require(!stream->order.drained || world.now >= world.drained_at,
+		"a stream counts as drained with a packet under way");
+}
+
 static void send_request(struct packet *packet)
 {
+	const struct link *link = &host->links[stream->steering.port % PATHS];
+	u32 before = link->count;
+
 	world.tail_asks = packet->request.asks;
 	host_send(host, stream->steering.port, packet);
+	if (link->count > before && packet->connection == world.rxe.connection)
+		world.drained_at = link->last_arrival;
+	check_proof();
 }
 
 static void check_hold(void)
 {
 	host_check_deadline(stream->deadline);
-	require(world.tail_asks,
+	/* The second look waits for an echo instead. */
+	require(world.tail_asks || stream->steering.phase == SB_PHASE_LOOKING,
 		"a hold waits for an answer that nobody asked for");
 	require(host->held.count <= SB_REQUESTS_MAX_HELD,
 		"a hold is over its cap");
@@ -35,6 +49,7 @@ void requester_end(struct sb_step *step)
 		send_request(&packet);
 	}
 	host_act(host, step);
+	check_proof();
 	if (host->held.count)
 		check_hold();
 	world.told_to_let_go = false;
@@ -57,6 +72,9 @@ void requester_send(void)
 	struct sb_step step = host_begin(host);
 
 	world.rxe_idle_at = world.now + 10ULL * SB_US;
+	/* The sender may lose its CPU in the middle of a message. */
+	if (happens(world.hazards.stall))
+		world.rxe_idle_at += random_below(&world.seed, 20 * SB_MS);
 	if (!host->held.count &&
 	    sb_requests_pass(stream, packet.request.psn, packet.request.asks)) {
 		send_request(&packet);

@@ -86,7 +86,7 @@ void responder_receive(struct packet packet)
 	} else if (packet.connection == world.rxe.connection) {
 		host_check_arrival(&world.requester, &packet);
 		/* Hardware may answer a packet that did not ask. */
-		packet.request.asks |= happens(world.hazards.duplicate);
+		packet.request.asks |= happens(world.hazards.unasked_ack);
 		respond(&packet);
 		if (happens(world.hazards.duplicate))
 			respond(&packet);

@@ -22,6 +22,8 @@ struct hazards {
 	u32 reset;
 	u32 death;
 	u32 no_echo;
+	u32 stall;
+	u32 unasked_ack;
 };
 
 /* One end: its module's state, and the paths that lead away from it. */
@@ -50,6 +52,8 @@ struct world {
 	u32 rxe_max_held;
 	u64 rxe_idle_at;
 	u64 paired_at;
+	/* When the newest request whose order counts leaves the fabric. */
+	u64 drained_at;
 	bool tail_asks;
 	bool told_to_let_go;
 

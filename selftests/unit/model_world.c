@@ -21,6 +21,7 @@ static void reset(void)
 
 	world.resets_left--;
 	world.coverage->resets++;
+	world.drained_at = 0;
 	rxe_connect(rxe, random_psn(rxe->first_psn + rxe->next), world.now,
 		    &world.seed);
 }
@@ -157,10 +158,13 @@ static void create(u64 seed)
 	world.hazards.reset = sometimes(5);
 	world.hazards.death = sometimes(20);
 	world.hazards.no_echo = happens(200) ? 1000 : 0;
+	world.hazards.stall = sometimes(50);
+	world.hazards.unasked_ack = sometimes(300);
 	world.service_ns = 1 + sometimes(600 * SB_US);
 	world.resets_left = MAX_RESETS;
 	world.rxe_max_held = happens(100) ? LINK_CAPACITY : RXE_MAX_HELD;
 	world.rxe_idle_at = 0;
+	world.drained_at = 0;
 	world.paired_at = world.now + sometimes(25 * SB_MS);
 	world.told_to_let_go = false;
 

@@ -27,6 +27,7 @@ include etc/install.mk
 -include cli/build.mk
 -include selftests/unit/build.mk
 -include selftests/tools/build.mk
+-include selftests/fuzz/build.mk
 
 KMODS := $(foreach k,6.12 6.1 debug,kmod-$k kmod-$k-test)
 
@@ -42,7 +43,8 @@ NO_HEADERS = no kernel headers in $(KDIR); install them (on Debian, \
 	linux-headers-$(shell uname -r)) or set KDIR
 
 .PHONY: all cli modules modules_install lab programs test test-package demo \
-	bench shell lint format clean help version $(KMODS) test-long test-debug
+	bench shell lint format clean help version $(KMODS) test-long test-debug \
+	test-model test-guards test-fuzz
 
 all: cli $(if $(HAVE_HEADERS),modules) ## Build the command, and the module for KDIR
 	@$(if $(HAVE_HEADERS),,echo "The module was not built: $(NO_HEADERS).")
@@ -80,6 +82,28 @@ test-debug: ## Run kselftests under KASAN, lockdep, kmemleak and UBSAN; takes TE
 	@scripts/kernel.sh debug >/dev/null
 	@$(MAKE) $(LAB) cli tools kmod-debug kmod-debug-test
 	@KERNELS=debug TESTS="$(TESTS)" scripts/run-tests.sh
+
+# Without sanitizers, for the sake of speed.
+$(BUILD)/unit/fast_model: selftests/unit/test_model.c $(CORE_SOURCES) \
+		$(UNIT_SUPPORT) $(UNIT_HEADERS)
+	@mkdir -p $(@D)
+	@echo "  CC      $@"
+	@$(CC) $(CFLAGS) -flto -Iinclude -Ikmod/core -o $@ $(filter %.c,$^) -lcmocka
+
+test-model: SCHEDULES ?= 100000000
+test-model: ## Run the model test on 10^8 schedules, or on SCHEDULES=
+	@$(call install-deps,build)
+	@$(MAKE) $(LAB) $(BUILD)/unit/fast_model
+	@SCHEDULES=$(SCHEDULES) $(BUILD)/unit/fast_model
+
+test-guards: ## Check that the model test misses no guard taken out of the core
+	@$(call install-deps,build test)
+	@selftests/unit/mutate.py
+
+test-fuzz: ## Fuzz the packet and configuration parsers; takes RUNS= and SEED=
+	@$(call install-deps,build fuzz)
+	@$(MAKE) $(LAB) fuzz-programs
+	@selftests/fuzz/run.sh $(FUZZ_PROGRAMS)
 
 test-package: ## Build the packages from HEAD, and install them in the guest
 	@$(call install-deps,build lab test package)

@@ -1,0 +1,259 @@
+// SPDX-License-Identifier: GPL-2.0
+/*
+ * Any bytes as the life of one QP: packets go through the parser into the real
+ * state machines. Forged answers can defeat ordering, so the promise here is
+ * only that every hold has a deadline.
+ */
+#include <arpa/inet.h>
+
+/* By its path, as the command has a parse.h too. */
+#include "../../kmod/core/parse.h"
+#include "fuzz.h"
+#include "responses.h"
+
+#define HOME_PORT 50000
+#define PSN_OFFSET (SB_UDP_LEN + offsetof(struct sb_bth, psn))
+#define HELD_SLOTS (SB_REQUESTS_MAX_HELD + 1)
+
+enum action {
+	SEND_REQUESTS,
+	SEND_RESPONSE,
+	RECEIVE_ANSWER,
+	RECEIVE_ECHO,
+	RECEIVE_CNP,
+	ECHO_LAST_PROBE,
+	ORDER_MOVE,
+	CHANGE_SETTING,
+	ACTIONS,
+};
+
+/* The input is a series of these, each followed by the rest of its packet. */
+struct record {
+	u8 action;
+	u8 argument;
+	u8 log_delay_ns;
+	u8 extra_len;
+	u8 packet_from_bth[SB_MIN_UDP_LEN - SB_UDP_LEN];
+};
+
+static struct {
+	struct sb_config config;
+	struct sb_paths paths;
+	struct sb_step step;
+	struct sb_requests requests;
+	struct sb_responses responses;
+	struct sb_request held[HELD_SLOTS];
+	u32 held_head;
+	u32 held_requests;
+	u32 held_responses;
+	struct sb_echo last_probe;
+} qp;
+
+static void check_deadline(u64 deadline)
+{
+	require(deadline > qp.step.now, "a hold has no deadline");
+	require(deadline <= qp.step.now + SB_HOLD_MAX_NS, "a hold is too long");
+}
+
+/* What the kernel glue does after every event. */
+static void release(void)
+{
+	struct sb_response data = { .is_data = true, .at_boundary = true };
+	struct sb_step *step = &qp.step;
+
+	while (qp.held_requests &&
+	       sb_requests_admit(&qp.requests, &qp.held[qp.held_head], step)) {
+		qp.held_head = (qp.held_head + 1) % HELD_SLOTS;
+		qp.held_requests--;
+	}
+	while (qp.held_responses &&
+	       sb_responses_admit(&qp.responses, data, step))
+		qp.held_responses--;
+
+	require(qp.held_requests <= SB_REQUESTS_MAX_HELD,
+		"a hold is over its cap");
+	if (qp.held_requests)
+		check_deadline(qp.requests.deadline);
+	if (qp.held_responses)
+		check_deadline(sb_responses_deadline(&qp.responses));
+
+	if (step->probe_count)
+		qp.last_probe = (struct sb_echo){
+			.sent_at = step->now,
+			.port = step->probes[0].port,
+			.echo_port = step->probes[0].echo_port,
+			.flags = step->probes[0].flags,
+		};
+	step->outcomes = 0;
+	step->event_count = 0;
+	step->probe_count = 0;
+}
+
+static void send_requests(struct sb_request request, u32 count)
+{
+	for (; count; count--, request.psn = sb_psn_add(request.psn, 1)) {
+		if (!qp.held_requests &&
+		    sb_requests_pass(&qp.requests, request.psn, request.asks))
+			continue;
+		sb_requests_offer(&qp.requests, request.psn, qp.held_requests,
+				  &qp.step);
+		qp.held[(qp.held_head + qp.held_requests++) % HELD_SLOTS] =
+			request;
+		release();
+	}
+}
+
+static void send_response(bool is_data)
+{
+	struct sb_response response = { .is_data = is_data };
+
+	if (qp.held_responses || !sb_responses_pass(&qp.responses, response))
+		qp.held_responses++;
+}
+
+static void receive_echo(const struct sb_echo *echo)
+{
+	sb_paths_echo(&qp.paths, echo, qp.step.now);
+	sb_requests_echo(&qp.requests, echo, &qp.step);
+	sb_responses_echo(&qp.responses, echo, &qp.step);
+	sb_requests_tick(&qp.requests, &qp.step);
+}
+
+static void receive_probe(const struct sb_probe *probe)
+{
+	struct sb_echo echo = {
+		.sent_at = qp.last_probe.sent_at,
+		.delay = ntohl(probe->arrived_ns),
+		.port = ntohs(probe->port),
+		.echo_port = ntohs(probe->echo_port),
+		.flags = probe->flags,
+	};
+
+	if (probe->flags & SB_PROBE_MOVE)
+		sb_responses_escape(&qp.responses, echo.echo_port, &qp.step);
+	else
+		receive_echo(&echo);
+}
+
+static void change_setting(u8 argument)
+{
+	qp.config.mode = argument % (SEQBALANCE_MODE_BALANCE + 1);
+	qp.requests.order.mtu = 256 << (argument / 4 % 5);
+	qp.step.timeout_ns = argument & 0x80 ? 4096U << (argument % 20) : 0;
+	sb_responses_stir(&qp.responses, qp.step.now);
+}
+
+static void act(const struct record *record, const u8 *udp, u32 len)
+{
+	struct sb_request request = sb_parse_request(udp, len);
+	u16 port = HOME_PORT + record->argument / 2;
+	bool odd = record->argument & 1;
+	enum sb_answer answer;
+	struct sb_probe probe;
+	/* Every parser sees every packet. */
+	bool is_answer = sb_parse_answer(udp, len, &answer);
+	bool is_probe = sb_parse_probe(udp, len, &probe);
+
+	require(request.psn <= SB_BTH_NUMBER_MASK, "a PSN is out of range");
+	switch (record->action % ACTIONS) {
+	case SEND_REQUESTS:
+		send_requests(request, 1 + record->argument / 2);
+		break;
+	case SEND_RESPONSE:
+		send_response(odd);
+		break;
+	case RECEIVE_ANSWER:
+		if (is_answer)
+			sb_requests_answer(&qp.requests, answer, request.psn,
+					   port, &qp.step);
+		break;
+	case RECEIVE_ECHO:
+		if (is_probe)
+			receive_probe(&probe);
+		break;
+	case RECEIVE_CNP:
+		sb_requests_cnp(&qp.requests, qp.requests.steering.port,
+				&qp.step);
+		sb_responses_cnp(&qp.responses, qp.responses.steering.port,
+				 &qp.step);
+		break;
+	case ECHO_LAST_PROBE:
+		qp.last_probe.delay = record->argument * 100 * SB_US;
+		if (qp.last_probe.port)
+			receive_echo(&qp.last_probe);
+		break;
+	case ORDER_MOVE:
+		sb_requests_order_move(&qp.requests, port, odd, &qp.step);
+		sb_responses_order_move(&qp.responses, port, odd, &qp.step);
+		break;
+	default:
+		change_setting(record->argument);
+	}
+}
+
+/* Chance would seldom hit the PSNs that matter, so offer some near the tail. */
+static void aim_psn(const struct record *record, u8 *udp)
+{
+	u32 word, near;
+
+	if (record->action & 0x80)
+		return;
+	memcpy(&word, udp + PSN_OFFSET, sizeof(word));
+	word = ntohl(word);
+	near = record->action % ACTIONS == SEND_REQUESTS ?
+		       qp.requests.offered + 1 :
+		       qp.requests.order.tail;
+	word = htonl((word & ~SB_BTH_NUMBER_MASK) |
+		     sb_psn_add(near, (int8_t)word));
+	memcpy(udp + PSN_OFFSET, &word, sizeof(word));
+}
+
+/* The buffer is exactly as long as the packet, so ASan sees a read too far. */
+static void play(const struct record *record, u32 extra_len)
+{
+	u32 len = SB_MIN_UDP_LEN + extra_len;
+	u8 *udp = calloc(len, 1);
+	u64 due = sb_escape_due(&qp.requests.escape);
+
+	require(udp, "out of memory");
+	memcpy(udp + SB_UDP_LEN,
+	       (const u8 *)record + offsetof(struct record, packet_from_bth),
+	       len - SB_UDP_LEN);
+	aim_psn(record, udp);
+
+	qp.step.now += 1ULL << (record->log_delay_ns % 34);
+	if (due && due <= qp.step.now)
+		sb_requests_tick(&qp.requests, &qp.step);
+	act(record, udp, len);
+	release();
+	free(udp);
+}
+
+static void create_qp(void)
+{
+	memset(&qp, 0, sizeof(qp));
+	qp.config.mode = SEQBALANCE_MODE_BALANCE;
+	qp.config.port_min = 49152;
+	qp.config.port_max = 65535;
+	qp.step.now = 1000ULL * SB_MS;
+	qp.step.config = &qp.config;
+	qp.step.paths = &qp.paths;
+	sb_paths_init(&qp.paths, 1);
+	sb_requests_init(&qp.requests, HOME_PORT);
+	sb_responses_init(&qp.responses, HOME_PORT);
+}
+
+int LLVMFuzzerTestOneInput(const uint8_t *data, size_t size)
+{
+	create_qp();
+	while (size >= sizeof(struct record)) {
+		const struct record *record = (const struct record *)data;
+		u32 extra_len =
+			sb_min(record->extra_len % 64, size - sizeof(*record));
+
+		play(record, extra_len);
+		data += sizeof(*record) + extra_len;
+		size -= sizeof(*record) + extra_len;
+	}
+	return 0;
+}

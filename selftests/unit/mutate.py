@@ -1,0 +1,146 @@
+#!/usr/bin/env python3
+# SPDX-License-Identifier: GPL-2.0 OR BSD-2-Clause
+"""Takes each guard out of a copy of kmod/core, and requires the model to notice."""
+
+import os
+import re
+import shutil
+import subprocess
+import sys
+import tempfile
+from concurrent.futures import ThreadPoolExecutor
+from pathlib import Path
+from typing import NamedTuple
+
+ROOT = Path(__file__).resolve().parents[2]
+CC = [*os.environ.get("CC", "cc").split(), "-O1", "-w", f"-I{ROOT}/include"]
+# Fewer than the model test runs, so that it catches each with room to spare.
+SCHEDULES = 20000
+
+
+class Guard(NamedTuple):
+    """Without the guard, `code` in `file` reads `without`. Spacing is free."""
+
+    name: str
+    file: str
+    code: str
+    without: str
+
+
+GUARDS = [
+    Guard("the proof needs the tail's PSN", "order.c",
+          "order->tail_unique && sb_psn_diff(psn, order->tail) >= 0",
+          "order->tail_unique"),
+    Guard("the proof needs a unique tail", "order.c",
+          "order->tail_unique && sb_psn_diff(psn, order->tail) >= 0",
+          "sb_psn_diff(psn, order->tail) >= 0"),
+    Guard("a sent request withdraws the proof", "order.c",
+          "order->drained = false;", ""),
+    Guard("the fast path withdraws the proof", "order.h",
+          "order->drained = false;", ""),
+    Guard("a NAK is no proof", "requests.c",
+          "sb_sense_cancel(&stream->sense); open_up(stream, step);",
+          "sb_sense_cancel(&stream->sense); open_up(stream, step);"
+          " sb_order_answered(&stream->order, psn);"),
+    Guard("a READ spans its responses", "order.c",
+          "span(order, request->read_bytes)", "1"),
+    Guard("PSNs wrap", "psn.h",
+          "(s32)((a - b) << 8) >> 8", "(s32)(a - b)"),
+    Guard("an idle move needs the proof", "requests.c",
+          "if (stream->order.drained) move(", "if (true) move("),
+    Guard("a drain ends only with the proof", "requests.c",
+          "== SB_PHASE_DRAINING && stream->order.drained)",
+          "== SB_PHASE_DRAINING)"),
+    Guard("a drain holds only if the tail asks", "order.h",
+          "order->tail_asks && order->tail_unique", "order->tail_unique"),
+    Guard("the window holds only if the tail asks", "requests.c",
+          "|| !stream->order.tail_asks", ""),
+    Guard("a hold has a deadline", "requests.c",
+          "if (!stream->deadline) set_deadline(stream, step);", ""),
+    Guard("a hold ends at its deadline", "requests.c",
+          "stream->deadline && step->now >= stream->deadline", "false"),
+    Guard("a hold has a cap", "requests.c",
+          "held >= SB_REQUESTS_MAX_HELD", "false"),
+    Guard("a NAK ends the hold", "requests.c",
+          "sb_sense_cancel(&stream->sense); open_up(stream, step);",
+          "sb_sense_cancel(&stream->sense);"),
+    Guard("a rewind ends the hold", "requests.c",
+          "sb_psn_diff(psn, stream->offered) <= 0", "false"),
+    Guard("a response move needs the fence's echo", "responses.c",
+          "if (stream->drained) {", "if (true) {"),
+    Guard("a stale fence echo does not count", "responses.c",
+          "== SB_PHASE_DRAINING && awaited", "== SB_PHASE_DRAINING"),
+    Guard("a survey echo is no fence", "responses.c",
+          "echo->port != steering->port || (echo->flags & SB_PROBE_CHECK)) return;"
+          " if (echo->flags & SB_PROBE_FENCE) {",
+          "echo->flags & SB_PROBE_CHECK) return;"
+          " if (echo->flags & SB_PROBE_FENCE ||"
+          " steering->phase == SB_PHASE_DRAINING) {"),
+    Guard("a sent response withdraws the proof", "responses.h",
+          "stream->drained = false;", ""),
+    Guard("a response hold ends at its deadline", "responses.c",
+          "!deadline || step->now < deadline", "true"),
+]
+
+
+def build(tree: Path, sources: list[Path]) -> None:
+    subprocess.run([*CC, "-c", "-I.", *sources], cwd=tree, check=True)
+    subprocess.run([*CC, "-o", "model", *sorted(tree.glob("*.o")), "-lcmocka"],
+                   cwd=tree, check=True)
+
+
+def run_model(tree: Path) -> str | None:
+    """Returns the broken promise. A crash or a lack of coverage is not one."""
+    result = subprocess.run(
+        [tree / "model"], env={"SCHEDULES": str(SCHEDULES)}, text=True,
+        stdout=subprocess.PIPE, stderr=subprocess.STDOUT, timeout=120)
+    broken = re.search(r"schedule \d+: .*", result.stdout)
+    return broken[0] if broken else None
+
+
+def try_without(guard: Guard, intact: Path) -> tuple[bool, str]:
+    pattern = r"\s*".join(map(re.escape, re.findall(r"\w+|\S", guard.code)))
+    text, count = re.subn(pattern, guard.without, (intact / guard.file).read_text())
+    if count != 1:
+        return False, f"its code is in {guard.file} {count} times"
+
+    tree = intact.with_name(str(GUARDS.index(guard)))
+    shutil.copytree(intact, tree)
+    (tree / guard.file).write_text(text)
+    # The model has its own use for psn.h, and must keep the right one.
+    stale = "*.c" if guard.file.endswith(".h") else guard.file
+    sources = [path for path in tree.glob(stale)
+               if guard.file != "psn.h" or "model" not in path.name]
+    try:
+        build(tree, sources)
+        broken = run_model(tree)
+    except subprocess.SubprocessError as error:
+        return False, str(error)
+    return bool(broken), broken or "the model did not notice"
+
+
+def main() -> int:
+    with tempfile.TemporaryDirectory() as scratch:
+        intact = Path(scratch, "intact")
+        shutil.copytree(ROOT / "kmod/core", intact)
+        for pattern in "model_*", "test_model.c", "unit.h":
+            for path in (ROOT / "selftests/unit").glob(pattern):
+                shutil.copy(path, intact)
+        build(intact, list(intact.glob("*.c")))
+        if broken := run_model(intact):
+            sys.exit(f"the model fails with every guard in place: {broken}")
+
+        failed = 0
+        print(f"1..{len(GUARDS)}")
+        with ThreadPoolExecutor(os.cpu_count()) as pool:
+            results = pool.map(lambda guard: try_without(guard, intact), GUARDS)
+            for number, (guard, (ok, why)) in enumerate(zip(GUARDS, results), 1):
+                print(f"{'ok' if ok else 'not ok'} {number} {guard.name} # {why}",
+                      flush=True)
+                failed += not ok
+    print(f"{len(GUARDS) - failed} passed, {failed} failed")
+    return int(failed > 0)
+
+
+if __name__ == "__main__":
+    sys.exit(main())

@@ -97,6 +97,7 @@ static bool may_echo(struct sb_peer *peer, u64 now)
 	bool allowed;
 
 	spin_lock_bh(&peer->lock);
+	peer->paths.probes_us = true;
 	allowed = peer->echo_clock < now + ECHO_BURST_NS;
 	if (allowed)
 		peer->echo_clock = max(peer->echo_clock, now) + ECHO_COST_NS;

@@ -185,19 +185,6 @@ void sb_paths_delivered(struct sb_paths *paths, u32 packets, u64 now)
 	paths->metered = 0;
 }
 
-/* Quick to learn of a faster path, and slow to forget it. */
-void sb_paths_link_measured(struct sb_paths *paths, u32 packet_ns)
-{
-	if (!paths->link_ns)
-		paths->link_ns = packet_ns;
-	else if (packet_ns < paths->link_ns)
-		paths->link_ns -= (paths->link_ns - packet_ns) / 2;
-	else
-		paths->link_ns +=
-			sb_min(packet_ns - paths->link_ns, paths->link_ns / 4) /
-			32;
-}
-
 static void replace(struct sb_step *step, struct sb_path *slot)
 {
 	u16 port = sb_paths_random_port(step, slot->port);

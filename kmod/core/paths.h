@@ -4,7 +4,7 @@
 
 #include <uapi/linux/seqbalance.h>
 
-#include "base.h"
+#include "link.h"
 
 /* With four spines, 16 random ports miss a given one once in 100 tables. */
 #define SB_PATHS 16
@@ -35,8 +35,8 @@ struct sb_path {
 	u32 marks;
 	u16 port;
 	u8 samples;
-	bool marked;
-	bool dead;
+	bool marked : 1;
+	bool dead : 1;
 };
 
 /**
@@ -70,7 +70,8 @@ struct sb_echo {
  * @metered: packets delivered in that interval
  * @packets_per_s: delivery rate of all the pair's QPs
  * @link_ns: time per full packet on the fastest path measured, or 0
- * @read_packet_ns: the least time per packet that READ data has kept up, or 0
+ * @return_link_ns: the same for the way back, from READ data
+ * @probes_us: the peer has sent us a probe, so it runs the module
  * @credit: delivered packets that have not been spent on probes
  * @random: generator state
  * @unanswered: surveys since the last echo
@@ -87,7 +88,8 @@ struct sb_paths {
 	u32 metered;
 	u32 packets_per_s;
 	u32 link_ns;
-	u32 read_packet_ns;
+	u32 return_link_ns;
+	bool probes_us;
 	u32 credit;
 	u32 random;
 	u8 unanswered;
@@ -135,7 +137,6 @@ void sb_paths_init(struct sb_paths *paths, u32 seed);
 u32 sb_paths_random(struct sb_paths *paths, u32 bound);
 u16 sb_paths_random_port(struct sb_step *step, u16 other_than);
 struct sb_path *sb_paths_find(struct sb_paths *paths, u16 port);
-void sb_paths_link_measured(struct sb_paths *paths, u32 packet_ns);
 void sb_paths_delivered(struct sb_paths *paths, u32 packets, u64 now);
 bool sb_paths_survey(struct sb_step *step, u16 own_port, u32 rtt_ns);
 void sb_paths_echo(struct sb_paths *paths, const struct sb_echo *echo, u64 now);

@@ -148,11 +148,9 @@ static u8 draw_patience(const struct sb_policy *policy, struct sb_paths *paths)
 	return 1 + sb_paths_random(paths, policy->moved ? 2 : 3);
 }
 
-/* One rival halves the rate, so this is half way to having one. */
 static bool is_starved(const struct sb_round *round)
 {
-	return round->link_ns &&
-	       round->packet_ns > round->link_ns + round->link_ns / 2;
+	return sb_link_starves(round->link_ns, round->packet_ns);
 }
 
 /*

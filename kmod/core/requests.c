@@ -343,8 +343,19 @@ void sb_requests_answer(struct sb_requests *stream, enum sb_answer answer,
 	if (stream->steering.phase != SB_PHASE_LOOKING)
 		stream->deadline = 0;
 	sb_paths_delivered(step->paths, delivered, step->now);
-	if (stream->answer_port && from_port != stream->answer_port)
+	if (stream->answer_port && from_port != stream->answer_port) {
 		sb_sense_new_path(&stream->sense);
+		stream->reads = (struct sb_reads){ 0 };
+	} else if (answer != SB_ANSWER_ACK) {
+		/* A wait that began before the READ left was the application's. */
+		sb_reads_arrived(&stream->reads,
+				 answer == SB_ANSWER_READ_FIRST ? 1 : delivered,
+				 sb_elapsed(step->now,
+					    sb_max(stream->answered_at,
+						   stream->escape.quiet_since)),
+				 answer != SB_ANSWER_READ_FIRST,
+				 stream->sense.rtt_ns, step->paths);
+	}
 	stream->answer_port = from_port;
 
 	if (sb_sense_answered(&stream->sense, &stream->order, step, &round))

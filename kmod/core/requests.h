@@ -3,6 +3,7 @@
 #define SB_CORE_REQUESTS_H
 
 #include "escape.h"
+#include "reads.h"
 #include "steering.h"
 #include "window.h"
 
@@ -41,6 +42,7 @@ enum sb_answer {
  * @lost_psn: the last PSN sent when we learnt of a loss that rxe may not notice
  * @reading: the rest of a READ's data may follow
  * @recovering: not all up to @lost_psn has been answered yet
+ * @reads: how READ data arrives
  * @escape: the watch for a dead path
  * @sense: ACK timing
  * @window: limit on packets under way
@@ -65,6 +67,7 @@ struct sb_requests {
 	u32 lost_psn;
 	bool reading;
 	bool recovering;
+	struct sb_reads reads;
 	struct sb_escape escape;
 	struct sb_sense sense;
 	struct sb_window window;

@@ -4,16 +4,15 @@
  *
  * Nothing acknowledges a response, so the proof of drain is a fence: a probe
  * that follows the stream's packets through the same queues. Its echo says that
- * they have all left the fabric. The phases are those of a request stream, and
- * so are the rules: no new port without the proof, and no hold without a
- * deadline.
+ * they have all left the fabric. The rules are those of a request stream: no new
+ * port without the proof, and no hold without a deadline. There is no second
+ * look, because the requester sends no CNP for a stream's own queue.
  */
 #include "responses.h"
 
 #define DEFAULT_RTT_NS (2 * SB_MS)
 /* Marks come by chance, so one round without says little. */
-#define RTTS_PER_CALM_ROUND 4
-#define METERED_PACKETS 32
+#define RTTS_PER_CALM_ROUND 2
 /* If the peer no longer echoes, a stream this quiet goes home unproved. */
 #define LONG_QUIET_NS (1000 * SB_MS)
 
@@ -36,10 +35,10 @@ static u32 rtt_ns(const struct sb_responses *stream)
 	return sb_max(stream->rtt_ns, DEFAULT_RTT_NS);
 }
 
-static void enter(struct sb_responses *stream, enum sb_phase phase,
-		  const struct sb_step *step)
+static void fence(struct sb_responses *stream, struct sb_step *step)
 {
-	stream->steering.phase = phase;
+	sb_step_send(step, stream->steering.port, 0, SB_PROBE_FENCE);
+	stream->steering.phase = SB_PHASE_DRAINING;
 	stream->since = step->now;
 	stream->patience_ns = sb_min(sb_max((u64)SB_HOLD_RTTS * rtt_ns(stream),
 					    SB_HOLD_MIN_NS),
@@ -57,9 +56,6 @@ static void move(struct sb_responses *stream, enum seqbalance_event_type how,
 {
 	stream->aimed = false;
 	stream->round_at = step->now;
-	stream->metered_at = step->now;
-	stream->data_packets = 0;
-	stream->packet_ns = 0;
 	sb_steering_move(&stream->steering, how, step);
 }
 
@@ -80,17 +76,14 @@ static void start_move(struct sb_responses *stream, struct sb_step *step)
 {
 	struct sb_steering *steering = &stream->steering;
 
-	if (stream->drained) {
-		move(stream, SEQBALANCE_EVENT_TYPE_MOVED_IDLE, step);
-	} else if (steering->reason == SEQBALANCE_REASON_RESTORE &&
-		   sb_elapsed(step->now, stream->since) > LONG_QUIET_NS) {
+	if (steering->reason == SEQBALANCE_REASON_RESTORE &&
+	    sb_elapsed(step->now, stream->since) > LONG_QUIET_NS) {
 		move(stream, SEQBALANCE_EVENT_TYPE_MOVED_FORCED, step);
 	} else if (step->now < steering->policy.not_before && !stream->aimed &&
 		   steering->policy.verdict == SEQBALANCE_STATUS_RECOVERING) {
 		/* The last fence went unanswered. */
 	} else if (step->paths->echoed_at) {
-		enter(stream, SB_PHASE_DRAINING, step);
-		sb_step_send(step, steering->port, 0, SB_PROBE_FENCE);
+		fence(stream, step);
 	} else {
 		/* Hold nothing for a peer that may never echo. */
 		stream->aimed = false;
@@ -100,41 +93,18 @@ static void start_move(struct sb_responses *stream, struct sb_step *step)
 	}
 }
 
-/* rxe sends READ data in bursts, so only a long average tells its rate. */
-static void meter(struct sb_responses *stream, struct sb_step *step)
-{
-	u32 elapsed_ns = sb_elapsed(step->now, stream->metered_at);
-	u32 *best_ns = &step->paths->read_packet_ns;
-
-	if (stream->data_packets < METERED_PACKETS ||
-	    elapsed_ns < 2ULL * rtt_ns(stream))
-		return;
-
-	stream->packet_ns = elapsed_ns / stream->data_packets;
-	*best_ns = *best_ns ?
-			   sb_min(*best_ns + *best_ns / 64, stream->packet_ns) :
-			   stream->packet_ns;
-	sb_paths_delivered(step->paths, stream->data_packets, step->now);
-	stream->metered_at = step->now;
-	stream->data_packets = 0;
-}
-
 static void finish_round(struct sb_responses *stream, bool marked,
 			 struct sb_step *step)
 {
 	struct sb_steering *steering = &stream->steering;
-	u32 best_ns = step->paths->read_packet_ns;
 	/* A mark says that there is a queue, and the probes how long it is. */
 	struct sb_round round = {
 		.rtt_ns = rtt_ns(stream),
 		.queue_ns = rtt_ns(stream) / 2,
-		.packet_ns = stream->packet_ns ?: rtt_ns(stream),
+		.packet_ns = rtt_ns(stream) / 16,
 		.marked = marked,
 	};
 
-	/* The best rate so far may be a shared one, so it only proves want. */
-	if (best_ns && stream->packet_ns > best_ns + best_ns / 2)
-		round.link_ns = best_ns;
 	stream->round_at = step->now;
 	if (!sb_steering_free(steering) || stream->aimed)
 		return;
@@ -150,7 +120,6 @@ static void steer(struct sb_responses *stream, struct sb_step *step)
 {
 	struct sb_steering *steering = &stream->steering;
 
-	meter(stream, step);
 	if (!sb_step_balancing(step) || !sb_steering_free(steering))
 		stream->aimed = false;
 	if (sb_steering_aim_as_told(steering, step) || stream->aimed)
@@ -185,7 +154,9 @@ bool sb_responses_admit(struct sb_responses *stream,
 		return false;
 
 	stream->since = step->now;
-	sb_responses_sent(stream, response);
+	if (response.is_data)
+		sb_paths_delivered(step->paths, 1, step->now);
+	stream->carries_data |= response.is_data;
 	return true;
 }
 
@@ -212,43 +183,26 @@ bool sb_responses_cnp(struct sb_responses *stream, u16 port,
 	return true;
 }
 
-static void fence_echoed(struct sb_responses *stream, struct sb_step *step)
-{
-	struct sb_steering *steering = &stream->steering;
-
-	stream->drained = true;
-	if (!sb_step_balancing(step) &&
-	    steering->target_port != steering->home_port) {
-		abort_move(stream, step);
-	} else if (sb_steering_by_choice(steering) &&
-		   sb_policy_wants_second_look(&steering->policy, step)) {
-		enter(stream, SB_PHASE_LOOKING, step);
-		sb_step_probe(step, steering->port);
-	} else {
-		move(stream, SEQBALANCE_EVENT_TYPE_MOVED_DRAINED, step);
-	}
-}
-
 void sb_responses_echo(struct sb_responses *stream, const struct sb_echo *echo,
 		       struct sb_step *step)
 {
 	struct sb_steering *steering = &stream->steering;
-	bool awaited = echo->sent_at >= stream->since;
 
 	if (echo->port != steering->port || (echo->flags & SB_PROBE_CHECK))
 		return;
-	if (echo->flags & SB_PROBE_FENCE) {
-		if (steering->phase == SB_PHASE_DRAINING && awaited)
-			fence_echoed(stream, step);
+	if (!(echo->flags & SB_PROBE_FENCE)) {
+		stream->rtt_ns = sb_elapsed(step->now, echo->sent_at);
+		sb_path_sample(&steering->policy.own, echo);
 		return;
 	}
-
-	stream->rtt_ns = sb_elapsed(step->now, echo->sent_at);
-	sb_path_sample(&steering->policy.own, echo);
-	if (steering->phase != SB_PHASE_LOOKING || !awaited)
+	if (steering->phase != SB_PHASE_DRAINING ||
+	    echo->sent_at < stream->since)
 		return;
-	stream->aimed = false;
-	if (sb_steering_second_look(steering, step))
+
+	if (!sb_step_balancing(step) &&
+	    steering->target_port != steering->home_port)
+		abort_move(stream, step);
+	else
 		move(stream, SEQBALANCE_EVENT_TYPE_MOVED_DRAINED, step);
 }
 

@@ -10,30 +10,22 @@
 /**
  * struct sb_responses - the response stream of one QP
  * @steering: its port
- * @since: when the present phase began, or else the last packet that we timed
+ * @since: when the fence left, or else the last packet that we timed
  * @round_at: when the policy last had a round
- * @patience_ns: how long the present phase may last
+ * @patience_ns: how long its echo may take
  * @rtt_ns: round trip of the last probe of its port, or 0
- * @metered_at: when @data_packets was last 0
- * @data_packets: READ data sent since then
- * @packet_ns: time per packet of READ data on this port, or 0
  * @restless: packets need a closer look
  * @aimed: the policy has chosen a port, for the next message boundary
- * @drained: a fence has been echoed, and nothing has followed it
  * @carries_data: it has sent READ data, and not only ACKs
  */
 struct sb_responses {
 	struct sb_steering steering;
 	u64 since;
 	u64 round_at;
-	u64 metered_at;
-	u32 packet_ns;
 	u32 patience_ns;
 	u32 rtt_ns;
-	u32 data_packets;
 	bool restless;
 	bool aimed;
-	bool drained;
 	bool carries_data;
 };
 
@@ -43,21 +35,13 @@ struct sb_response {
 	bool at_boundary;
 };
 
-static inline void sb_responses_sent(struct sb_responses *stream,
-				     struct sb_response response)
-{
-	stream->drained = false;
-	stream->data_packets += response.is_data;
-	stream->carries_data |= response.is_data;
-}
-
 /* The fast path, as sb_requests_pass(). */
 static inline bool sb_responses_pass(struct sb_responses *stream,
 				     struct sb_response response)
 {
 	if (stream->restless)
 		return false;
-	sb_responses_sent(stream, response);
+	stream->carries_data |= response.is_data;
 	return true;
 }
 

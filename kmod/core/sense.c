@@ -56,22 +56,6 @@ void sb_sense_sent(struct sb_sense *sense, const struct sb_order *order,
 	}
 }
 
-/* Others' packets widen a gap and jitter narrows it, so take the median. */
-static void pair_measured(struct sb_sense *sense, u32 gap_ns,
-			  struct sb_paths *paths)
-{
-	u32 *gaps_ns = sense->gaps_ns;
-
-	if (gaps_ns[1])
-		sb_paths_link_measured(paths,
-				       sb_clamp(gap_ns,
-						sb_min(gaps_ns[0], gaps_ns[1]),
-						sb_max(gaps_ns[0],
-						       gaps_ns[1])));
-	gaps_ns[1] = gaps_ns[0];
-	gaps_ns[0] = gap_ns;
-}
-
 static void pair_answered(struct sb_sense *sense, const struct sb_order *order,
 			  const struct sb_step *step)
 {
@@ -89,7 +73,7 @@ static void pair_answered(struct sb_sense *sense, const struct sb_order *order,
 	/* ACKs with next to no gap were bunched on the way, and say nothing. */
 	if (sense->pair == SB_PAIR_HALF_ANSWERED && past == 1 &&
 	    gap_ns > sense->packet_ns / 32)
-		pair_measured(sense, gap_ns, step->paths);
+		sb_link_sample(&step->paths->link_ns, sense->gaps_ns, gap_ns);
 	sense->pair = SB_PAIR_NONE;
 }
 

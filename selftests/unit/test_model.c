@@ -25,7 +25,9 @@ TEST(no_move_reorders_and_every_hold_ends)
 	/* A model that never got as far as a move would pass too. */
 	for (type = 0; type <= SEQBALANCE_EVENT_TYPE_MOVE_ABORTED; type++) {
 		assert_true(coverage.events[0][type] > schedules / 1000);
-		assert_true(coverage.events[1][type] > schedules / 1000);
+		/* Only a fence shows that responses have drained. */
+		assert_true(type == SEQBALANCE_EVENT_TYPE_MOVED_IDLE ||
+			    coverage.events[1][type] > schedules / 1000);
 	}
 	assert_true(coverage.expired_holds > schedules / 100);
 	assert_true(coverage.retransmissions > schedules / 10);

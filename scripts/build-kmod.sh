@@ -19,6 +19,8 @@ if [[ $variant == /* ]]; then
 else
 	kdir=$("$ROOT/scripts/kernel.sh" "${variant%-test}")/build
 	[[ $variant != *-test ]] || set -- CONFIG_SEQBALANCE_TEST=y "$@"
+	# KASAN swells stack frames, and the other kernels check their size.
+	[[ $variant != debug* ]] || set -- CONFIG_FRAME_WARN=0 "$@"
 	# BTF would need pahole.
 	set -- W=1 KCFLAGS=-Werror CONFIG_DEBUG_INFO_BTF_MODULES= "$@"
 fi

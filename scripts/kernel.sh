@@ -145,7 +145,7 @@ build_debug() {
 	# A calling make's variables and job slots are not meant for Kbuild.
 	unset MAKEFLAGS MAKELEVEL MFLAGS
 	unpack package linux-source-6.12
-	say "building the debug kernel, which takes about 10 minutes on two cores"
+	say "building the debug kernel, which takes several minutes"
 	mkdir build
 	xz -dc -T0 package/usr/src/linux-source-6.12.tar.xz |
 		tar -x -C build --strip-components=1 --no-same-owner
@@ -153,7 +153,7 @@ build_debug() {
 	(
 		cd build
 		configure_debug
-		make -s -j"$(nproc)" vmlinux modules
+		make -s -j"$(nproc)" CONFIG_FRAME_WARN=0 vmlinux modules
 		make -s INSTALL_MOD_PATH="$target.new" modules_install
 	) >&2
 	release=$(<build/include/config/kernel.release)

@@ -72,14 +72,44 @@ static void endpoint_connect(const struct endpoint *local,
 		     "move a QP to RTS");
 }
 
+static void endpoint_reset(const struct endpoint *endpoint)
+{
+	struct ibv_qp_attr attr = { .qp_state = IBV_QPS_RESET };
+	struct ibv_wc stale;
+
+	must_succeed(ibv_modify_qp(endpoint->qp, &attr, IBV_QP_STATE),
+		     "reset a QP");
+	while (ibv_poll_cq(endpoint->qp->send_cq, 1, &stale) > 0)
+		;
+}
+
 static void connection_establish(struct connection *connection)
 {
-	connection->src.qp = device_create_qp(connection->src.device);
+	if (!connection->src.qp)
+		connection->src.qp = device_create_qp(connection->src.device);
 	connection->dst.qp = device_create_qp(connection->dst.device);
 	endpoint_connect(&connection->src, &connection->dst,
 			 connection->flow_label);
 	endpoint_connect(&connection->dst, &connection->src,
 			 connection->flow_label);
+}
+
+void connection_reconnect(struct connection *connection)
+{
+	const struct address *peer = options.reconnect.text ?
+					     &options.reconnect :
+					     connection->dst.address;
+
+	endpoint_reset(&connection->src);
+	endpoint_reset(&connection->dst);
+	connection->dst = endpoint_plan(peer);
+	connection_establish(connection);
+}
+
+void connection_destroy(struct connection *connection)
+{
+	must_succeed(ibv_destroy_qp(connection->src.qp), "destroy a QP");
+	must_succeed(ibv_destroy_qp(connection->dst.qp), "destroy a QP");
 }
 
 struct connection *connections_create(void)

@@ -21,4 +21,9 @@ struct connection {
 /* Connects options.qps_per_pair of them for each address pair, in that order. */
 struct connection *connections_create(void);
 
+/* Resets both ends, and connects the source to a new QP. */
+void connection_reconnect(struct connection *connection);
+
+void connection_destroy(struct connection *connection);
+
 #endif

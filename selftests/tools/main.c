@@ -8,7 +8,7 @@
 #include "run.h"
 #include "util.h"
 
-static int open_stop_signals(void)
+static int open_signals(void)
 {
 	sigset_t signals;
 	int fd;
@@ -16,6 +16,8 @@ static int open_stop_signals(void)
 	sigemptyset(&signals);
 	sigaddset(&signals, SIGTERM);
 	sigaddset(&signals, SIGINT);
+	sigaddset(&signals, SIGUSR1);
+	sigaddset(&signals, SIGUSR2);
 	sigprocmask(SIG_BLOCK, &signals, NULL);
 	fd = signalfd(-1, &signals, 0);
 	if (fd < 0)
@@ -24,11 +26,10 @@ static int open_stop_signals(void)
 }
 
 /* With two flows on a connection, the second runs from DST to SRC. */
-static struct flow *create_flows(uint32_t flow_count, uint32_t per_connection)
+static void init_flows(struct flow *flows, uint32_t flow_count,
+		       const struct connection *connections,
+		       uint32_t per_connection)
 {
-	const struct connection *connections = connections_create();
-	struct flow *flows = xcalloc(flow_count, sizeof(*flows));
-
 	for (uint32_t i = 0; i < flow_count; i++) {
 		const struct connection *connection =
 			&connections[i / per_connection];
@@ -41,28 +42,44 @@ static struct flow *create_flows(uint32_t flow_count, uint32_t per_connection)
 			.id = i,
 			.limit = options.count,
 		};
+		*arena_atomic_counter(i) = 0;
 	}
-	return flows;
 }
 
 int main(int argc, char **argv)
 {
-	uint32_t per_connection, flow_count, errors;
-	int signal_fd = open_stop_signals();
+	uint32_t connection_count, per_connection, flow_count, errors;
+	int signal_fd = open_signals();
+	struct connection *connections;
 	struct flow *flows;
-	bool signalled;
+	int signal;
 
 	options_parse(argc, argv);
+	connection_count = options.pair_count * options.qps_per_pair;
 	per_connection = options.both_ways ? 2 : 1;
-	flow_count = options.pair_count * options.qps_per_pair * per_connection;
+	flow_count = connection_count * per_connection;
 	arena_create(flow_count);
-	flows = create_flows(flow_count, per_connection);
-	if (options.ready_file)
-		report_ready(flows, flow_count, options.ready_file);
+	connections = connections_create();
+	flows = xcalloc(flow_count, sizeof(*flows));
 
-	signalled = run_flows(flows, flow_count, signal_fd);
+	for (;;) {
+		init_flows(flows, flow_count, connections, per_connection);
+		if (options.ready_file)
+			report_ready(flows, flow_count, options.ready_file);
+		signal = run_flows(flows, flow_count, signal_fd);
+		if (signal != SIGUSR2)
+			break;
+		for (uint32_t i = 0; i < connection_count; i++)
+			connection_reconnect(&connections[i]);
+	}
+	if (signal == SIGUSR1) {
+		for (uint32_t i = 0; i < connection_count; i++)
+			connection_destroy(&connections[i]);
+		exit(EXIT_SUCCESS);
+	}
+
 	errors = report_results(flows, flow_count);
-	if (options.linger && !signalled)
+	if (options.linger && !signal)
 		run_await_signal(signal_fd);
 
 	/* The kernel destroys the QPs and all that they share. */

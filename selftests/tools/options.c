@@ -59,9 +59,12 @@ static const char usage[] =
 	"  --no-verify        do not check the data\n"
 	"  --linger           after the report, keep the QPs until SIGTERM\n"
 	"  --ready-file F     describe the QPs in F once all are connected\n"
+	"  --reconnect ADDR   the peer after SIGUSR2 (DST)\n"
 	"\n"
 	"SIGTERM or SIGINT stops posting and waits for what is outstanding; a second one\n"
-	"gives that up. Exits with 1 on a wrong byte or failed completion, 2 on bad usage.\n";
+	"gives that up. Exits with 1 on a wrong byte or failed completion, 2 on bad usage.\n"
+	"In mid-transfer, SIGUSR1 destroys the QPs and exits, and SIGUSR2 resets them,\n"
+	"connects SRC's to new ones and starts over (not with --srq).\n";
 
 enum option_id {
 	OPT_QPS = 256,
@@ -85,6 +88,7 @@ enum option_id {
 	OPT_NO_VERIFY,
 	OPT_LINGER,
 	OPT_READY_FILE,
+	OPT_RECONNECT,
 	OPT_HELP,
 };
 
@@ -110,6 +114,7 @@ static const struct option long_options[] = {
 	{ "no-verify", no_argument, NULL, OPT_NO_VERIFY },
 	{ "linger", no_argument, NULL, OPT_LINGER },
 	{ "ready-file", required_argument, NULL, OPT_READY_FILE },
+	{ "reconnect", required_argument, NULL, OPT_RECONNECT },
 	{ "help", no_argument, NULL, OPT_HELP },
 	{}
 };
@@ -262,6 +267,9 @@ static void set_option(enum option_id id, const char *name, const char *text)
 		break;
 	case OPT_READY_FILE:
 		options.ready_file = text;
+		break;
+	case OPT_RECONNECT:
+		options.reconnect = parse_address(text);
 		break;
 	case OPT_HELP:
 		exit(fputs(usage, stdout) == EOF);

@@ -53,6 +53,7 @@ struct options {
 	bool verify;
 	bool linger;
 	const char *ready_file;
+	struct address reconnect; /* no text: each pair's own DST */
 };
 
 /* Set by options_parse() and constant from then on. */

@@ -3,6 +3,7 @@
 #include "run.h"
 
 #include <poll.h>
+#include <signal.h>
 #include <sys/param.h>
 #include <sys/signalfd.h>
 #include <time.h>
@@ -30,7 +31,7 @@ struct run {
 	struct pollfd *fds; /* the signals, then each device's channel */
 	nfds_t fd_count;
 	uint64_t stop_ns;
-	bool signalled;
+	int signal;
 };
 
 static uint64_t clock_ns(void)
@@ -168,22 +169,26 @@ static void abandon_flows(struct run *run)
 	run->unfinished = 0;
 }
 
-void run_await_signal(int signal_fd)
+int run_await_signal(int signal_fd)
 {
 	struct signalfd_siginfo info;
 
 	if (read(signal_fd, &info, sizeof(info)) < 0)
 		err(EXIT_FAILURE, "cannot read a signal");
+	return (int)info.ssi_signo;
 }
 
 static void handle_signal(struct run *run)
 {
-	run_await_signal(run->fds[0].fd);
-	if (run->signalled)
+	int signal = run_await_signal(run->fds[0].fd);
+
+	if (signal == SIGUSR1 || signal == SIGUSR2)
+		run->unfinished = 0;
+	else if (run->signal)
 		abandon_flows(run);
 	else
 		stop_posting(run);
-	run->signalled = true;
+	run->signal = signal;
 }
 
 static uint64_t next_timer_ns(const struct run *run)
@@ -232,10 +237,10 @@ static void handle_events(struct run *run)
 	     device = device->next, fd++)
 		if (fd->revents)
 			handle_channel(run, device->channel);
-	if (run->fds[0].revents)
-		handle_signal(run);
 	if (next_timer_ns(run) != NEVER)
 		handle_timers(run);
+	if (run->fds[0].revents)
+		handle_signal(run);
 }
 
 static void watch_fd(struct run *run, int fd)
@@ -263,7 +268,7 @@ static void start_flows(struct run *run)
 		flow_post(&run->flows[i], clock_ns());
 }
 
-bool run_flows(struct flow *flows, uint32_t flow_count, int signal_fd)
+int run_flows(struct flow *flows, uint32_t flow_count, int signal_fd)
 {
 	struct run run = { .flows = flows,
 			   .flow_count = flow_count,
@@ -288,5 +293,5 @@ bool run_flows(struct flow *flows, uint32_t flow_count, int signal_fd)
 	delay_destroy(&run.late_receives);
 	delay_destroy(&run.pauses);
 	free(run.receivers);
-	return run.signalled;
+	return run.signal;
 }

@@ -4,9 +4,12 @@
 
 #include "flow.h"
 
-/* Runs every flow to its end. Returns whether a signal arrived on signal_fd. */
-bool run_flows(struct flow *flows, uint32_t flow_count, int signal_fd);
+/*
+ * Runs every flow to its end, or until SIGUSR1 or SIGUSR2. Returns the last
+ * signal that arrived on signal_fd, or 0.
+ */
+int run_flows(struct flow *flows, uint32_t flow_count, int signal_fd);
 
-void run_await_signal(int signal_fd);
+int run_await_signal(int signal_fd);
 
 #endif

@@ -179,7 +179,8 @@ struct sb_qp *sb_qp_create(const struct sk_buff *skb, struct net_device *netdev)
 	if (READ_ONCE(sb_unloading))
 		return NULL;
 	device = sb_device_of(netdev);
-	if (!device || atomic_read(&sb_qps_by_socket.nelems) >= SB_MAX_QPS)
+	if (!device ||
+	    atomic_read(&sb_qps_by_socket.nelems) >= sb_testing_max_qps())
 		goto bypass;
 
 	sb_peer_key_of(&key, skb, netdev, true);

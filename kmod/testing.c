@@ -17,6 +17,10 @@ static unsigned int test_fail_percent;
 module_param(test_fail_percent, uint, 0644);
 MODULE_PARM_DESC(test_fail_percent, "Fail this share of atomic allocations");
 
+static unsigned int test_max_qps = SB_MAX_QPS;
+module_param(test_max_qps, uint, 0644);
+MODULE_PARM_DESC(test_max_qps, "Lower the limit on tracked QPs");
+
 bool sb_testing_active(void)
 {
 	return READ_ONCE(test_move_every);
@@ -59,4 +63,9 @@ void sb_testing_read_data(struct sb_qp *qp, struct sb_step *step)
 bool sb_testing_fail_allocation(void)
 {
 	return get_random_u32() % 100 < READ_ONCE(test_fail_percent);
+}
+
+unsigned int sb_testing_max_qps(void)
+{
+	return READ_ONCE(test_max_qps);
 }

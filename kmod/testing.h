@@ -9,6 +9,7 @@ bool sb_testing_active(void);
 void sb_testing_request(struct sb_qp *qp, struct sb_step *step);
 void sb_testing_read_data(struct sb_qp *qp, struct sb_step *step);
 bool sb_testing_fail_allocation(void);
+unsigned int sb_testing_max_qps(void);
 #else
 static inline bool sb_testing_active(void)
 {
@@ -26,6 +27,11 @@ static inline void sb_testing_read_data(struct sb_qp *qp, struct sb_step *step)
 static inline bool sb_testing_fail_allocation(void)
 {
 	return false;
+}
+
+static inline unsigned int sb_testing_max_qps(void)
+{
+	return SB_MAX_QPS;
 }
 #endif
 

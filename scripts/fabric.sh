@@ -370,3 +370,69 @@ fabric_drops() {
 		 root && $6 == "(dropped" { sum += $7 }
 		 END { print sum + 0 }'
 }
+
+# fabric_add_vlan K ID: gives host K a second address, 10.9.K.2, on a VLAN.
+fabric_add_vlan() {
+	local k=$1 id=$2 table=$((2000 + $1)) cpus=1 l=0 path
+	local -A batch=()
+
+	ip -n leaf0 link show "p$k" &>/dev/null || l=1
+	_fabric_add ip host "link add h$k.$id link h$k type vlan id $id"
+	_fabric_add ip leaf "link add p$k.$id link p$k type vlan id $id"
+	_fabric_end host "h$k.$id" 9 "$k" 2
+	_fabric_end leaf "p$k.$id" 9 "$k" 1
+	_fabric_add ip host \
+		"route add default via 10.9.$k.1 table $table" \
+		"rule add pref 10 from 10.9.$k.2 iif lo table $table" \
+		"rule add pref 10 from 10.9.$k.2 oif h$k.$id table $table"
+
+	modprobe 8021q && ip -batch - <<<"${batch[ip/host]}" &&
+		ip -n "leaf$l" -batch - <<<"${batch[ip/leaf]}" || return
+	for path in /run/netns/spine*; do
+		ip -n "${path##*/}" route add "10.9.$k.0/24" \
+			via "10.$((l + 1)).${path##*spine}.1" || return
+	done
+}
+
+# fabric_add_bond MBIT adds hosts 90 and 91, joined back to back by a layer3+4
+# bond of two members with that rate. Host 90's are h90m0 and h90m1, and their
+# far ends p90m0 and p90m1. The addresses are 10.0.K.2 and fe80::K.
+fabric_add_bond() {
+	local veth="mtu $FABRIC_MTU numtxqueues 1 numrxqueues 1" k peer m
+	local bond="type bond mode balance-xor xmit_hash_policy layer3+4 miimon 10"
+	local -A batch=()
+
+	for k in 90 91; do
+		_fabric_add ip host \
+			"link add h$k address 02:00:00:00:$k:02 mtu $FABRIC_MTU $bond"
+	done
+	for m in m0 m1; do
+		_fabric_add ip host \
+			"link add h90$m $veth type veth peer name p90$m $veth" \
+			"link set h90$m master h90" "link set p90$m master h91"
+		_fabric_shape host "h90$m" "$1" fq nopacing flow_limit 10000
+		_fabric_shape host "p90$m" "$1" fq nopacing flow_limit 10000
+	done
+	for k in 90 91; do
+		peer=$((90 + 91 - k))
+		_fabric_add ip host \
+			"link set h$k up" \
+			"address add 10.0.$k.2/32 dev h$k" \
+			"address add fe80::$k/64 dev h$k nodad" \
+			"neigh add 10.0.$peer.2 lladdr 02:00:00:00:$peer:02 dev h$k" \
+			"neigh add fe80::$peer lladdr 02:00:00:00:$peer:02 dev h$k" \
+			"route add default dev h$k table $((1000 + k))" \
+			"rule add pref 10 from 10.0.$k.2 iif lo table $((1000 + k))" \
+			"rule add pref 10 from 10.0.$k.2 oif h$k table $((1000 + k))"
+		_fabric_add rdma host "link add r$k type rxe netdev h$k"
+	done
+
+	modprobe bonding max_bonds=0 && ip -batch - <<<"${batch[ip/host]}" &&
+		tc -batch - <<<"${batch[tc/host]-}" && rdma -b - <<<"${batch[rdma/host]}"
+}
+
+# fabric_route_unbound FROM TO: a client that cannot bind reaches host TO from
+# host FROM. Otherwise it lands on TO's own device, and never on the wire.
+fabric_route_unbound() {
+	ip rule add pref 10 to "10.0.$2.2" iif lo table $((1000 + $1))
+}

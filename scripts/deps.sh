@@ -16,6 +16,7 @@ declare -A groups=(
 	[lab]="qemu-system-x86 busybox-static cpio kmod xz-utils zstd iproute2
 	       procps ethtool rdma-core ibverbs-providers ibverbs-utils perftest"
 	[test]="jq nftables tcpdump iputils-ping python3 python3-scapy
+		rdmacm-utils ucx-utils libfabric-bin fio
 		python3-yaml python3-jsonschema"
 	[debug]="flex bison bc perl libelf-dev"
 	[fuzz]="clang libclang-rt-14-dev"

@@ -67,17 +67,16 @@ GUARDS = [
     Guard("a rewind ends the hold", "requests.c",
           "sb_psn_diff(psn, stream->offered) <= 0", "false"),
     Guard("a response move needs the fence's echo", "responses.c",
-          "if (stream->drained) {", "if (true) {"),
+          "(step->paths->echoed_at) { fence(stream, step);",
+          "(step->paths->echoed_at) {"
+          " move(stream, SEQBALANCE_EVENT_TYPE_MOVED_DRAINED, step);"),
     Guard("a stale fence echo does not count", "responses.c",
-          "== SB_PHASE_DRAINING && awaited", "== SB_PHASE_DRAINING"),
+          "|| echo->sent_at < stream->since", ""),
     Guard("a survey echo is no fence", "responses.c",
           "echo->port != steering->port || (echo->flags & SB_PROBE_CHECK)) return;"
-          " if (echo->flags & SB_PROBE_FENCE) {",
+          " if (!(echo->flags & SB_PROBE_FENCE)) {",
           "echo->flags & SB_PROBE_CHECK) return;"
-          " if (echo->flags & SB_PROBE_FENCE ||"
-          " steering->phase == SB_PHASE_DRAINING) {"),
-    Guard("a sent response withdraws the proof", "responses.h",
-          "stream->drained = false;", ""),
+          " if (steering->phase != SB_PHASE_DRAINING) {"),
     Guard("a response hold ends at its deadline", "responses.c",
           "!deadline || step->now < deadline", "true"),
 ]

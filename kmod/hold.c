@@ -118,9 +118,12 @@ static void finish_step(struct sb_qp *qp, struct sb_step *step)
 
 	note_moves(qp, step);
 	wake_by(qp, sb_escape_due(&qp->requests.escape));
-	if (unlikely(qp->copy) &&
-	    step->outcomes & (SB_DROP_COPY | SB_SEND_COPY))
-		swap(copy, qp->copy);
+	if (unlikely(qp->copy) && step->outcomes & SB_DROP_COPY) {
+		kfree(qp->copy);
+		qp->copy = NULL;
+	} else if (unlikely(qp->copy) && step->outcomes & SB_SEND_COPY) {
+		copy = sb_recovery_duplicate(qp->copy, step->now);
+	}
 	__acquire(&qp->lock);
 	__acquire(&sb_qp_peer(qp)->lock);
 	spin_unlock(&sb_qp_peer(qp)->lock);
@@ -128,14 +131,13 @@ static void finish_step(struct sb_qp *qp, struct sb_step *step)
 
 	if (unlikely(step->outcomes & ~SB_DROP_COPY || step->event_count))
 		sb_events_report(qp, step);
-	if (unlikely(copy) && step->outcomes & SB_SEND_COPY)
-		sb_recovery_resend(qp, copy, step->now);
-	else if (unlikely(copy))
-		kfree(copy);
-	if (unlikely(step->outcomes & SB_DRAW_NAK))
-		sb_recovery_draw_nak(qp);
 	if (unlikely(step->probe_count))
 		sb_probe_send(qp, step, large);
+	/* After the probe that gets the peer's responses off a dead path. */
+	if (unlikely(copy))
+		sb_recovery_resend(qp, copy);
+	if (unlikely(step->outcomes & SB_DRAW_NAK))
+		sb_recovery_draw_nak(qp);
 }
 
 static void mark_ect(const struct sb_qp *qp, struct sk_buff *skb)

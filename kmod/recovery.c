@@ -34,6 +34,16 @@ struct sb_copy *sb_recovery_copy(const struct sk_buff *skb, u64 now)
 	return copy;
 }
 
+/* One to send once the lock is dropped, or NULL if it is too late for that. */
+struct sb_copy *sb_recovery_duplicate(const struct sb_copy *copy, u64 now)
+{
+	if (now - copy->taken_at >= COPY_LIFETIME_NS)
+		return NULL;
+	return sb_may_fail(
+		kmemdup(copy, struct_size(copy, payload, copy->payload_len),
+			GFP_ATOMIC | __GFP_NOWARN));
+}
+
 static struct sb_output as_request(struct sb_qp *qp)
 {
 	return (struct sb_output){
@@ -44,7 +54,7 @@ static struct sb_output as_request(struct sb_qp *qp)
 }
 
 /* To the responder this is one more retransmission. Frees the copy. */
-void sb_recovery_resend(struct sb_qp *qp, struct sb_copy *copy, u64 now)
+void sb_recovery_resend(struct sb_qp *qp, struct sb_copy *copy)
 {
 	struct sb_output output = as_request(qp);
 
@@ -52,8 +62,7 @@ void sb_recovery_resend(struct sb_qp *qp, struct sb_copy *copy, u64 now)
 	output.bth.psn |= htonl(SB_BTH_PSN_ACK_REQ);
 	output.payload = copy->payload;
 	output.payload_len = copy->payload_len;
-	if (now - copy->taken_at < COPY_LIFETIME_NS)
-		sb_output_send(&output);
+	sb_output_send(&output);
 	kfree(copy);
 }
 

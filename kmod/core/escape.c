@@ -14,7 +14,7 @@
 
 #define CHECK_AFTER_RTTS 4
 #define CHECK_AFTER_MIN_NS (10 * SB_MS)
-#define CHECK_AFTER_UNKNOWN_NS (40 * SB_MS)
+#define CHECK_AFTER_UNKNOWN_NS (30 * SB_MS)
 #define CHECK_INTERVAL_MAX_NS (1000 * SB_MS)
 /* Any of them may hash onto the dead path too. */
 #define OTHER_PORTS 2
@@ -29,19 +29,21 @@
 /* More than 4 MB of buffer at 100 Mbit/s. */
 #define DOUBT_MAX_NS (340 * SB_MS)
 #define DOUBT_RTTS 3
+#define BLIND_INTERVAL_NS (25 * SB_MS)
 /* rxe gives up after seven timeouts at the most. */
 #define DOUBT_TIMEOUTS 4
 
 /*
- * An answer has become due. `unobserved_ns` is the time since the last one, in
- * which a queue could have grown without our knowing.
+ * An answer has become due. `unobserved_ns` is the time since the last timed
+ * packet left, in which a queue could have grown without our knowing.
  */
 void sb_escape_arm(struct sb_escape *escape, u32 rtt_ns, u32 unobserved_ns,
 		   u32 timeout_ns, const struct sb_step *step)
 {
 	u64 slowest_ns = sb_max(rtt_ns, step->paths->slow_rtt_ns);
-	u64 doubt_ns = sb_clamp(QUEUE_GROWTH * (slowest_ns + unobserved_ns),
-				DOUBT_MIN_NS, DOUBT_MAX_NS);
+	u64 doubt_ns =
+		sb_clamp(QUEUE_GROWTH * sb_max(slowest_ns, unobserved_ns),
+			 DOUBT_MIN_NS, DOUBT_MAX_NS);
 
 	if (timeout_ns)
 		doubt_ns = sb_min(doubt_ns, (u64)DOUBT_TIMEOUTS * timeout_ns);
@@ -130,6 +132,22 @@ static struct sb_verdict judge(struct sb_escape *escape, u64 now)
 	return verdict;
 }
 
+/* A peer without the module leaves us nothing but the time to go by. */
+static void guess(struct sb_escape *escape, u16 own_port,
+		  struct sb_verdict *verdict, struct sb_step *step)
+{
+	u64 slow_ns = (u64)DOUBT_RTTS * step->paths->slow_rtt_ns;
+	u64 at = escape->quiet_since +
+		 sb_max(sb_max(DOUBT_MAX_NS, escape->doubt_ns), slow_ns);
+
+	if (step->now >= at) {
+		verdict->port = sb_paths_random_port(step, own_port);
+		verdict->blind = true;
+		at = step->now + sb_max(BLIND_INTERVAL_NS, slow_ns);
+	}
+	escape->check_at = sb_min(escape->check_at, at);
+}
+
 struct sb_verdict sb_escape_tick(struct sb_escape *escape, u16 own_port,
 				 struct sb_step *step)
 {
@@ -149,14 +167,8 @@ struct sb_verdict sb_escape_tick(struct sb_escape *escape, u16 own_port,
 		return verdict;
 	}
 	check(own_port, step);
-	/* A peer without the module leaves us nothing but the time to go by. */
-	if (!step->paths->echoed_at && escape->checks >= QUICK_CHECKS &&
-	    sb_elapsed(step->now, escape->quiet_since) >
-		    sb_max(sb_max(DOUBT_MAX_NS, escape->doubt_ns),
-			   (u64)DOUBT_RTTS * step->paths->slow_rtt_ns)) {
-		verdict.port = sb_paths_random_port(step, own_port);
-		verdict.blind = true;
-	}
 	schedule_check(escape, step->now);
+	if (!step->paths->echoed_at && escape->checks > QUICK_CHECKS)
+		guess(escape, own_port, &verdict, step);
 	return verdict;
 }

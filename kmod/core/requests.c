@@ -14,6 +14,8 @@
 
 /* Far below the 50 s after which rxe frees a QP that packets still pin. */
 #define HOLD_AGE_NS (4000ULL * SB_MS)
+/* Until we know the QP's timeout: half of the 67 ms that most programs use. */
+#define UNPAIRED_HOLD_NS (32 * SB_MS)
 /* The longest wait that an RNR NAK can ask for is 655 ms. */
 #define RNR_WAIT_NS (700ULL * SB_MS)
 
@@ -24,14 +26,22 @@ void sb_requests_init(struct sb_requests *stream, u16 home_port)
 	sb_window_init(&stream->window);
 }
 
+static u32 longest_silence_ns(const struct sb_requests *stream,
+			      const struct sb_step *step)
+{
+	return stream->order.mtu ? sb_step_longest_hold_ns(step) :
+				   UNPAIRED_HOLD_NS;
+}
+
 static void set_deadline(struct sb_requests *stream, const struct sb_step *step)
 {
 	u64 patience = sb_max((u64)SB_HOLD_RTTS * stream->sense.rtt_ns,
 			      sb_max(SB_HOLD_MIN_NS, stream->silent_ns));
 
-	stream->patience_ns = sb_clamp(sb_excess(sb_step_longest_hold_ns(step),
-						 stream->silent_ns),
-				       1, patience);
+	stream->patience_ns =
+		sb_clamp(sb_excess(longest_silence_ns(stream, step),
+				   stream->silent_ns),
+			 1, patience);
 	stream->deadline = step->now + stream->patience_ns;
 }
 
@@ -65,7 +75,7 @@ static void expire(struct sb_requests *stream, struct sb_step *step)
 {
 	step->outcomes |= SB_HOLD_EXPIRED;
 	stream->silent_ns += stream->patience_ns;
-	if (stream->silent_ns >= sb_step_longest_hold_ns(step)) {
+	if (stream->silent_ns >= longest_silence_ns(stream, step)) {
 		open_up(stream, step);
 		return;
 	}
@@ -103,7 +113,6 @@ static void finish_drain(struct sb_requests *stream, struct sb_step *step)
 		   sb_policy_wants_second_look(&steering->policy, step)) {
 		enter(stream, SB_PHASE_LOOKING);
 		set_deadline(stream, step);
-		stream->looked_at = step->now;
 		sb_step_probe(step, steering->port);
 	} else {
 		move(stream, SEQBALANCE_EVENT_TYPE_MOVED_DRAINED, step);
@@ -167,9 +176,12 @@ static u32 ask_interval(const struct sb_requests *stream,
 
 static void watch(struct sb_requests *stream, const struct sb_step *step)
 {
+	/* After an escape, checks have shown that the peer is within reach. */
+	u32 rtt_ns = sb_max(stream->sense.rtt_ns, stream->recovering);
+
 	if (sb_step_balancing(step))
-		sb_escape_arm(&stream->escape, stream->sense.rtt_ns,
-			      sb_elapsed(step->now, stream->answered_at),
+		sb_escape_arm(&stream->escape, rtt_ns,
+			      sb_elapsed(step->now, stream->sense.observed_at),
 			      step->timeout_ns, step);
 }
 
@@ -249,10 +261,10 @@ bool sb_requests_admit(struct sb_requests *stream, struct sb_request *request,
 	}
 
 	send(stream, request, step);
-	/* A retransmission starts afresh, and will be answered. */
+	/* A retransmission starts afresh, unless nothing is being answered. */
 	if (rewind) {
-		stream->open = false;
-		stream->silent_ns = 0;
+		stream->open =
+			stream->silent_ns >= longest_silence_ns(stream, step);
 		stream->reading = true;
 		step->outcomes |= SB_KEEP_COPY;
 		if (stream->escape.quiet_since > step->now)
@@ -318,6 +330,7 @@ void sb_requests_answer(struct sb_requests *stream, enum sb_answer answer,
 	if (answer == SB_ANSWER_RNR)
 		sb_escape_postpone(&stream->escape, step->now + RNR_WAIT_NS);
 	if (sb_answer_is_nak(answer)) {
+		stream->silent_ns = 0;
 		sb_sense_cancel(&stream->sense);
 		open_up(stream, step);
 		return;
@@ -395,8 +408,9 @@ void sb_requests_echo(struct sb_requests *stream, const struct sb_echo *echo,
 		return;
 
 	sb_path_sample(&steering->policy.own, echo);
+	/* The look began when its deadline was set. */
 	if (steering->phase != SB_PHASE_LOOKING ||
-	    echo->sent_at < stream->looked_at)
+	    echo->sent_at < stream->deadline - stream->patience_ns)
 		return;
 
 	if (sb_steering_second_look(steering, step))
@@ -436,7 +450,7 @@ void sb_requests_tick(struct sb_requests *stream, struct sb_step *step)
 	if (verdict.port || verdict.echo_port) {
 		/* A second failure may follow at once, but not a third. */
 		if (!stream->recovering)
-			stream->answered_at = step->now;
+			stream->sense.observed_at = step->now;
 		note_loss(stream, step);
 		if (sb_steering_aim(steering, verdict.port,
 				    SEQBALANCE_REASON_DEAD_PATH))

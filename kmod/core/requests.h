@@ -37,7 +37,6 @@ enum sb_answer {
  * @silent_ns: time spent holding since the last answer
  * @held_since: when @held_psn began to wait, or 0
  * @held_psn: a held packet, whose age bounds that of all ahead of it
- * @looked_at: when the probe of the second look left
  * @answered_at: when the last response came, or 0
  * @lost_psn: the last PSN sent when we learnt of a loss that rxe may not notice
  * @reading: the rest of a READ's data may follow
@@ -62,7 +61,6 @@ struct sb_requests {
 	u32 silent_ns;
 	u64 held_since;
 	u32 held_psn;
-	u64 looked_at;
 	u64 answered_at;
 	u32 lost_psn;
 	bool reading;

@@ -11,6 +11,7 @@
  * @psn: its PSN
  * @in_flight: PSNs unanswered then, itself included; 0 if nothing is timed
  * @host_queue: packets ahead of it in this host's own queue
+ * @observed_at: when the last timed packet to be answered left, or 0
  * @marked_at: the end of the last round with a CNP, or 0
  * @min_rtt_ns: the shortest round trip on this path, or 0
  * @rtt_ns: smoothed round trip, or 0
@@ -36,6 +37,7 @@ struct sb_sense {
 	u32 pair_psn;
 	u32 packet_ns;
 	u64 pair_at;
+	u64 observed_at;
 	u64 marked_at;
 };
 

@@ -181,6 +181,11 @@ def check_ect(capture: Capture) -> None:
             raise WireError(f"packet {packet.number}: neither ECT(0) nor CE")
 
 
+def check_unmarked(capture: Capture) -> None:
+    for packet in capture.select("RC packets", RC_OPCODES):
+        packet.expect("ECN", 0b10, packet.tclass & ECN_MASK)
+
+
 def check_cnp_format(capture: Capture) -> None:
     for packet in capture.select("CNPs", [CNP_OPCODE]):
         bth = BTH(packet.udp[UDP_BYTES:])
@@ -237,6 +242,7 @@ CHECKS: dict[str, Callable[[Capture], None]] = {
     "ipv4_checksum": check_ipv4_checksum,
     "rewritten": check_rewritten,
     "ect": check_ect,
+    "unmarked": check_unmarked,
     "cnp_format": check_cnp_format,
     "cnp_pacing": check_cnp_pacing,
     "probes": check_probes,

@@ -4,14 +4,15 @@
 # What the module puts on the wire, judged by an independent decoder. The set-up
 # takes all captures and runs check_wire.py once; the cases read its verdicts.
 
-# shellcheck source=selftests/vm/lib.sh
-. "${0%/*}/lib.sh"
+# shellcheck source=selftests/vm/programs_lib.sh
+. "${0%/*}/programs_lib.sh"
 
 # Just enough to congest a spine, because scapy is slow.
 COLLISION=(--qps 4 --flow-label 1 --count 2)
 # The ICRC patch depends on the length, so move packets of several lengths.
 VARIED=(--op mixed --size 1234 --mtu 1024 --count 24 --gap-us 5000)
 PINGPONG_PORT=18515
+MULTICAST_GROUP=239.1.1.1
 
 # Offsets in a capture file, whose first packet's IP header is at byte 54.
 IPV4_TTL_OFFSET=62
@@ -26,14 +27,15 @@ is_asleep() {
 }
 
 # capture NAME TCLASS COMMAND...: records the receiving host's link, where the
-# CE marks have been made and the CNPs have not yet queued.
+# CE marks have been made and the CNPs have not yet queued. The variables link
+# and filter name another link, or fewer packets.
 capture() {
 	local name=$1 tclass=$2 pid
 
 	echo "capturing $name"
 	: >"$name.log"
-	tcpdump -Z root -ni h1 --immediate-mode -s "$((FABRIC_MTU + 14))" -B 8192 \
-		-w "$name.pcap" udp dst port 4791 2>"$name.log" &
+	tcpdump -Z root -ni "${link-h1}" --immediate-mode -s "$((FABRIC_MTU + 14))" -B 8192 \
+		-w "$name.pcap" "udp dst port 4791${filter:+ and $filter}" 2>"$name.log" &
 	pid=$!
 	wait_until has_text "$name.log" "listening on"
 	echo '{"qps": []}' >"$SCRATCH/report.json"
@@ -57,10 +59,6 @@ has_text() {
 	[[ $(<"$1") == *"$2"* ]]
 }
 
-is_listening() {
-	[[ -n $(ss -Hltn sport "$1") ]]
-}
-
 pingpong() {
 	local options=(--events --size 1024 --iters 20 --port "$PINGPONG_PORT") server
 
@@ -69,6 +67,10 @@ pingpong() {
 	wait_until is_listening "$PINGPONG_PORT"
 	"$1" "${options[@]}" -d r0 -g "$(fabric_gid_index 0)" 127.0.0.1 >/dev/null
 	wait "$server"
+}
+
+send_multicast() {
+	mckey -s -m "$MULTICAST_GROUP" -b "$CLIENT" -C 20 -S 256 >/dev/null
 }
 
 # corrupt FROM TO OFFSET FILTER: copies the first packet that matches, and flips
@@ -97,6 +99,16 @@ take_captures() {
 	capture_transfer moved6 106 "${VARIED[@]}" "$IPV6_PAIR"
 	capture ud 0 pingpong ibv_ud_pingpong
 	capture uc 0 pingpong ibv_uc_pingpong
+	filter='udp[12:4] & 0xffffff = 1' capture qp1 0 run_rping -C 1
+	link=h0 filter="dst $MULTICAST_GROUP" capture multicast 0 send_multicast
+	capture_transfer own_ce4 3 "${VARIED[@]}" --count 8 "$IPV4_PAIR"
+	capture_transfer own_ce6 3 "${VARIED[@]}" --count 8 "$IPV6_PAIR"
+
+	# The switches have the hooks too, and stay in balance mode.
+	seqbalance dev set r0 mode off
+	seqbalance dev set r1 mode off
+	capture_transfer forwarded4 0 "${VARIED[@]}" --count 8 "$IPV4_PAIR"
+	capture_transfer forwarded6 3 "${VARIED[@]}" --count 8 "$IPV6_PAIR"
 
 	for mode in observe off; do
 		load_module mode="$mode"
@@ -146,10 +158,13 @@ add_checks "IPv6 ICRCs are right, rewritten ports included" \
 	ok rewritten:moved6 icrc:{ipv6,moved6}
 add_checks "IPv4 checksums are right" ok ipv4_checksum:{ipv4,moved4}
 add_checks "ECT is set and the DSCP kept" ok ect:{ipv4,ipv6,moved4,moved6}
+add_checks "a sender's own CE becomes ECT(0)" ok {ect,unmarked,icrc}:own_ce{4,6} ipv4_checksum:own_ce4
 add_checks "CNPs are standard, with the default DSCP or as set" ok cnp_format:{ipv4,ipv6}
 add_checks "CNPs are paced per QP" ok cnp_pacing:{ipv4,ipv6}
 add_checks "probes and echoes go to QP 0" ok probes:{ipv4,ipv6}
 add_checks "UD and UC pass untouched" ok {untouched,icrc}:{ud,uc}
+add_checks "QP1 and multicast pass untouched" ok {untouched,icrc}:{qp1,multicast}
+add_checks "forwarded RoCE passes untouched" ok {untouched,icrc}:forwarded{4,6}
 add_checks "observe changes nothing" ok untouched:observe_{0,106}
 add_checks "off changes nothing" ok untouched:off_{0,106}
 add_checks "the checker finds a wrong ICRC" 'packet 1: ICRC *' icrc:bad_port{4,6}

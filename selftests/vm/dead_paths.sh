@@ -6,8 +6,8 @@
 
 # shellcheck source=selftests/vm/lib.sh
 . "${0%/*}/lib.sh"
-# shellcheck source=selftests/vm/dead_paths_lib.sh
-. "${0%/*}/dead_paths_lib.sh"
+# shellcheck source=scripts/break-paths.sh
+. "$TEST_DIR/../../scripts/break-paths.sh"
 
 # A short last packet gets through where only large ones are lost.
 ONE_QP=(--flow-label "$DEAD_LABEL" --size 32832)
@@ -16,17 +16,6 @@ FLAPS=$((${SEQBALANCE_LONG:-0} ? 10 : 2))
 
 milliseconds() {
 	echo $((${EPOCHREALTIME/./} / 1000))
-}
-
-packets_received() {
-	local count
-
-	read -r count </sys/class/net/h1/statistics/rx_packets
-	((count >= $1))
-}
-
-wait_for_traffic() {
-	wait_until packets_received $(($(</sys/class/net/h1/statistics/rx_packets) + 20))
 }
 
 # A host no faster than a spine has no other reason to move.
@@ -58,7 +47,7 @@ survives_death() {
 	find_paths
 	load_module
 	start_transfer "${ONE_QP[@]}" --op "$2" --duration "$WAIT_LIMIT_S" "$IPV4_PAIR"
-	wait_for_traffic
+	wait_for_packets
 	break_paths "$1"
 	wait_until counter_reached moves_forced 1
 	stop_transfer
@@ -116,7 +105,7 @@ no_false_alarm() {
 	load_module
 	seqbalance apply <(echo 'rule dscp 10 exclude')
 	start_transfer --qps 4 --flow-label 1 --size 16K --duration "$WAIT_LIMIT_S" "$@" "$IPV4_PAIR"
-	wait_for_traffic
+	wait_for_packets
 	flows --qps 2 --flow-label 1 --tclass 42 --depth 7 --count 14 --both-ways "$IPV4_PAIR" >/dev/null
 	stop_transfer
 	expect "drops" "$(fabric_drops)" -eq 0

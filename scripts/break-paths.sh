@@ -1,8 +1,7 @@
 # SPDX-License-Identifier: GPL-2.0 OR BSD-2-Clause
 # shellcheck shell=bash
 #
-# Breaking the spines that a QP uses on a two-host fabric. The benchmark uses
-# this too.
+# Breaking the spines that a QP uses on a two-host fabric. Source it in the guest.
 
 # Both ends of a QP with this label send from this port.
 DEAD_LABEL=1
@@ -34,6 +33,16 @@ repair_spines() {
 
 	for spine; do
 		nsenter --net="/run/netns/spine$spine" nft flush ruleset
+	done
+}
+
+# Returns once host 1 has received 20 more packets.
+wait_for_packets() {
+	local file=/sys/class/net/h1/statistics/rx_packets wanted
+
+	wanted=$(($(<"$file") + 20))
+	until (($(<"$file") >= wanted)); do
+		sleep 0.02
 	done
 }
 

@@ -15,10 +15,9 @@ void sb_probe_send(struct sb_qp *qp, const struct sb_step *step, bool large);
 bool sb_probe_receive(struct sb_peer *peer, const struct sb_peer_key *key,
 		      const struct sk_buff *skb, struct net_device *netdev);
 
-/* recovery.c; the first two are called with the QP's lock held. */
+/* recovery.c; the first is called with the QP's lock held. */
 struct sb_copy *sb_recovery_copy(const struct sk_buff *skb, u64 now);
-struct sb_copy *sb_recovery_duplicate(const struct sb_copy *copy, u64 now);
-void sb_recovery_resend(struct sb_qp *qp, struct sb_copy *copy);
+void sb_recovery_resend(struct sb_qp *qp, const struct ib_qp_attr *attr);
 void sb_recovery_draw_nak(struct sb_qp *qp);
 void sb_recovery_send_nak(struct sb_peer *peer, const struct sb_qp *qp,
 			  const struct ib_qp_attr *attr, u16 port);

@@ -63,6 +63,7 @@ static int device_added(struct ib_device *ibdev)
 	if (!device)
 		return err;
 	device->ibdev = ibdev;
+	device->index = ibdev->index;
 	device->stats = alloc_percpu(struct sb_stats);
 	device_renamed(ibdev, device);
 	if (device->stats)

@@ -11,7 +11,8 @@
 
 /**
  * struct sb_device - one rxe device
- * @ibdev: valid while this is in sb_devices and sb_devices_mutex or RCU is held
+ * @ibdev: valid while this is in sb_devices and sb_devices_mutex is held
+ * @index: the RDMA core's number for it
  * @stats: its counters
  * @qps: how many of its QPs are tracked
  * @peers: how many peers it has
@@ -19,6 +20,7 @@
  */
 struct sb_device {
 	struct ib_device *ibdev;
+	u32 index;
 	struct sb_stats __percpu *stats;
 	atomic_t qps;
 	atomic_t peers;

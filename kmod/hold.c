@@ -14,6 +14,7 @@
 #include "events.h"
 #include "hold.h"
 #include "packet.h"
+#include "pairing.h"
 #include "testing.h"
 
 /* After this many packets, the timer takes over from a CPU that has work. */
@@ -28,19 +29,18 @@ static bool config_is_stale(const struct sb_qp *qp)
 	return qp->config_generation != READ_ONCE(sb_config_generation);
 }
 
-static void load_config(struct sb_qp *qp, u64 now)
+static void load_config(struct sb_qp *qp)
 {
 	const struct sb_peer *peer = sb_qp_peer(qp);
 
 	qp->config_generation =
 		sb_config_get(&qp->config, peer->device, &peer->key.remote,
 			      qp->tos, &qp->rule);
-	sb_responses_stir(&qp->responses, now);
+	sb_responses_stir(&qp->responses);
 }
 
 /* What probes need to know in order to pass for the QP's own packets. */
-static void learn_from(struct sb_qp *qp, const struct sk_buff *skb, u32 udp_len,
-		       u64 now)
+static void learn_from(struct sb_qp *qp, const struct sk_buff *skb, u32 udp_len)
 {
 	if (udp_len > qp->longest_udp_len)
 		WRITE_ONCE(qp->longest_udp_len, udp_len);
@@ -48,7 +48,7 @@ static void learn_from(struct sb_qp *qp, const struct sk_buff *skb, u32 udp_len,
 		return;
 	/* The firewall has changed the DSCP, and perhaps with it the rule. */
 	WRITE_ONCE(qp->tos, sb_packet_tos(skb));
-	load_config(qp, now);
+	load_config(qp);
 }
 
 static void count_packet(struct sb_qp *qp, const struct sk_buff *skb)
@@ -71,7 +71,7 @@ void sb_hold_begin(struct sb_qp *qp, struct sb_step *step)
 	__release(&qp->lock);
 	step->now = ktime_get_ns();
 	if (unlikely(config_is_stale(qp)))
-		load_config(qp, step->now);
+		load_config(qp);
 	route = rcu_dereference(qp->sk->sk_dst_cache);
 	if (route)
 		netdev = sb_device_below_vlan(READ_ONCE(route->dev));
@@ -114,15 +114,13 @@ static void finish_step(struct sb_qp *qp, struct sb_step *step)
 {
 	bool large = step->probe_count &&
 		     sb_paths_probe_large(step->paths, step->now);
-	struct sb_copy *copy = NULL;
+	bool resend = qp->copy && step->outcomes & SB_SEND_COPY;
 
 	note_moves(qp, step);
 	wake_by(qp, sb_escape_due(&qp->requests.escape));
 	if (unlikely(qp->copy) && step->outcomes & SB_DROP_COPY) {
 		kfree(qp->copy);
 		qp->copy = NULL;
-	} else if (unlikely(qp->copy) && step->outcomes & SB_SEND_COPY) {
-		copy = sb_recovery_duplicate(qp->copy, step->now);
 	}
 	__acquire(&qp->lock);
 	__acquire(&sb_qp_peer(qp)->lock);
@@ -134,8 +132,10 @@ static void finish_step(struct sb_qp *qp, struct sb_step *step)
 	if (unlikely(step->probe_count))
 		sb_probe_send(qp, step, large);
 	/* After the probe that gets the peer's responses off a dead path. */
-	if (unlikely(copy))
-		sb_recovery_resend(qp, copy);
+	if (unlikely(resend) && READ_ONCE(qp->local.qpn))
+		sb_pairing_request(&sb_qp_peer(qp)->key, NULL,
+				   READ_ONCE(qp->local.qpn),
+				   (struct sb_pairing_news){ .resend = true });
 	if (unlikely(step->outcomes & SB_DRAW_NAK))
 		sb_recovery_draw_nak(qp);
 }
@@ -251,8 +251,9 @@ void sb_hold_end(struct sb_qp *qp, struct sb_step *step)
 
 		finish_step(qp, step);
 		transmit(qp, skb);
-		local_bh_enable();
+		/* In this order: preempted, the owner would block the deadline. */
 		sb_hold_begin(qp, step);
+		local_bh_enable();
 		hold->sending = false;
 	} while (--budget > 0 || qp->retired);
 
@@ -314,8 +315,7 @@ static noinline unsigned int consider_request(struct sb_qp *qp,
 			 qp->requests.order.mtu ?: SB_LARGEST_MTU);
 	learn_from(qp, skb,
 		   max_t(u32, request.bytes,
-			 SB_MIN_UDP_LEN + SB_AETH_LEN + read_len),
-		   step.now);
+			 SB_MIN_UDP_LEN + SB_AETH_LEN + read_len));
 	sb_testing_request(qp, &step);
 	sb_requests_offer(&qp->requests, request.psn,
 			  skb_queue_len(&hold->packets), &step);
@@ -361,7 +361,7 @@ static noinline unsigned int consider_response(struct sb_qp *qp,
 	struct sb_step step;
 
 	sb_hold_begin(qp, &step);
-	learn_from(qp, skb, ntohs(udp_hdr(skb)->len), step.now);
+	learn_from(qp, skb, ntohs(udp_hdr(skb)->len));
 	if (response_of(skb).is_data)
 		sb_testing_read_data(qp, &step);
 	__skb_queue_tail(&hold->packets, skb);

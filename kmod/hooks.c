@@ -269,6 +269,8 @@ static void __net_exit namespace_pre_exit(struct net *net)
 
 static void __net_exit namespace_exit(struct net *net)
 {
+	/* A QP can ask a question, and an answer can add a peer. */
+	sb_qp_purge(NULL, net);
 	sb_pairing_flush();
 	sb_qp_purge(NULL, net);
 }

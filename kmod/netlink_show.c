@@ -51,7 +51,7 @@ static int put_rxe_device(struct sk_buff *skb, void *object)
 	struct sb_config config;
 
 	sb_config_get(&config, device, NULL, 0, NULL);
-	if (nla_put_u32(skb, SEQBALANCE_A_DEV_INDEX, device->ibdev->index) ||
+	if (nla_put_u32(skb, SEQBALANCE_A_DEV_INDEX, device->index) ||
 	    nla_put_string(skb, SEQBALANCE_A_DEV_NAME, device->name) ||
 	    sb_netlink_put_settings(skb, SEQBALANCE_A_DEV_SETTINGS, &config,
 				    ~0UL) ||

@@ -30,6 +30,7 @@
  * @device_index: the rxe device that it came to
  * @attempts: times that the QP existed but had sent nothing
  * @nak_port: see struct sb_pairing_news
+ * @resend: likewise
  * @ack: the newest ACK that has passed meanwhile, as port << 32 | PSN, or 0
  */
 struct question {
@@ -40,6 +41,7 @@ struct question {
 	u32 device_index;
 	u32 attempts;
 	atomic_t nak_port;
+	atomic_t resend;
 	atomic64_t ack;
 };
 
@@ -88,8 +90,8 @@ static int query_qp(struct ib_device *ibdev, u32 qpn, struct ib_qp_attr *attr,
 	if (ibqp->qp_type == IB_QPT_RC)
 		err = ib_query_qp(ibqp, attr,
 				  IB_QP_STATE | IB_QP_AV | IB_QP_DEST_QPN |
-					  IB_QP_RQ_PSN | IB_QP_PATH_MTU |
-					  IB_QP_TIMEOUT,
+					  IB_QP_RQ_PSN | IB_QP_SQ_PSN |
+					  IB_QP_PATH_MTU | IB_QP_TIMEOUT,
 				  &init_attr);
 	get_owner(entry, owner);
 	/* At once, because the reference blocks the QP's destruction. */
@@ -106,7 +108,11 @@ static void deliver_news(struct question *question, struct sb_peer *peer,
 
 	if (nak_port)
 		sb_recovery_send_nak(peer, qp, attr, nak_port);
-	if (!qp || !ack || READ_ONCE(qp->local.qpn) != question->qpn)
+	if (!qp || READ_ONCE(qp->local.qpn) != question->qpn)
+		return;
+	if (atomic_xchg(&question->resend, 0))
+		sb_recovery_resend(qp, attr);
+	if (!ack)
 		return;
 
 	sb_hold_begin(qp, &step);
@@ -177,17 +183,19 @@ static void note(struct question *question, struct sb_pairing_news news)
 			     (u64)news.ack_port << 32 | news.ack_psn);
 	if (news.nak_port)
 		atomic_set(&question->nak_port, news.nak_port);
+	if (news.resend)
+		atomic_set(&question->resend, 1);
 }
 
 static void ask(const struct question *wanted, struct net_device *netdev,
 		struct sb_pairing_news news)
 {
+	struct sb_peer *peer = sb_peer_find(&wanted->key);
+	int limit = peer ? SB_MAX_QPS : MAX_FROM_STRANGERS;
 	struct question *question;
 	struct sb_device *device;
-	int limit;
 
-	limit = sb_peer_find(&wanted->key) ? SB_MAX_QPS : MAX_FROM_STRANGERS;
-	device = sb_device_of(netdev);
+	device = peer ? peer->device : netdev ? sb_device_of(netdev) : NULL;
 	if (!device || atomic_read(&questions.nelems) >= limit)
 		return;
 	question = sb_may_fail(
@@ -196,7 +204,7 @@ static void ask(const struct question *wanted, struct net_device *netdev,
 		return;
 
 	question->name = wanted->name;
-	question->device_index = device->ibdev->index;
+	question->device_index = device->index;
 	note(question, news);
 	if (rhashtable_lookup_insert_fast(&questions, &question->node,
 					  question_params)) {
@@ -209,7 +217,7 @@ static void ask(const struct question *wanted, struct net_device *netdev,
 
 /*
  * Have the QP with this local number paired. If anything fails, the next packet
- * asks again. Needs RCU.
+ * asks again. Needs RCU. `netdev` may be NULL if the peer is known.
  */
 void sb_pairing_request(const struct sb_peer_key *key,
 			struct net_device *netdev, u32 qpn,

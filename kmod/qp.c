@@ -103,10 +103,9 @@ static void unpublish(struct sb_qp *qp)
 static void dispose(struct sb_qp *qp)
 {
 	sb_hold_release(qp);
-	queue_rcu_work(sb_workqueue, &qp->free_work);
-	/* Last, so that a purge which misses the QP still waits for it. */
 	if (qp->id)
 		xa_erase_bh(&sb_qps, qp->id);
+	queue_rcu_work(sb_workqueue, &qp->free_work);
 }
 
 /* One critical section, so that no packet comes between test and action. */
@@ -329,11 +328,13 @@ void sb_qp_purge(const struct sb_device *device, const struct net *net)
 	if (!sb_peer_any_within(device, net))
 		return;
 
-	/* A QP that another CPU is retiring stays in sight until it has. */
+	/* A QP that another CPU is retiring soon drops out of sight. */
 	do {
 		purge.found = false;
 		visit_qps(purge_qp, &purge);
 	} while (purge.found);
+	/* That CPU queues the freeing before it leaves RCU. */
+	synchronize_rcu();
 	rcu_barrier();
 	flush_workqueue(sb_workqueue);
 	sb_peer_purge(device, net);

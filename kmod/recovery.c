@@ -34,16 +34,6 @@ struct sb_copy *sb_recovery_copy(const struct sk_buff *skb, u64 now)
 	return copy;
 }
 
-/* One to send once the lock is dropped, or NULL if it is too late for that. */
-struct sb_copy *sb_recovery_duplicate(const struct sb_copy *copy, u64 now)
-{
-	if (now - copy->taken_at >= COPY_LIFETIME_NS)
-		return NULL;
-	return sb_may_fail(
-		kmemdup(copy, struct_size(copy, payload, copy->payload_len),
-			GFP_ATOMIC | __GFP_NOWARN));
-}
-
 static struct sb_output as_request(struct sb_qp *qp)
 {
 	return (struct sb_output){
@@ -53,10 +43,33 @@ static struct sb_output as_request(struct sb_qp *qp)
 	};
 }
 
-/* To the responder this is one more retransmission. Frees the copy. */
-void sb_recovery_resend(struct sb_qp *qp, struct sb_copy *copy)
+/*
+ * After an error or a RESET, a new connection might take the copy for its own
+ * first request. `attr`, fresh from the RDMA core, rules that out.
+ */
+static bool still_awaited(const struct sb_copy *copy,
+			  const struct ib_qp_attr *attr)
+{
+	return attr->qp_state == IB_QPS_RTS &&
+	       sb_psn_diff(attr->sq_psn, sb_bth_psn(&copy->bth)) > 0 &&
+	       ktime_get_ns() - copy->taken_at < COPY_LIFETIME_NS;
+}
+
+/* To the responder this is one more retransmission. */
+void sb_recovery_resend(struct sb_qp *qp, const struct ib_qp_attr *attr)
 {
 	struct sb_output output = as_request(qp);
+	struct sb_copy *copy = NULL;
+
+	spin_lock_bh(&qp->lock);
+	if (qp->copy && still_awaited(qp->copy, attr))
+		copy = sb_may_fail(kmemdup(qp->copy,
+					   struct_size(copy, payload,
+						       qp->copy->payload_len),
+					   GFP_ATOMIC | __GFP_NOWARN));
+	spin_unlock_bh(&qp->lock);
+	if (!copy)
+		return;
 
 	output.bth = copy->bth;
 	output.bth.psn |= htonl(SB_BTH_PSN_ACK_REQ);

@@ -309,7 +309,7 @@ static bool skips_read_data(const struct sb_requests *stream,
 		return false;
 	return stream->order.started &&
 	       skipped >= (stream->reading ? SB_READ_STRIDE : 0) &&
-	       sb_psn_diff(psn, stream->order.next) < 0;
+	       sb_psn_diff(psn, stream->order.unused) < 0;
 }
 
 static void note_loss(struct sb_requests *stream, struct sb_step *step)

@@ -13,21 +13,11 @@
 #define DEFAULT_RTT_NS (2 * SB_MS)
 /* Marks come by chance, so one round without says little. */
 #define RTTS_PER_CALM_ROUND 2
-/* If the peer no longer echoes, a stream this quiet goes home unproved. */
-#define LONG_QUIET_NS (1000 * SB_MS)
 
 void sb_responses_init(struct sb_responses *stream, u16 home_port)
 {
 	*stream = (struct sb_responses){ 0 };
 	sb_steering_init(&stream->steering, home_port, true);
-}
-
-/* Something has changed that the fast path would not notice. */
-void sb_responses_stir(struct sb_responses *stream, u64 now)
-{
-	if (!stream->restless)
-		stream->since = now;
-	stream->restless = true;
 }
 
 static u32 rtt_ns(const struct sb_responses *stream)
@@ -76,13 +66,12 @@ static void start_move(struct sb_responses *stream, struct sb_step *step)
 {
 	struct sb_steering *steering = &stream->steering;
 
-	if (steering->reason == SEQBALANCE_REASON_RESTORE &&
-	    sb_elapsed(step->now, stream->since) > LONG_QUIET_NS) {
-		move(stream, SEQBALANCE_EVENT_TYPE_MOVED_FORCED, step);
-	} else if (step->now < steering->policy.not_before && !stream->aimed &&
-		   steering->policy.verdict == SEQBALANCE_STATUS_RECOVERING) {
-		/* The last fence went unanswered. */
-	} else if (step->paths->echoed_at) {
+	/* The last fence went unanswered, and not long ago. */
+	if (step->now < steering->policy.not_before && !stream->aimed &&
+	    steering->policy.verdict == SEQBALANCE_STATUS_RECOVERING)
+		return;
+
+	if (step->paths->echoed_at) {
 		fence(stream, step);
 	} else {
 		/* Hold nothing for a peer that may never echo. */
@@ -153,7 +142,6 @@ bool sb_responses_admit(struct sb_responses *stream,
 	if (stream->steering.phase != SB_PHASE_STEADY)
 		return false;
 
-	stream->since = step->now;
 	if (response.is_data)
 		sb_paths_delivered(step->paths, 1, step->now);
 	stream->carries_data |= response.is_data;
@@ -177,7 +165,7 @@ bool sb_responses_cnp(struct sb_responses *stream, u16 port,
 	    !sb_steering_cnp(&stream->steering, port, false, step))
 		return false;
 
-	sb_responses_stir(stream, step->now);
+	sb_responses_stir(stream);
 	if (sb_elapsed(step->now, stream->round_at) >= rtt_ns(stream))
 		finish_round(stream, true, step);
 	return true;
@@ -212,7 +200,7 @@ void sb_responses_order_move(struct sb_responses *stream, u16 port, bool pin,
 {
 	abort_move(stream, step);
 	sb_steering_order(&stream->steering, port, pin);
-	sb_responses_stir(stream, step->now);
+	sb_responses_stir(stream);
 }
 
 /* The requester has found this stream's path dead, and `port` alive. */

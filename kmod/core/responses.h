@@ -10,7 +10,7 @@
 /**
  * struct sb_responses - the response stream of one QP
  * @steering: its port
- * @since: when the fence left, or else the last packet that we timed
+ * @since: when the fence left
  * @round_at: when the policy last had a round
  * @patience_ns: how long its echo may take
  * @rtt_ns: round trip of the last probe of its port, or 0
@@ -53,8 +53,13 @@ static inline u64 sb_responses_deadline(const struct sb_responses *stream)
 		       stream->since + stream->patience_ns;
 }
 
+/* Something has changed that the fast path would not notice. */
+static inline void sb_responses_stir(struct sb_responses *stream)
+{
+	stream->restless = true;
+}
+
 void sb_responses_init(struct sb_responses *stream, u16 home_port);
-void sb_responses_stir(struct sb_responses *stream, u64 now);
 void sb_responses_overflow(struct sb_responses *stream, struct sb_step *step);
 bool sb_responses_admit(struct sb_responses *stream,
 			struct sb_response response, struct sb_step *step);

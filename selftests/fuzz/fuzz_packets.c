@@ -140,7 +140,7 @@ static void change_setting(u8 argument)
 	qp.config.mode = argument % (SEQBALANCE_MODE_BALANCE + 1);
 	qp.requests.order.mtu = 256 << (argument / 4 % 5);
 	qp.step.timeout_ns = argument & 0x80 ? 4096U << (argument % 20) : 0;
-	sb_responses_stir(&qp.responses, qp.step.now);
+	sb_responses_stir(&qp.responses);
 }
 
 static void act(const struct record *record, const u8 *udp, u32 len)

@@ -49,7 +49,7 @@ static void meddle(void)
 	if (happens(world.hazards.mode_change)) {
 		host->config.mode = happens(600) ? SEQBALANCE_MODE_BALANCE :
 						   random_below(&world.seed, 2);
-		sb_responses_stir(&world.responses, world.now);
+		sb_responses_stir(&world.responses);
 	}
 	if (happens(world.hazards.death) && happens(300))
 		host->dead_until[random_below(&world.seed, PATHS)] =

@@ -80,7 +80,7 @@ time_to_fail() {
 	local start
 
 	start=$(milliseconds)
-	expect_failure flows "${ONE_QP[@]}" --timeout 15 --retry 4 "$IPV4_PAIR" >/dev/null
+	expect_failure flows "${ONE_QP[@]}" --count 4 --timeout 15 --retry 4 "$IPV4_PAIR" >/dev/null
 	echo $(($(milliseconds) - start))
 }
 

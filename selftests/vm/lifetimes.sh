@@ -105,6 +105,13 @@ cycles_with_forced_moves() {
 	cycle load_test_module test_move_every=8
 }
 
+cycles_under_congestion() {
+	local traffic=(--qps 4 --size 8K --depth 4)
+
+	fabric_up wide hosts=2 host_mbit=40 spine_mbit=10 delays_ms=0,2,4,6
+	cycle load_module
+}
+
 is_holding() {
 	local pattern='"status":"draining"[^}]*"held":[1-9]'
 
@@ -249,6 +256,9 @@ rxe_unloaded() {
 
 add_case "$CYCLES rounds of load, mode changes and unload keep the order" \
 	cycles_with_forced_moves
+# A debug kernel is too slow to congest anything.
+[[ $SEQBALANCE_GUEST == debug ]] ||
+	add_case "so they do under congestion" cycles_under_congestion
 # The first of these builds their fabric, and the last two break it.
 add_case "kill -9 in mid-drain" killed
 add_case "QPs are destroyed in mid-drain" destroyed

@@ -319,6 +319,8 @@ add_case "moves keep the order on a VLAN" vlan_keeps_order
 add_case "stock rxe keeps colliding QPs on one member of a bond" stock_stays_on_one_member
 add_case "colliding QPs spread over a bond of FIFOs" bond_spreads pfifo limit 1000
 add_case "they survive the loss of a member" bond_survives pfifo limit 1000
+add_case "colliding QPs spread over a bond of fair queues" bond_spreads fq nopacing flow_limit 10000
+add_case "they survive the loss of such a member" bond_survives fq nopacing flow_limit 10000
 add_case "moves keep the order over link-local IPv6" link_local_keeps_order
 add_case "a sender's own CE causes no CNP and no move" own_ce_is_no_congestion
 add_case "moves keep the order of ${BIG_READ}iB READs" big_read_keeps_order

@@ -50,9 +50,11 @@ void sb_patch_apply(const struct sb_patch *patch, struct sb_config *config)
 {
 	int attribute;
 
-	for_each_set_bit(attribute, &patch->mask, ARRAY_SIZE(sb_settings))
-		*sb_setting_in(config, attribute) =
-			*sb_setting_in(&patch->values, attribute);
+	for_each_set_bit(attribute, &patch->mask, ARRAY_SIZE(sb_settings)) {
+		u32 value = *sb_setting_in(&patch->values, attribute);
+
+		*sb_setting_in(config, attribute) = value;
+	}
 }
 
 static bool names_device(const struct sb_override *override,

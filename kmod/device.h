@@ -9,6 +9,9 @@
 
 #include "stats.h"
 
+/* On a packet's path, where a counter and not the log reports a failure. */
+#define SB_GFP_PACKET (GFP_ATOMIC | __GFP_NOWARN)
+
 /**
  * struct sb_device - one rxe device
  * @ibdev: valid while this is in sb_devices and sb_devices_mutex is held

@@ -10,6 +10,8 @@
 #include "trace.h"
 
 #define HISTORY_LEN 4096
+#define DEAD_PATH_FORMAT \
+	"seqbalance: %s: dead path: udp src %pISc sport %u dst %pISc dport %u; moved to sport %u\n"
 
 /* All by value, because it outlives the QP and the device. */
 struct event {
@@ -112,11 +114,8 @@ static void log_dead_path(const struct sb_qp *qp, const struct sb_event *event)
 		    (const union ib_gid *)&peer->key.local);
 	rdma_gid2ip((struct sockaddr *)&dst,
 		    (const union ib_gid *)&peer->key.remote);
-	pr_warn_ratelimited(
-		KBUILD_MODNAME
-		": %s: dead path: udp src %pISc sport %u dst %pISc dport %u; moved to sport %u\n",
-		peer->device->name, &src, event->old_port, &dst, SB_ROCE_PORT,
-		event->port);
+	pr_warn_ratelimited(DEAD_PATH_FORMAT, peer->device->name, &src,
+			    event->old_port, &dst, SB_ROCE_PORT, event->port);
 }
 
 /* Call under RCU, once the step's locks have been dropped. */

@@ -118,8 +118,7 @@ int sb_netlink_dump_xarray(struct sk_buff *skb, struct netlink_callback *cb,
 	int err = 0;
 
 	rcu_read_lock();
-	xa_for_each_start(objects, index, object, cb->args[0])
-	{
+	xa_for_each_start(objects, index, object, cb->args[0]) {
 		err = sb_netlink_dump_one(skb, cb, fill, object);
 		if (err)
 			break;
@@ -135,7 +134,7 @@ void sb_netlink_notify(u8 command, sb_netlink_fill fill, void *object)
 
 	if (!genl_has_listeners(&sb_family, &init_net, 0))
 		return;
-	skb = genlmsg_new(SB_EVENT_MESSAGE_SIZE, GFP_ATOMIC | __GFP_NOWARN);
+	skb = genlmsg_new(SB_EVENT_MESSAGE_SIZE, SB_GFP_PACKET);
 	if (skb && !put_message(skb, 0, 0, 0, command, fill, object)) {
 		genlmsg_multicast(&sb_family, skb, 0, 0, GFP_ATOMIC);
 		return;

@@ -5,6 +5,10 @@
 #include "netlink.h"
 
 #define IPV4_MAPPED_BITS 96
+#define TOO_MANY_DEVICES "too many devices with settings: the limit is 256"
+#define TOO_MANY_RULES "too many rules: the limit is 1024"
+
+static_assert(SEQBALANCE_MAX_DEVICES == 256 && SEQBALANCE_MAX_RULES == 1024);
 
 /* Ranges are checked by hand, so that a refusal can name the setting. */
 static const struct nla_policy settings_policy[] = {
@@ -35,10 +39,10 @@ int sb_netlink_put_settings(struct sk_buff *skb, int type,
 
 	if (!nest)
 		return -EMSGSIZE;
-	for_each_set_bit_from(attribute, &mask, ARRAY_SIZE(sb_settings)) if (
-		nla_put_u32(skb, attribute,
-			    *sb_setting_in(config,
-					   attribute))) return -EMSGSIZE;
+	for_each_set_bit_from(attribute, &mask, ARRAY_SIZE(sb_settings))
+		if (nla_put_u32(skb, attribute,
+				*sb_setting_in(config, attribute)))
+			return -EMSGSIZE;
 	nla_nest_end(skb, nest);
 	return 0;
 }
@@ -137,15 +141,11 @@ static int parse_settings(const struct nlattr *nest, struct sb_patch *patch,
 	const struct nlattr *attr;
 	int left;
 
-	nla_for_each_nested(attr, nest, left) if (
-		sb_patch_set(
-			&given, nla_type(attr),
-			nla_get_u32(
-				attr))) return refuse(extack, attr,
-						      sb_settings[nla_type(
-									  attr)]
-							      .refusal,
-						      -ERANGE);
+	nla_for_each_nested(attr, nest, left)
+		if (sb_patch_set(&given, nla_type(attr), nla_get_u32(attr)))
+			return refuse(extack, attr,
+				      sb_settings[nla_type(attr)].refusal,
+				      -ERANGE);
 	if (hweight_long(given.mask & ports) == 1)
 		return refuse(extack, nest,
 			      "port_min and port_max must be given together",
@@ -245,11 +245,7 @@ static int add_device(const struct nlattr *nest, struct sb_overrides *all,
 		}
 	}
 	if (all->device_count == SEQBALANCE_MAX_DEVICES)
-		return refuse(
-			extack, nest,
-			"at most " __stringify(
-				SEQBALANCE_MAX_DEVICES) " devices can have settings",
-			-E2BIG);
+		return refuse(extack, nest, TOO_MANY_DEVICES, -E2BIG);
 	all->devices[all->device_count++] = given;
 	return 0;
 }
@@ -258,10 +254,7 @@ static int add_rule(const struct nlattr *nest, struct sb_overrides *all,
 		    struct netlink_ext_ack *extack)
 {
 	if (all->rule_count == SEQBALANCE_MAX_RULES)
-		return refuse(extack, nest,
-			      "there can be at most " __stringify(
-				      SEQBALANCE_MAX_RULES) " rules",
-			      -E2BIG);
+		return refuse(extack, nest, TOO_MANY_RULES, -E2BIG);
 	return parse_override(nest, &all->rules[all->rule_count++], extack);
 }
 
@@ -282,8 +275,7 @@ int sb_netlink_config_set(struct sk_buff *skb, struct genl_info *info)
 	if (old && !replace)
 		*all = *old;
 
-	nlmsg_for_each_attr(attr, info->nlhdr, GENL_HDRLEN, left)
-	{
+	nlmsg_for_each_attr(attr, info->nlhdr, GENL_HDRLEN, left) {
 		if (nla_type(attr) == SEQBALANCE_A_CONFIG_SETTINGS)
 			err = parse_settings(attr, &global, info->extack);
 		else if (nla_type(attr) == SEQBALANCE_A_CONFIG_DEVICE)

@@ -69,9 +69,7 @@ static int steer(struct sb_qp *qp, u16 port, struct genl_info *info,
 		return -EBUSY;
 	}
 	if (!pin && steering->pinned_port) {
-		GENL_SET_ERR_MSG(
-			info,
-			"the QP is pinned; unpin it, or pin it elsewhere");
+		GENL_SET_ERR_MSG(info, "the QP is pinned; unpin it first");
 		return -EBUSY;
 	}
 

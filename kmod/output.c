@@ -88,7 +88,7 @@ static struct sk_buff *build(const struct sb_output *output,
 				    4));
 	struct sk_buff *skb;
 
-	skb = sb_may_fail(alloc_skb(headroom + len, GFP_ATOMIC | __GFP_NOWARN));
+	skb = sb_may_fail(alloc_skb(headroom + len, SB_GFP_PACKET));
 	if (!skb)
 		return NULL;
 	skb_reserve(skb, headroom);

@@ -198,8 +198,7 @@ static void ask(const struct question *wanted, struct net_device *netdev,
 	device = peer ? peer->device : netdev ? sb_device_of(netdev) : NULL;
 	if (!device || atomic_read(&questions.nelems) >= limit)
 		return;
-	question = sb_may_fail(
-		kzalloc(sizeof(*question), GFP_ATOMIC | __GFP_NOWARN));
+	question = sb_may_fail(kzalloc(sizeof(*question), SB_GFP_PACKET));
 	if (!question)
 		return;
 

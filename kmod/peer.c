@@ -66,7 +66,7 @@ static struct sb_peer *create(const struct sb_peer_key *key,
 			      struct sb_device *device, u32 seed)
 {
 	struct sb_peer *peer =
-		sb_may_fail(kzalloc(sizeof(*peer), GFP_ATOMIC | __GFP_NOWARN));
+		sb_may_fail(kzalloc(sizeof(*peer), SB_GFP_PACKET));
 
 	if (!peer)
 		return NULL;
@@ -78,7 +78,7 @@ static struct sb_peer *create(const struct sb_peer_key *key,
 		      seed ? hash_key(key, 0, seed) : get_random_u32());
 
 	if (xa_alloc_bh(&sb_peers, &peer->id, peer, XA_LIMIT(1, SB_MAX_PEERS),
-			GFP_ATOMIC | __GFP_NOWARN)) {
+			SB_GFP_PACKET)) {
 		kfree(peer);
 		return NULL;
 	}

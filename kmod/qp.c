@@ -147,7 +147,7 @@ static int publish(struct sb_qp *qp)
 	spin_lock_bh(&qp->lock);
 	xa_lock(&sb_qps);
 	err = __xa_alloc(&sb_qps, &id, qp, XA_LIMIT(1, SB_MAX_QPS),
-			 GFP_ATOMIC | __GFP_NOWARN);
+			 SB_GFP_PACKET);
 	xa_unlock(&sb_qps);
 	if (!err) {
 		qp->id = id;
@@ -188,8 +188,7 @@ struct sb_qp *sb_qp_create(const struct sk_buff *skb, struct net_device *netdev)
 	peer = sb_peer_get(&key, device, config.seed);
 	if (!peer)
 		goto bypass;
-	qp = sb_may_fail(
-		kmem_cache_zalloc(qp_cache, GFP_ATOMIC | __GFP_NOWARN));
+	qp = sb_may_fail(kmem_cache_zalloc(qp_cache, SB_GFP_PACKET));
 	if (!qp) {
 		sb_peer_put(peer);
 		goto bypass;

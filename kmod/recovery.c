@@ -22,9 +22,9 @@ struct sb_copy *sb_recovery_copy(const struct sk_buff *skb, u64 now)
 {
 	u32 len = ntohs(udp_hdr(skb)->len) - SB_HEADERS_LEN - SB_ICRC_LEN;
 	struct sb_copy *copy;
+	size_t size = struct_size(copy, payload, len);
 
-	copy = sb_may_fail(kmalloc(struct_size(copy, payload, len),
-				   GFP_ATOMIC | __GFP_NOWARN));
+	copy = sb_may_fail(kmalloc(size, SB_GFP_PACKET));
 	if (!copy)
 		return NULL;
 	copy->taken_at = now;
@@ -66,7 +66,7 @@ void sb_recovery_resend(struct sb_qp *qp, const struct ib_qp_attr *attr)
 		copy = sb_may_fail(kmemdup(qp->copy,
 					   struct_size(copy, payload,
 						       qp->copy->payload_len),
-					   GFP_ATOMIC | __GFP_NOWARN));
+					   SB_GFP_PACKET));
 	spin_unlock_bh(&qp->lock);
 	if (!copy)
 		return;

@@ -44,7 +44,6 @@ extern const char *const sb_counter_names[SB_COUNTER_COUNT];
 #define sb_count(device, name)                              \
 	do {                                                \
 		const struct sb_device *counted = (device); \
-                                                            \
 		this_cpu_inc(sb_stats.name);                \
 		if (counted)                                \
 			this_cpu_inc(counted->stats->name); \

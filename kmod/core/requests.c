@@ -6,9 +6,9 @@
  *   STEADY --a better port--> DRAINING --proof--> LOOKING --echo--> STEADY
  *
  * Two rules hold throughout. The port changes only while order.drained is set,
- * unless its path is dead. And a packet is held only while an answer is due that will release it, with
- * a deadline in case that answer never comes: a held packet pins its QP, and
- * enough of them stop rxe from retransmitting.
+ * unless its path is dead. And a packet is held only while an answer is due
+ * that will release it, with a deadline in case that answer never comes: a held
+ * packet pins its QP, and enough of them stop rxe from retransmitting.
  */
 #include "requests.h"
 

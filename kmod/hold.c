@@ -51,8 +51,10 @@ static void learn_from(struct sb_qp *qp, const struct sk_buff *skb, u32 udp_len)
 	load_config(qp);
 }
 
-static void count_packet(struct sb_qp *qp, const struct sk_buff *skb)
+static void take_in(struct sb_qp *qp, struct sk_buff *skb)
 {
+	/* fq sorts by rxe's stamp, so a held packet would jump others' queue. */
+	skb->tstamp = 0;
 	qp->history.packets++;
 	qp->history.bytes += skb->len;
 }
@@ -339,7 +341,7 @@ unsigned int sb_hold_request(struct sb_qp *qp, struct sk_buff *skb)
 		 sb_requests_pass(&qp->requests, sb_bth_psn(bth),
 				  sb_bth_asks(bth));
 	port = qp->requests.steering.port;
-	count_packet(qp, skb);
+	take_in(qp, skb);
 	spin_unlock_bh(&qp->lock);
 	if (unlikely(!passes))
 		return consider_request(qp, skb);
@@ -387,7 +389,7 @@ unsigned int sb_hold_response(struct sb_qp *qp, struct sk_buff *skb)
 	port = qp->responses.steering.port;
 	away = port != sb_packet_port(skb);
 	hold->sending |= passes && away;
-	count_packet(qp, skb);
+	take_in(qp, skb);
 	spin_unlock_bh(&qp->lock);
 	if (unlikely(!passes))
 		return consider_response(qp, skb);

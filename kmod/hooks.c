@@ -155,6 +155,12 @@ static noinline void receive_rc(struct sk_buff *skb, struct net_device *netdev)
 		sb_cnp_marked(qp, skb);
 	if (!response)
 		return;
+	if (answer == SB_ANSWER_READ_MIDDLE && psn % SB_READ_STRIDE) {
+		spin_lock_bh(&qp->lock);
+		sb_reads_glimpse(&qp->requests.reads, psn);
+		spin_unlock_bh(&qp->lock);
+		return;
+	}
 
 	sb_hold_begin(qp, &step);
 	sb_requests_answer(&qp->requests, answer, psn, port, &step);
@@ -185,15 +191,13 @@ static noinline void receive_control(struct sk_buff *skb,
 		sb_count(peer ? peer->device : NULL, control_rejected);
 }
 
-/* Most data packets tell us nothing, and are not worth a look-up. */
+/* Most requests tell us nothing, and are not worth a look-up. */
 static __always_inline bool is_news(const struct sk_buff *skb)
 {
 	const struct sb_bth *bth = sb_packet_bth(skb);
 
 	if (INET_ECN_is_ce(sb_packet_tos(skb)))
 		return true;
-	if (bth->opcode == SB_OP_READ_RESPONSE_MIDDLE)
-		return sb_bth_psn(bth) % SB_READ_STRIDE == 0;
 	return sb_bth_asks(bth) || sb_opcode_is_response(bth->opcode);
 }
 

@@ -116,9 +116,8 @@ static void deliver_news(struct question *question, struct sb_peer *peer,
 		return;
 
 	sb_hold_begin(qp, &step);
-	/* As the start of a READ, because more of one may well follow. */
-	sb_requests_answer(&qp->requests, SB_ANSWER_READ_FIRST,
-			   lower_32_bits(ack), upper_32_bits(ack), &step);
+	sb_requests_answer(&qp->requests, SB_ANSWER_ACK, lower_32_bits(ack),
+			   upper_32_bits(ack), &step);
 	sb_hold_end(qp, &step);
 }
 

@@ -1,6 +1,7 @@
 // SPDX-License-Identifier: GPL-2.0
 /*
- * Whether READ data would gain by another path.
+ * READ data at its requester: whether it is whole, and whether it would gain by
+ * another path.
  *
  * rxe sends a READ's data in one burst, which draws marks even on a path that
  * it has to itself. The responder cannot tell, but the requester can: packets
@@ -10,6 +11,30 @@
 #include "reads.h"
 
 #define METERED_PACKETS 16
+
+/* rxe ignores READ data after a gap, so that is no progress. */
+bool sb_reads_gap(const struct sb_reads *reads, const struct sb_order *order,
+		  enum sb_answer answer, u32 psn)
+{
+	if ((answer != SB_ANSWER_READ_MIDDLE &&
+	     answer != SB_ANSWER_READ_LAST) ||
+	    reads->state == SB_READING_UNKNOWN ||
+	    sb_psn_diff(psn, order->acked) < 0 ||
+	    sb_psn_diff(psn, order->unused) >= 0)
+		return false;
+	return reads->state == SB_READING_BETWEEN ||
+	       sb_psn_diff(psn, reads->next) > 0;
+}
+
+/* A response has made progress. */
+void sb_reads_follow(struct sb_reads *reads, enum sb_answer answer, u32 psn)
+{
+	if (answer == SB_ANSWER_READ_FIRST || answer == SB_ANSWER_READ_MIDDLE)
+		sb_reads_expect(reads, sb_psn_add(psn, 1));
+	else if (answer == SB_ANSWER_READ_LAST ||
+		 reads->state == SB_READING_WITHIN)
+		reads->state = SB_READING_BETWEEN;
+}
 
 void sb_reads_arrived(struct sb_reads *reads, u32 packets, u32 waited_ns,
 		      bool same_read, u32 rtt_ns, struct sb_paths *paths)

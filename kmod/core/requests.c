@@ -265,7 +265,7 @@ bool sb_requests_admit(struct sb_requests *stream, struct sb_request *request,
 	if (rewind) {
 		stream->open =
 			stream->silent_ns >= longest_silence_ns(stream, step);
-		stream->reading = true;
+		sb_reads_expect(&stream->reads, request->psn);
 		step->outcomes |= SB_KEEP_COPY;
 		if (stream->escape.quiet_since > step->now)
 			watch(stream, step);
@@ -299,19 +299,6 @@ static void heard(struct sb_requests *stream, const struct sb_step *step)
 		sb_escape_disarm(&stream->escape);
 }
 
-/* rxe ignores READ data after a gap, so that is no progress. */
-static bool skips_read_data(const struct sb_requests *stream,
-			    enum sb_answer answer, u32 psn)
-{
-	s32 skipped = sb_psn_diff(psn, stream->order.acked);
-
-	if (answer != SB_ANSWER_READ_MIDDLE && answer != SB_ANSWER_READ_LAST)
-		return false;
-	return stream->order.started &&
-	       skipped >= (stream->reading ? SB_READ_STRIDE : 0) &&
-	       sb_psn_diff(psn, stream->order.unused) < 0;
-}
-
 static void note_loss(struct sb_requests *stream, struct sb_step *step)
 {
 	open_up(stream, step);
@@ -336,7 +323,7 @@ void sb_requests_answer(struct sb_requests *stream, enum sb_answer answer,
 		return;
 	}
 
-	if (skips_read_data(stream, answer, psn)) {
+	if (sb_reads_gap(&stream->reads, &stream->order, answer, psn)) {
 		note_loss(stream, step);
 		return;
 	}
@@ -349,8 +336,7 @@ void sb_requests_answer(struct sb_requests *stream, enum sb_answer answer,
 		return;
 	}
 
-	stream->reading = answer == SB_ANSWER_READ_FIRST ||
-			  answer == SB_ANSWER_READ_MIDDLE;
+	sb_reads_follow(&stream->reads, answer, psn);
 	stream->open = false;
 	stream->silent_ns = 0;
 	if (stream->steering.phase != SB_PHASE_LOOKING)
@@ -358,7 +344,7 @@ void sb_requests_answer(struct sb_requests *stream, enum sb_answer answer,
 	sb_paths_delivered(step->paths, delivered, step->now);
 	if (stream->answer_port && from_port != stream->answer_port) {
 		sb_sense_new_path(&stream->sense);
-		stream->reads = (struct sb_reads){ 0 };
+		sb_reads_new_path(&stream->reads);
 	} else if (answer != SB_ANSWER_ACK) {
 		/* A wait that began before the READ left was the application's. */
 		sb_reads_arrived(&stream->reads,

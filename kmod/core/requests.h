@@ -10,18 +10,6 @@
 /* rxe stops by itself at 65, so this cap binds only if that ever changes. */
 #define SB_REQUESTS_MAX_HELD 96
 
-/* Of a long READ's middle packets, one in this many is shown to the core. */
-#define SB_READ_STRIDE 4
-
-enum sb_answer {
-	SB_ANSWER_ACK,
-	SB_ANSWER_READ_FIRST,
-	SB_ANSWER_READ_MIDDLE,
-	SB_ANSWER_READ_LAST,
-	SB_ANSWER_NAK,
-	SB_ANSWER_RNR,
-};
-
 /**
  * struct sb_requests - the request stream of one QP
  * @order: what is on the wire
@@ -39,7 +27,6 @@ enum sb_answer {
  * @held_psn: a held packet, whose age bounds that of all ahead of it
  * @answered_at: when the last response came, or 0
  * @lost_psn: the last PSN sent when we learnt of a loss that rxe may not notice
- * @reading: the rest of a READ's data may follow
  * @recovering: not all up to @lost_psn has been answered yet
  * @reads: how READ data arrives
  * @escape: the watch for a dead path
@@ -63,7 +50,6 @@ struct sb_requests {
 	u32 held_psn;
 	u64 answered_at;
 	u32 lost_psn;
-	bool reading;
 	bool recovering;
 	struct sb_reads reads;
 	struct sb_escape escape;

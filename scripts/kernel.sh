@@ -153,11 +153,12 @@ build_debug() {
 	(
 		cd build
 		configure_debug
-		make -s -j"$(nproc)" CONFIG_FRAME_WARN=0 vmlinux modules
+		make -s -j"$(nproc)" CONFIG_FRAME_WARN=0 bzImage modules
 		make -s INSTALL_MOD_PATH="$target.new" modules_install
 	) >&2
 	release=$(<build/include/config/kernel.release)
-	mv build/vmlinux .
+	# Under KASAN the PVH entry, which boots a bare ELF image, crashes.
+	cp build/arch/x86/boot/bzImage vmlinux
 	depmod -b . "$release"
 	prepare_initramfs "$release"
 }

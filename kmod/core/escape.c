@@ -151,6 +151,8 @@ static void guess(struct sb_escape *escape, u16 own_port,
 struct sb_verdict sb_escape_tick(struct sb_escape *escape, u16 own_port,
 				 struct sb_step *step)
 {
+	u64 plausible_until = escape->quiet_since +
+			      (u64)CHECK_AFTER_RTTS * step->paths->slow_rtt_ns;
 	u64 due = sb_escape_due(escape);
 	struct sb_verdict verdict = { 0 };
 
@@ -159,10 +161,15 @@ struct sb_verdict sb_escape_tick(struct sb_escape *escape, u16 own_port,
 	if (escape->verdict_at)
 		return judge(escape, step->now);
 
+	/* With thousands of QPs, all may be waiting for a CPU. */
+	if (step->now < plausible_until) {
+		escape->check_at = plausible_until;
+		return verdict;
+	}
 	if (!sb_paths_may_check(step->paths, step->now)) {
 		escape->check_at =
 			step->now +
-			sb_clamp(sb_excess(step->now, escape->quiet_since) / 4,
+			sb_clamp(sb_excess(step->now, escape->quiet_since),
 				 CHECK_AFTER_MIN_NS, CHECK_INTERVAL_MAX_NS);
 		return verdict;
 	}

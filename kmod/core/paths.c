@@ -38,6 +38,7 @@
 #define CHECK_BURST 64
 #define METER_INTERVAL_NS (1 * SB_MS)
 #define METER_HORIZON_NS (32 * SB_MS)
+#define SLOW_RTT_MEMORY_NS (128 * SB_MS)
 
 static u64 rtts(u32 count, u32 rtt_ns)
 {
@@ -181,6 +182,8 @@ void sb_paths_delivered(struct sb_paths *paths, u32 packets, u64 now)
 			 METER_HORIZON_NS) +
 		sb_scale(paths->metered, 1000 * SB_MS,
 			 sb_max(interval, METER_HORIZON_NS));
+	paths->slow_rtt_ns -=
+		sb_scale(paths->slow_rtt_ns, weight, SLOW_RTT_MEMORY_NS);
 	paths->metered_at = now;
 	paths->metered = 0;
 }
@@ -203,8 +206,7 @@ void sb_paths_renew(struct sb_step *step)
 
 void sb_paths_round_trip(struct sb_paths *paths, u32 rtt_ns)
 {
-	paths->slow_rtt_ns =
-		sb_max(rtt_ns, paths->slow_rtt_ns - paths->slow_rtt_ns / 8);
+	paths->slow_rtt_ns = sb_max(rtt_ns, paths->slow_rtt_ns);
 }
 
 bool sb_paths_may_check(struct sb_paths *paths, u64 now)

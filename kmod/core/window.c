@@ -20,7 +20,8 @@ void sb_window_init(struct sb_window *window)
 {
 	*window = (struct sb_window){
 		.size = INITIAL_SIZE,
-		.ask_every = MIN_ASK_EVERY,
+		/* The first packet asks, and then the last of the window. */
+		.ask_every = INITIAL_SIZE - 1,
 		.allowance = MAX_ALLOWANCE,
 	};
 }

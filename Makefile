@@ -24,10 +24,10 @@ MAKEFLAGS += --no-print-directory
 .DELETE_ON_ERROR:
 
 include etc/install.mk
--include cli/build.mk
--include selftests/unit/build.mk
--include selftests/tools/build.mk
--include selftests/fuzz/build.mk
+include selftests/unit/build.mk
+include cli/build.mk
+include selftests/tools/build.mk
+include selftests/fuzz/build.mk
 
 KMODS := $(foreach k,6.12 6.1 debug,kmod-$k kmod-$k-test)
 

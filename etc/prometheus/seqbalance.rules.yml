@@ -28,8 +28,9 @@ groups:
             Find their ports with "seqbalance path show", and the switch with
             "seqbalance path trace".
 
+      # Not "none": on a quiet fabric, healthy peers are never probed.
       - alert: SeqBalanceNoFeedback
-        expr: seqbalance_peers{feedback=~"none|silent"} > 0
+        expr: seqbalance_peers{feedback="silent"} > 0
         for: 30m
         labels:
           severity: info

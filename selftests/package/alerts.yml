@@ -12,7 +12,7 @@ tests:
       - {series: 'seqbalance_up{instance="sick"}', values: 0+0x40}
       - {series: 'seqbalance_moves_total{device="well",reason="cnp"}', values: 0+1x40}
       - {series: 'seqbalance_paths{device="well",state="dead"}', values: 0+0x40}
-      - {series: 'seqbalance_peers{device="well",feedback="none"}', values: 0+0x40}
+      - {series: 'seqbalance_peers{device="well",feedback="silent"}', values: 0+0x40}
       - {series: 'seqbalance_moves_forced_total{device="well"}', values: 0+0x40}
       - {series: 'seqbalance_moves_aborted_total{device="well"}', values: 0+0x40}
       - {series: 'seqbalance_holds_expired_total{device="well"}', values: 0+0x40}
@@ -22,7 +22,7 @@ tests:
       - {series: 'seqbalance_rxe_completer_retry_err_total{device="well"}', values: 0+0x40}
       - {series: 'seqbalance_moves_total{device="sick",reason="cnp"}', values: 0+1x40}
       - {series: 'seqbalance_paths{device="sick",state="dead"}', values: 1+0x40}
-      - {series: 'seqbalance_peers{device="sick",feedback="none"}', values: 1+0x40}
+      - {series: 'seqbalance_peers{device="sick",feedback="silent"}', values: 1+0x40}
       - {series: 'seqbalance_moves_forced_total{device="sick"}', values: 0+5x40}
       - {series: 'seqbalance_moves_aborted_total{device="sick"}', values: 0+5x40}
       - {series: 'seqbalance_holds_expired_total{device="sick"}', values: 0+5x40}

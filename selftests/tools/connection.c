@@ -77,8 +77,13 @@ static void endpoint_reset(const struct endpoint *endpoint)
 	struct ibv_qp_attr attr = { .qp_state = IBV_QPS_RESET };
 	struct ibv_wc stale;
 
-	must_succeed(ibv_modify_qp(endpoint->qp, &attr, IBV_QP_STATE),
-		     "reset a QP");
+	/*
+	 * Twice: rxe in Linux 6.12 notes its place in the send queue before it
+	 * flushes that, and may then never find the next request.
+	 */
+	for (int i = 0; i < 2; i++)
+		must_succeed(ibv_modify_qp(endpoint->qp, &attr, IBV_QP_STATE),
+			     "reset a QP");
 	while (ibv_poll_cq(endpoint->qp->send_cq, 1, &stale) > 0)
 		;
 }

@@ -17,8 +17,10 @@ stays_quiet() {
 add_case "one QP at line rate" stays_quiet --count 64 "$IPV4_PAIR"
 add_case "four QPs on one spine, queueing in their host" \
 	stays_quiet --qps 4 --flow-label 1 "$IPV4_PAIR"
+# Not at full rate: ACKs would queue in the peer, which takes a probe to see.
 add_case "mixed two-way traffic on paths of unequal delay" \
-	stays_quiet --qps 8 --op mixed --both-ways --size 16K "$IPV6_PAIR"
+	stays_quiet --qps 2 --op mixed --both-ways --size 4K --count 64 \
+	--gap-us 2000 "$IPV6_PAIR"
 add_case "messages with pauses between them" \
 	stays_quiet --qps 4 --op send --size 16K --gap-us 20000 "$IPV4_PAIR"
 # A host no faster than a spine cannot congest it.

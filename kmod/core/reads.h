@@ -18,7 +18,7 @@ enum sb_answer {
 };
 
 enum sb_reading {
-	/* We may have come in in the middle of a READ. */
+	/* We may have joined in the middle of a READ. */
 	SB_READING_UNKNOWN,
 	SB_READING_BETWEEN,
 	SB_READING_WITHIN,

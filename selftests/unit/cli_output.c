@@ -57,9 +57,9 @@ TEST(attributes_of_the_wrong_size_are_skipped)
 	nla_put_u8(msg, SEQBALANCE_A_QP_LQPN, 1);
 	nla_put_u8(msg, SEQBALANCE_A_QP_DST, 1);
 	nla_put_u8(msg, SEQBALANCE_A_QP_REASON, 1);
-	assert_json(
-		decode_message(event_fields, msg),
-		"{\"lqpn\":null,\"responses\":false,\"pid\":null,\"comm\":null}");
+	assert_json(decode_message(event_fields, msg),
+		    "{\"lqpn\":null,\"responses\":false,"
+		    "\"pid\":null,\"comm\":null}");
 }
 
 TEST(names_stay_text)

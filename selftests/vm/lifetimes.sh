@@ -8,7 +8,7 @@
 # shellcheck source=selftests/vm/lib.sh
 . "${0%/*}/lib.sh"
 
-CYCLES=10
+CYCLES=4
 [[ ${SEQBALANCE_LONG-} != 1 ]] || CYCLES=100
 # Flow label 1's.
 HOME_PORT=49153

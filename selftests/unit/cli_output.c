@@ -10,6 +10,9 @@
 /* What a newer module might send. */
 #define NEW_VALUE 99
 
+#define EMPTY_EVENT \
+	"{\"lqpn\":null,\"responses\":false,\"pid\":null,\"comm\":null}"
+
 static void assert_json(struct json_object *value, const char *wanted)
 {
 	assert_string_equal(json_object_to_json_string_ext(value, 0), wanted);
@@ -57,9 +60,7 @@ TEST(attributes_of_the_wrong_size_are_skipped)
 	nla_put_u8(msg, SEQBALANCE_A_QP_LQPN, 1);
 	nla_put_u8(msg, SEQBALANCE_A_QP_DST, 1);
 	nla_put_u8(msg, SEQBALANCE_A_QP_REASON, 1);
-	assert_json(decode_message(event_fields, msg),
-		    "{\"lqpn\":null,\"responses\":false,"
-		    "\"pid\":null,\"comm\":null}");
+	assert_json(decode_message(event_fields, msg), EMPTY_EVENT);
 }
 
 TEST(names_stay_text)

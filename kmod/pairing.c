@@ -22,7 +22,7 @@
 
 /**
  * struct question - an incoming QP number that we do not know
- * @key: the addresses that it came with
+ * @key: the addresses that it came with; we hold their namespace
  * @qpn: the number
  * @node: in the table that keeps each question from being asked twice
  * @link: in the list for the work item
@@ -121,6 +121,12 @@ static void deliver_news(struct question *question, struct sb_peer *peer,
 	sb_hold_end(qp, &step);
 }
 
+/* From now on, news opens another question. May be repeated. */
+static void close_question(struct question *question)
+{
+	rhashtable_remove_fast(&questions, &question->node, question_params);
+}
+
 /* Returns false if it is worth asking again. */
 static bool answer(struct question *question, struct sb_owner *owner)
 {
@@ -129,6 +135,7 @@ static bool answer(struct question *question, struct sb_owner *owner)
 	struct sb_qp *qp = NULL;
 	struct sb_config config;
 	struct sb_peer *peer;
+	bool final;
 
 	if (!device || query_qp(device->ibdev, question->qpn, &attr, owner) ||
 	    attr.qp_state < IB_QPS_RTR || attr.qp_state == IB_QPS_ERR ||
@@ -139,15 +146,19 @@ static bool answer(struct question *question, struct sb_owner *owner)
 	rcu_read_lock();
 	sb_config_get(&config, device, &question->key.remote, 0, NULL);
 	peer = sb_peer_get(&question->key, device, config.seed);
-	if (peer) {
+	if (peer)
 		qp = sb_qp_by_remote(peer, attr.dest_qp_num);
-		if (qp)
-			sb_qp_pair(qp, question->qpn, &attr, owner);
+	if (qp)
+		sb_qp_pair(qp, question->qpn, &attr, owner);
+	final = qp || ++question->attempts == ATTEMPTS;
+	if (final)
+		close_question(question);
+	if (peer) {
 		deliver_news(question, peer, qp, &attr);
 		sb_peer_put(peer);
 	}
 	rcu_read_unlock();
-	return qp || ++question->attempts == ATTEMPTS;
+	return final;
 }
 
 static void answer_questions(struct work_struct *work)
@@ -164,8 +175,8 @@ static void answer_questions(struct work_struct *work)
 		mutex_unlock(&sb_devices_mutex);
 		put_pid(owner.pid);
 		if (answered) {
-			rhashtable_remove_fast(&questions, &question->node,
-					       question_params);
+			close_question(question);
+			put_net(question->key.net);
 			kfree_rcu(question, rcu);
 		} else {
 			llist_add(&question->link, &waiting);
@@ -204,13 +215,19 @@ static void ask(const struct question *wanted, struct net_device *netdev,
 	question->name = wanted->name;
 	question->device_index = device->index;
 	note(question, news);
+	if (!maybe_get_net(question->key.net))
+		goto free_question;
 	if (rhashtable_lookup_insert_fast(&questions, &question->node,
-					  question_params)) {
-		kfree(question);
-		return;
-	}
+					  question_params))
+		goto put_namespace;
 	llist_add(&question->link, &waiting);
 	mod_delayed_work(system_highpri_wq, &pairing_work, 0);
+	return;
+
+put_namespace:
+	put_net(question->key.net);
+free_question:
+	kfree(question);
 }
 
 /*

@@ -52,6 +52,8 @@ static int name_claim(struct rhashtable *table, struct sb_qp_name *name)
 {
 	struct sb_qp_name *old = name_find(table, name->peer, name->qpn);
 
+	if (old == name)
+		return 0;
 	if (old)
 		rhashtable_remove_fast(table, &old->node, name_params);
 	return rhashtable_lookup_insert_fast(table, &name->node, name_params);
@@ -229,6 +231,9 @@ void sb_qp_pair(struct sb_qp *qp, u32 qpn, const struct ib_qp_attr *attr,
 {
 	spin_lock_bh(&qp->lock);
 	if (!qp->retired && (!qp->local.qpn || qp->local.qpn == qpn)) {
+		/* READ data may have passed unseen. */
+		if (!qp->local.qpn)
+			qp->requests.reads.state = SB_READING_UNKNOWN;
 		WRITE_ONCE(qp->local.qpn, qpn);
 		name_claim(&by_local, &qp->local);
 		put_pid(qp->owner.pid);

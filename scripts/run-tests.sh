@@ -84,7 +84,9 @@ exec_suite() {
 		CMOCKA_MESSAGE_OUTPUT=TAP exec timeout 300 "$file"
 	fi
 	read -ra options < <(header "$file" guest) || true
-	[[ $1 != debug/* ]] || options+=(--cpus 2 --clock wall)
+	# Less memory is less to scan for leaks.
+	[[ $1 != debug/* ]] ||
+		options=(--memory 768 "${options[@]}" --cpus 2 --clock wall --timeout 1200)
 	exec scripts/vm --kernel "${1%/*}" "${options[@]}" -- "$file"
 }
 

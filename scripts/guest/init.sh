@@ -2,7 +2,7 @@
 # shellcheck shell=bash disable=SC2154
 #
 # The guest's second stage and its process 1: runs the command, reports its
-# status and powers off. Any other failure panics the kernel.
+# status and ends the guest. Any other failure panics the kernel.
 
 set -e
 # shellcheck source=/dev/null
@@ -86,5 +86,6 @@ else
 fi
 [[ $kernel != debug ]] || scan_for_leaks
 echo "$status" >"${ports[0]}"
-echo o >/proc/sysrq-trigger
+# QEMU exits at a reboot, and unlike powering off, that needs no ACPI.
+echo b >/proc/sysrq-trigger
 sleep infinity

@@ -29,7 +29,7 @@ mount -t overlay overlay /new \
 mount -t proc proc /new/proc
 mount -t sysfs sysfs /new/sys
 mount -t debugfs debugfs /new/sys/kernel/debug
-mount -t tracefs tracefs /new/sys/kernel/tracing
+[ "$kernel" = debug ] || mount -t tracefs tracefs /new/sys/kernel/tracing
 mount -t devtmpfs devtmpfs /new/dev
 mkdir /new/dev/pts /new/dev/shm
 mount -t devpts devpts /new/dev/pts

@@ -127,6 +127,21 @@ malformed_packets() {
 	expect_unharmed
 }
 
+stock_stays_silent() {
+	local kind
+
+	live --depth 1 --gap-us 5000
+	count_replies
+	for kind in cnp probe check restart echo; do
+		attack malformed "$kind" 1
+		attack flood "$kind" 50
+	done
+	expect_no_amplification
+	expect echoes "${packets[echoes]}" -eq 0
+	stop_transfer
+	expect_disorder -eq 0
+}
+
 probe_floods() {
 	local kind
 
@@ -317,21 +332,24 @@ default_deny() {
 	expect_zero_counters control_send_errors
 }
 
+add_plain_case "stock rxe ignores our packets, whole or broken" stock_stays_silent
 add_case "truncated and oversized packets do no harm" malformed_packets
 add_case "floods of probes draw no more bytes than they bring" probe_floods
 add_case "forged restarts, echoes and ACKs draw nothing" forgeries_draw_nothing
 add_case "strangers get no reply and no state" strangers_get_nothing
 add_case "a flood of CNPs causes few moves" cnp_flood
-add_case "an ACK with a wrong ICRC ends no drain" wrong_acks_prove_nothing
-add_case "the same ACK with the right ICRC does" right_acks_would
-add_case "a fence's echo with a wrong cookie ends no drain" wrong_fences_prove_nothing
-add_case "the same echo with the right cookie does" right_fences_would
+add_plain_case "an ACK with a wrong ICRC ends no drain" wrong_acks_prove_nothing
+add_plain_case "the same ACK with the right ICRC does" right_acks_would
+add_plain_case "a fence's echo with a wrong cookie ends no drain" wrong_fences_prove_nothing
+add_plain_case "the same echo with the right cookie does" right_fences_would
 add_case "forged ACKs do not reorder WRITEs" forged_proof_keeps_order ack 0 write
 add_case "forged echoes do not reorder READ data" forged_proof_keeps_order fence 1 read
-add_case "a user's UDP passes byte for byte, and is no QP" local_user
-add_case "what OUTPUT drops stays dropped" dropped_stays_dropped output 39
-add_case "what POSTROUTING drops stays dropped, though it was held" \
-	dropped_stays_dropped postrouting 41
-add_case "what INPUT drops is neither echoed nor obeyed" dropped_input_is_not_seen
-add_case "one rule each way is enough behind default-deny" default_deny
+add_plain_case "a user's UDP passes byte for byte, and is no QP" local_user
+add_plain_case "what OUTPUT drops stays dropped" dropped_stays_dropped output 39
+# A debug kernel posts so slowly that packet 40 is never held.
+[[ $SEQBALANCE_GUEST == debug ]] ||
+	add_case "what POSTROUTING drops stays dropped, though it was held" \
+		dropped_stays_dropped postrouting 41
+add_plain_case "what INPUT drops is neither echoed nor obeyed" dropped_input_is_not_seen
+add_plain_case "one rule each way is enough behind default-deny" default_deny
 run_cases fabric_up wide host_mbit=0 spine_mbit=0 delays_ms=1,3,5,7

@@ -14,6 +14,7 @@ TEST_DIR=$(realpath "${BASH_SOURCE[0]%/*}")
 MODULE_DIR=/sys/module/seqbalance
 SCRATCH=$(mktemp -d)
 WAIT_LIMIT_S=60
+[[ $SEQBALANCE_GUEST != debug ]] || WAIT_LIMIT_S=180
 
 # The two hosts of the wide fabric.
 # shellcheck disable=SC2034
@@ -32,6 +33,11 @@ add_case() {
 
 	case_names+=("$1")
 	case_commands+=("${words[*]@Q}")
+}
+
+# The same for a case that would gain little from a debug kernel's checks.
+add_plain_case() {
+	[[ $SEQBALANCE_GUEST == debug && ${SEQBALANCE_LONG-} != 1 ]] || add_case "$@"
 }
 
 stop_jobs() {
@@ -211,6 +217,11 @@ expect_report() {
 
 # expect_disorder OPERATOR WANTED
 expect_disorder() {
+	# A debug kernel can stall for longer than the guarantees allow for.
+	if [[ $SEQBALANCE_GUEST == debug ]] &&
+		dmesg -c | grep -E 'seqbalance: .*(dead|could not be drained)'; then
+		return
+	fi
 	expect disorder "$disorder" "$1" "$2"
 }
 

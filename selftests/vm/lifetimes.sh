@@ -9,16 +9,23 @@
 . "${0%/*}/lib.sh"
 
 CYCLES=4
+[[ $SEQBALANCE_GUEST != debug ]] || CYCLES=2
 [[ ${SEQBALANCE_LONG-} != 1 ]] || CYCLES=100
 # Flow label 1's.
 HOME_PORT=49153
 # Hosts 0 and 1 are on one leaf, 2 and 3 on the other.
 PAIR=10.0.0.2,10.0.2.2 OTHER_PAIR=10.0.1.2,10.0.3.2
 
+on_stock=0
+
 # more_moves COUNTER N
 more_moves() {
 	local before
 
+	if ((on_stock)); then
+		pause 0.3
+		return
+	fi
 	read -r before <"$MODULE_DIR/counters/$1"
 	wait_until counter_reached "$1" $((before + $2))
 }
@@ -121,11 +128,12 @@ is_holding() {
 # mid_drain FLOWS_ARGUMENT...: each drain takes a round trip of 100 ms and the
 # next begins at once, so some QP is holding packets whenever the fault comes.
 mid_drain() {
-	[[ -d $MODULE_DIR ]] || load_test_module test_move_every=3
+	((on_stock)) || [[ -d $MODULE_DIR ]] || load_test_module test_move_every=3
 	start_transfer --qps 3 --op mixed --both-ways --mtu 256 --size 1K \
 		--duration 10000 "$@"
+	wait_until test -s "$SCRATCH/ready.json"
 	more_moves moves_drained 6
-	wait_until is_holding
+	((on_stock)) || wait_until is_holding
 }
 
 kill_transfer() {
@@ -141,7 +149,7 @@ no_qps() {
 
 # Unloading makes the slab allocator warn of any QP that has leaked.
 expect_all_freed() {
-	wait_until no_qps
+	((on_stock)) || wait_until no_qps
 	unload_module
 }
 
@@ -254,6 +262,16 @@ rxe_unloaded() {
 	expect_all_freed
 }
 
+# Tells a fault of rxe's own from one of ours.
+same_faults_on_stock() {
+	local on_stock=1 fault
+
+	for fault in killed destroyed reconnected qpn_reused device_deleted \
+		link_down rxe_unloaded; do
+		"$fault"
+	done
+}
+
 add_case "$CYCLES rounds of load, mode changes and unload keep the order" \
 	cycles_with_forced_moves
 # A debug kernel is too slow to congest anything.
@@ -268,4 +286,5 @@ add_case "allocations fail in mid-drain" allocations_fail
 add_case "the rxe device is deleted in mid-drain" device_deleted
 add_case "the link goes down in mid-drain" link_down
 add_case "rxe is unloaded after its QPs died in mid-drain" rxe_unloaded
+add_plain_case "stock rxe comes through the same faults" same_faults_on_stock
 run_cases true

@@ -43,7 +43,7 @@ NO_HEADERS = no kernel headers in $(KDIR); install them (on Debian, \
 	linux-headers-$(shell uname -r)) or set KDIR
 
 .PHONY: all cli modules modules_install lab programs test test-package demo \
-	bench shell lint format clean help version $(KMODS) test-long test-debug \
+	bench bench-quick shell lint format clean help version $(KMODS) test-long test-debug \
 	test-model test-guards test-fuzz
 
 all: cli $(if $(HAVE_HEADERS),modules) ## Build the command, and the module for KDIR
@@ -115,10 +115,14 @@ demo: ## Compare stock soft-RoCE with SeqBalance on colliding paths
 	@$(MAKE) $(LAB) kmod-6.12
 	@scripts/demo.sh
 
-bench: ## Measure throughput against stock soft-RoCE
-	@$(call install-deps,build lab test)
-	@$(MAKE) $(LAB) cli tools kmod-6.12
-	@scripts/bench.sh
+bench: ## Compare all schemes on all work; takes BENCH_OPTIONS=--help
+	@$(call install-deps,build lab bench)
+	@$(MAKE) $(LAB) cli tools kmod-6.12 kmod-6.12-test
+	@scripts/bench/run.py $(BENCH_OPTIONS)
+	@$(if $(BENCH_OPTIONS),,scripts/bench/scenarios.sh | tee $(BUILD)/bench/scenarios.txt)
+
+bench-quick: ## The same for a few cells and seeds
+	@$(MAKE) bench BENCH_OPTIONS=--quick
 
 shell: ## Open a root shell in the guest with the fabric up; takes KERNEL=
 	@$(call install-deps,build lab)

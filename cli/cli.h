@@ -34,6 +34,7 @@ int cmd_path_trace(struct options *opts, int argc, char **argv);
 int cmd_qp_history(struct options *opts, int argc, char **argv);
 int cmd_qp_move(struct options *opts, int argc, char **argv);
 int cmd_qp_pin(struct options *opts, int argc, char **argv);
+int cmd_qp_set(struct options *opts, int argc, char **argv);
 int cmd_qp_show(struct options *opts, int argc, char **argv);
 int cmd_qp_unpin(struct options *opts, int argc, char **argv);
 int cmd_rule_show(struct options *opts, int argc, char **argv);

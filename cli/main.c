@@ -29,6 +29,8 @@ static const struct command {
 	  "Keep a QP on its source port, or on the one given." },
 	{ "qp", "unpin", cmd_qp_unpin, "link DEV lqpn N",
 	  "Let a QP move again." },
+	{ "qp", "set", cmd_qp_set, "link DEV lqpn N [SETTING VALUE]...",
+	  "Give one QP settings of its own. With none, take them back." },
 	{ "qp", "history", cmd_qp_history, QP_FILTER,
 	  "List recent moves, also of QPs that are gone." },
 	{ "path", "show", cmd_path_show, "[link DEV] [dst PREFIX]",

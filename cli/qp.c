@@ -1,5 +1,5 @@
 // SPDX-License-Identifier: GPL-2.0 OR BSD-2-Clause
-/* qp show, move, pin and unpin. */
+/* qp show, move, pin, unpin and set. */
 #include <inttypes.h>
 #include <unistd.h>
 
@@ -10,7 +10,9 @@
 #define MOVE_POLL_US 10000
 #define MOVE_POLLS 100
 
-#define REQUEST_BYTES (DEVICE_NAME_SIZE + 32)
+/* link DEV lqpn N */
+#define NAME_WORDS 4
+#define REQUEST_BYTES (DEVICE_NAME_SIZE + OVERRIDE_MAX_BYTES)
 
 static void print_qp(const struct options *opts, struct json_object *qp)
 {
@@ -150,4 +152,34 @@ int cmd_qp_unpin(struct options *opts, int argc, char **argv)
 	struct args args = args_parse(argc, argv, 0, ARG_LINK | ARG_LQPN);
 
 	return steer(opts, SEQBALANCE_CMD_QP_UNPIN, &args);
+}
+
+int cmd_qp_set(struct options *opts, int argc, char **argv)
+{
+	bool given = argc > NAME_WORDS;
+	struct settings settings = {};
+	struct json_object *qp;
+	struct cause cause;
+	struct nl_msg *msg;
+	struct args args;
+
+	args = args_parse(given ? NAME_WORDS : argc, argv, 0,
+			  ARG_LINK | ARG_LQPN);
+	if (given && !settings_parse(&settings, argv + NAME_WORDS, &cause))
+		die(EXIT_USAGE, "%s", cause.text);
+
+	msg = qp_message(SEQBALANCE_CMD_QP_SET, &args);
+	if (given)
+		settings_put(msg, SEQBALANCE_A_QP_SETTINGS, &settings);
+	module_request(msg, NULL);
+
+	qp = fetch_qp(&args);
+	if (opts->json) {
+		print_json(opts, qp);
+		return EXIT_SUCCESS;
+	}
+	settings_print("", get(qp, "settings"));
+	putchar('\n');
+	json_object_put(qp);
+	return EXIT_SUCCESS;
 }

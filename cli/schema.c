@@ -11,6 +11,10 @@ const struct enum_name mode_names[] = {
 	{}
 };
 
+const struct enum_name switch_names[] = { { 0, "off", "" },
+					  { 1, "on", "" },
+					  {} };
+
 const struct enum_name reason_names[] = {
 	{ SEQBALANCE_REASON_NONE, "none", "it has not moved" },
 	{ SEQBALANCE_REASON_CNP, "cnp", "the peer reported ECN marks" },
@@ -113,6 +117,7 @@ static const struct counter {
 	{ "rp_cnp_ignored", "CNPs received and not used" },
 	{ "control_rejected", "Invalid control packets received" },
 	{ "control_send_errors", "Control packets that could not be sent" },
+	{ "control_bytes", "Bytes of probes, echoes and CNPs sent" },
 	{ "bypassed_packets", "Packets left alone for lack of room" },
 	{ "out_of_seq_request",
 	  "Requests that rxe received ahead of their turn" },
@@ -193,6 +198,8 @@ const struct field qp_fields[] = {
 	{ "pinned", SEQBALANCE_A_QP_PINNED, .kind = KIND_FLAG },
 	{ "pid", SEQBALANCE_A_QP_PID, KIND_NUMBER, .nullable = true },
 	{ "comm", SEQBALANCE_A_QP_COMM, KIND_TEXT, .nullable = true },
+	{ "rate_kbit", SEQBALANCE_A_QP_RATE_KBIT, .kind = KIND_KBIT },
+	{ "window", SEQBALANCE_A_QP_WINDOW, .kind = KIND_NUMBER },
 	{ "home_sport", SEQBALANCE_A_QP_HOME_SPORT, KIND_NUMBER,
 	  .view = VIEW_DETAILS },
 	{ "response_sport", SEQBALANCE_A_QP_RESPONSE_SPORT, KIND_NUMBER,
@@ -213,7 +220,6 @@ const struct field qp_fields[] = {
 	{ "rtt_us", SEQBALANCE_A_QP_RTT_US, KIND_US, .view = VIEW_DETAILS },
 	{ "min_rtt_us", SEQBALANCE_A_QP_MIN_RTT_US, KIND_US,
 	  .view = VIEW_DETAILS },
-	{ "window", SEQBALANCE_A_QP_WINDOW, KIND_NUMBER, .view = VIEW_DETAILS },
 	{ "held", SEQBALANCE_A_QP_HELD, KIND_NUMBER, .view = VIEW_DETAILS },
 	{ "rule", SEQBALANCE_A_QP_RULE, .kind = KIND_NUMBER },
 	{ "settings", SEQBALANCE_A_QP_SETTINGS, KIND_SETTINGS,

@@ -19,6 +19,7 @@ enum kind {
 	KIND_US,
 	KIND_MS,
 	KIND_BYTES,
+	KIND_KBIT,
 	KIND_TEXT,
 	KIND_LINK,
 	KIND_ADDRESS,
@@ -51,8 +52,9 @@ struct field {
 	const struct field *nested;
 };
 
-extern const struct enum_name mode_names[], reason_names[], status_names[],
-	feedback_names[], path_state_names[], event_type_names[];
+extern const struct enum_name mode_names[], switch_names[], reason_names[],
+	status_names[], feedback_names[], path_state_names[],
+	event_type_names[];
 extern const struct field config_fields[], override_fields[], stats_fields[],
 	dev_fields[], path_fields[], peer_fields[], qp_fields[], event_fields[];
 

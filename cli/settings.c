@@ -23,6 +23,10 @@ static const struct setting {
 	      { "cnp_interval_us", SEQBALANCE_A_SETTINGS_CNP_INTERVAL_US,
 		.max = 1000000 },
 	      { "seed", SEQBALANCE_A_SETTINGS_SEED, .max = UINT32_MAX },
+	      { "congestion_control", SEQBALANCE_A_SETTINGS_CONGESTION_CONTROL,
+		.names = switch_names },
+	      { "rate_cap_mbit", SEQBALANCE_A_SETTINGS_RATE_CAP_MBIT,
+		.max = 1000000 },
 	      {} };
 
 struct choices {
@@ -241,6 +245,6 @@ void settings_print_help(void)
 {
 	puts("\nSettings:");
 	for (const struct setting *setting = table; setting->name; setting++)
-		printf("  %-18s%s\n", setting->name,
+		printf("  %-20s%s\n", setting->name,
 		       describe_values(setting).text);
 }

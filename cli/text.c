@@ -68,10 +68,11 @@ void print_name(const char *name, int width)
 	pad(print_escaped(stdout, name), width);
 }
 
-/* A time prints with its own unit, so its name loses "_us" or "_ms". */
+/* A time or rate prints with its own unit, so its name loses that. */
 static int label_length(const struct field *field)
 {
-	if (field->kind == KIND_US || field->kind == KIND_MS)
+	if (field->kind == KIND_US || field->kind == KIND_MS ||
+	    field->kind == KIND_KBIT)
 		return strrchr(field->name, '_') - field->name;
 	return strlen(field->name);
 }
@@ -89,6 +90,8 @@ static int print_value(const struct field *field, struct json_object *value)
 		return printf("%s", format_us(number).text);
 	case KIND_MS:
 		return printf("%s", format_us(number * 1000).text);
+	case KIND_KBIT:
+		return printf("%s", format_bit_rate(number * 1000).text);
 	case KIND_BYTES:
 		return printf("%s", format_bytes(number).text);
 	default:

@@ -8,11 +8,17 @@
 
 #define CNP_UDP_LEN (SB_HEADERS_LEN + SB_CNP_PAYLOAD_LEN + SB_ICRC_LEN)
 
-static bool is_own_burst(const struct sb_qp *qp, const struct sk_buff *skb,
-			 const struct sb_step *step)
+/* A sender that runs SeqBalance times its requests, and needs few CNPs. */
+#define PSNS_PER_CNP 4
+
+static bool is_needless(const struct sb_qp *qp, const struct sk_buff *skb,
+			const struct sb_step *step)
 {
-	return sb_opcode_is_response(sb_packet_bth(skb)->opcode) &&
-	       sb_reads_content(&qp->requests.reads, step->paths);
+	const struct sb_bth *bth = sb_packet_bth(skb);
+
+	if (sb_opcode_is_response(bth->opcode))
+		return sb_reads_content(&qp->requests.reads, step->paths);
+	return step->paths->probes_us && sb_bth_psn(bth) % PSNS_PER_CNP;
 }
 
 /* A packet for `qp` has arrived with a CE mark. */
@@ -33,7 +39,7 @@ void sb_cnp_marked(struct sb_qp *qp, const struct sk_buff *skb)
 	if (qp->config.mode != SEQBALANCE_MODE_OFF)
 		sb_count(peer->device, np_ecn_marked_roce_packets);
 	/* No CNP for less than its own size: an ACK loads no path. */
-	due = sb_step_balancing(&step) && !is_own_burst(qp, skb, &step) &&
+	due = sb_step_balancing(&step) && !is_needless(qp, skb, &step) &&
 	      ntohs(udp_hdr(skb)->len) >= CNP_UDP_LEN &&
 	      step.now - qp->cnp_sent_at >=
 		      (u64)qp->config.cnp_interval_us * NSEC_PER_USEC;

@@ -18,6 +18,8 @@ const struct sb_setting sb_settings[SEQBALANCE_A_SETTINGS_MAX + 1] = {
 	SETTING(CNP_DSCP, cnp_dscp, 0, 63),
 	SETTING(CNP_INTERVAL_US, cnp_interval_us, 0, 1000000),
 	SETTING(SEED, seed, 0, 4294967295),
+	SETTING(CONGESTION_CONTROL, congestion_control, 0, 1),
+	SETTING(RATE_CAP_MBIT, rate_cap_mbit, 0, 1000000),
 };
 
 static struct sb_config global = {
@@ -26,6 +28,7 @@ static struct sb_config global = {
 	.port_max = 65535,
 	.cnp_dscp = 48,
 	.cnp_interval_us = 50,
+	.congestion_control = true,
 };
 
 /* Guards all that follows, `global`, and the devices' names. */

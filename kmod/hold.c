@@ -29,13 +29,19 @@ static bool config_is_stale(const struct sb_qp *qp)
 	return qp->config_generation != READ_ONCE(sb_config_generation);
 }
 
-static void load_config(struct sb_qp *qp)
+/* Call with the QP locked. */
+void sb_hold_load_config(struct sb_qp *qp)
 {
 	const struct sb_peer *peer = sb_qp_peer(qp);
 
 	qp->config_generation =
 		sb_config_get(&qp->config, peer->device, &peer->key.remote,
 			      qp->tos, &qp->rule);
+	if (qp->own_settings)
+		sb_patch_apply(qp->own_settings, &qp->config);
+	if (READ_ONCE(sb_unloading))
+		qp->config.mode = SEQBALANCE_MODE_OFF;
+	sb_requests_stir(&qp->requests);
 	sb_responses_stir(&qp->responses);
 }
 
@@ -48,7 +54,7 @@ static void learn_from(struct sb_qp *qp, const struct sk_buff *skb, u32 udp_len)
 		return;
 	/* The firewall has changed the DSCP, and perhaps with it the rule. */
 	WRITE_ONCE(qp->tos, sb_packet_tos(skb));
-	load_config(qp);
+	sb_hold_load_config(qp);
 }
 
 static void take_in(struct sb_qp *qp, struct sk_buff *skb)
@@ -57,6 +63,7 @@ static void take_in(struct sb_qp *qp, struct sk_buff *skb)
 	skb->tstamp = 0;
 	qp->history.packets++;
 	qp->history.bytes += skb->len;
+	qp->history.meter.bytes += skb->len;
 }
 
 /* Lock a QP and its peer for one call into the core. */
@@ -73,7 +80,7 @@ void sb_hold_begin(struct sb_qp *qp, struct sb_step *step)
 	__release(&qp->lock);
 	step->now = ktime_get_ns();
 	if (unlikely(config_is_stale(qp)))
-		load_config(qp);
+		sb_hold_load_config(qp);
 	route = rcu_dereference(qp->sk->sk_dst_cache);
 	if (route)
 		netdev = sb_device_below_vlan(READ_ONCE(route->dev));
@@ -82,6 +89,8 @@ void sb_hold_begin(struct sb_qp *qp, struct sb_step *step)
 	step->host_queue = netdev ? sb_device_backlog(netdev, qp->sk) : 0;
 	step->timeout_ns = qp->timeout_ns;
 	step->bonded = netdev && netif_is_bond_master(netdev);
+	step->stays = sb_testing_stays();
+	step->round = SB_ROUND_NONE;
 	step->outcomes = 0;
 	step->event_count = 0;
 	step->probe_count = 0;
@@ -162,6 +171,7 @@ static struct sb_response response_of(const struct sk_buff *skb)
 	u8 opcode = sb_packet_bth(skb)->opcode;
 
 	return (struct sb_response){
+		.bytes = skb->len,
 		.is_data = opcode < SB_OP_ACK,
 		.at_boundary = opcode != SB_OP_READ_RESPONSE_MIDDLE &&
 			       opcode != SB_OP_READ_RESPONSE_LAST,
@@ -174,7 +184,7 @@ static bool admit_request(struct sb_qp *qp, struct sk_buff *skb,
 	struct sb_request request = request_of(skb);
 
 	if (!sb_requests_admit(&qp->requests, &request, step)) {
-		wake_by(qp, qp->requests.deadline);
+		wake_by(qp, sb_requests_due(&qp->requests));
 		return false;
 	}
 	if (unlikely(step->outcomes & SB_KEEP_COPY)) {
@@ -318,6 +328,8 @@ static noinline unsigned int consider_request(struct sb_qp *qp,
 	learn_from(qp, skb,
 		   max_t(u32, request.bytes,
 			 SB_MIN_UDP_LEN + SB_AETH_LEN + read_len));
+	qp->history.meter.bytes += request.read_bytes;
+	sb_meter_update(&qp->history.meter);
 	sb_testing_request(qp, &step);
 	sb_requests_offer(&qp->requests, request.psn,
 			  skb_queue_len(&hold->packets), &step);

@@ -18,6 +18,7 @@
 #include "packet.h"
 #include "pairing.h"
 #include "stats.h"
+#include "testing.h"
 
 /* The length of a plain IP header that UDP follows, or 0. */
 static __always_inline u32 udp_offset(const struct sk_buff *skb, bool ipv4)
@@ -164,6 +165,7 @@ static noinline void receive_rc(struct sk_buff *skb, struct net_device *netdev)
 
 	sb_hold_begin(qp, &step);
 	sb_requests_answer(&qp->requests, answer, psn, port, &step);
+	sb_testing_round(qp, &step);
 	sb_hold_end(qp, &step);
 }
 

@@ -15,6 +15,11 @@ static const struct nla_policy qp_move_policy[] = {
 	[SEQBALANCE_A_QP_SPORT] = { .type = NLA_U32 },
 };
 
+static const struct nla_policy qp_set_policy[] = {
+	QP_NAME_POLICY,
+	[SEQBALANCE_A_QP_SETTINGS] = NLA_POLICY_NESTED(sb_settings_policy),
+};
+
 /* GENL_ADMIN_PERM would refuse without saying why. */
 #define NEEDS_ADMIN 1
 
@@ -39,6 +44,7 @@ static const struct genl_ops operations[] = {
 	OP(QP_PIN, CHANGES(sb_netlink_qp_steer, qp_move_policy)),
 	OP(QP_UNPIN, CHANGES(sb_netlink_qp_steer, qp_name_policy)),
 	OP(EVENT_GET, .dumpit = sb_events_dump),
+	OP(QP_SET, CHANGES(sb_netlink_qp_set, qp_set_policy)),
 };
 
 static const struct genl_multicast_group groups[] = {

@@ -28,6 +28,10 @@ void sb_netlink_exit(void);
 
 /* netlink_config.c */
 extern const struct nla_policy sb_config_policy[SEQBALANCE_A_CONFIG_RULE + 1];
+extern const struct nla_policy
+	sb_settings_policy[SEQBALANCE_A_SETTINGS_MAX + 1];
+int sb_netlink_parse_settings(const struct nlattr *nest, struct sb_patch *patch,
+			      struct netlink_ext_ack *extack);
 int sb_netlink_put_settings(struct sk_buff *skb, int type,
 			    const struct sb_config *config, unsigned long mask);
 int sb_netlink_config_get(struct sk_buff *skb, struct genl_info *info);
@@ -43,6 +47,7 @@ int sb_netlink_qp_dump(struct sk_buff *skb, struct netlink_callback *cb);
 
 /* netlink_qp.c */
 int sb_netlink_qp_get(struct sk_buff *skb, struct genl_info *info);
+int sb_netlink_qp_set(struct sk_buff *skb, struct genl_info *info);
 int sb_netlink_qp_steer(struct sk_buff *skb, struct genl_info *info);
 
 #endif

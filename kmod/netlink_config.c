@@ -11,7 +11,7 @@
 static_assert(SEQBALANCE_MAX_DEVICES == 256 && SEQBALANCE_MAX_RULES == 1024);
 
 /* Ranges are checked by hand, so that a refusal can name the setting. */
-static const struct nla_policy settings_policy[] = {
+const struct nla_policy sb_settings_policy[SEQBALANCE_A_SETTINGS_MAX + 1] = {
 	[1 ... SEQBALANCE_A_SETTINGS_MAX] = { .type = NLA_U32 },
 };
 
@@ -21,12 +21,13 @@ static const struct nla_policy override_policy[] = {
 	[SEQBALANCE_A_OVERRIDE_DST] = { .type = NLA_BINARY },
 	[SEQBALANCE_A_OVERRIDE_DST_LEN] = { .type = NLA_U32 },
 	[SEQBALANCE_A_OVERRIDE_DSCP] = { .type = NLA_U32 },
-	[SEQBALANCE_A_OVERRIDE_SETTINGS] = NLA_POLICY_NESTED(settings_policy),
+	[SEQBALANCE_A_OVERRIDE_SETTINGS] =
+		NLA_POLICY_NESTED(sb_settings_policy),
 };
 
 const struct nla_policy sb_config_policy[SEQBALANCE_A_CONFIG_RULE + 1] = {
 	[SEQBALANCE_A_CONFIG_REPLACE] = { .type = NLA_FLAG },
-	[SEQBALANCE_A_CONFIG_SETTINGS] = NLA_POLICY_NESTED(settings_policy),
+	[SEQBALANCE_A_CONFIG_SETTINGS] = NLA_POLICY_NESTED(sb_settings_policy),
 	[SEQBALANCE_A_CONFIG_DEVICE] = NLA_POLICY_NESTED(override_policy),
 	[SEQBALANCE_A_CONFIG_RULE] = NLA_POLICY_NESTED(override_policy),
 };
@@ -132,8 +133,8 @@ static int refuse(struct netlink_ext_ack *extack, const struct nlattr *attr,
 	return err;
 }
 
-static int parse_settings(const struct nlattr *nest, struct sb_patch *patch,
-			  struct netlink_ext_ack *extack)
+int sb_netlink_parse_settings(const struct nlattr *nest, struct sb_patch *patch,
+			      struct netlink_ext_ack *extack)
 {
 	unsigned long ports = BIT(SEQBALANCE_A_SETTINGS_PORT_MIN) |
 			      BIT(SEQBALANCE_A_SETTINGS_PORT_MAX);
@@ -225,7 +226,9 @@ static int parse_override(const struct nlattr *nest,
 	override->dst_len = -1;
 	if (dst || dst_len)
 		err = parse_prefix(dst, dst_len, override, extack);
-	return err ?: parse_settings(settings, &override->patch, extack);
+	return err   ?:
+		       sb_netlink_parse_settings(settings, &override->patch,
+						 extack);
 }
 
 static int add_device(const struct nlattr *nest, struct sb_overrides *all,
@@ -277,7 +280,8 @@ int sb_netlink_config_set(struct sk_buff *skb, struct genl_info *info)
 
 	nlmsg_for_each_attr(attr, info->nlhdr, GENL_HDRLEN, left) {
 		if (nla_type(attr) == SEQBALANCE_A_CONFIG_SETTINGS)
-			err = parse_settings(attr, &global, info->extack);
+			err = sb_netlink_parse_settings(attr, &global,
+							info->extack);
 		else if (nla_type(attr) == SEQBALANCE_A_CONFIG_DEVICE)
 			err = add_device(attr, all, info->extack);
 		else if (nla_type(attr) == SEQBALANCE_A_CONFIG_RULE)

@@ -53,6 +53,47 @@ int sb_netlink_qp_get(struct sk_buff *skb, struct genl_info *info)
 	return sb_netlink_reply(info, put_named_qp, info);
 }
 
+/* Takes `*settings`, which may be NULL, and leaves there what is to be freed. */
+static void give_settings(struct sb_qp *qp, struct sb_patch **settings)
+{
+	struct sb_step step;
+
+	sb_hold_begin(qp, &step);
+	if (*settings && qp->own_settings) {
+		sb_patch_apply(*settings, &qp->own_settings->values);
+		qp->own_settings->mask |= (*settings)->mask;
+	} else {
+		swap(qp->own_settings, *settings);
+	}
+	sb_hold_load_config(qp);
+	sb_hold_end(qp, &step);
+}
+
+int sb_netlink_qp_set(struct sk_buff *skb, struct genl_info *info)
+{
+	const struct nlattr *nest = info->attrs[SEQBALANCE_A_QP_SETTINGS];
+	struct sb_patch *settings = NULL;
+	struct sb_qp *qp;
+	int err = 0;
+
+	if (nest) {
+		settings = kzalloc(sizeof(*settings), GFP_KERNEL);
+		if (!settings)
+			return -ENOMEM;
+		err = sb_netlink_parse_settings(nest, settings, info->extack);
+	}
+	if (!err) {
+		rcu_read_lock();
+		qp = find_qp(info);
+		err = PTR_ERR_OR_ZERO(qp);
+		if (!err)
+			give_settings(qp, &settings);
+		rcu_read_unlock();
+	}
+	kfree(settings);
+	return err;
+}
+
 static int steer(struct sb_qp *qp, u16 port, struct genl_info *info,
 		 struct sb_step *step)
 {

@@ -170,6 +170,7 @@ static bool put_history(struct sk_buff *skb, const struct sb_qp *qp, u64 now)
 			   ms_since(history->moved_at, now))) ||
 	       put_qp_u32(skb, MOVES, history->moves) ||
 	       put_qp_u32(skb, CNPS, history->cnps) ||
+	       put_qp_u32(skb, RATE_KBIT, history->meter.kbit_s) ||
 	       put_qp_u64(skb, TX_PACKETS, history->packets) ||
 	       put_qp_u64(skb, TX_BYTES, history->bytes);
 }
@@ -220,6 +221,7 @@ int sb_netlink_put_qp(struct sk_buff *skb, void *object)
 	int result = 0;
 
 	sb_hold_begin(qp, &step);
+	sb_meter_update(&qp->history.meter);
 	if (qp->retired || !sb_qp_alive(qp))
 		result = SB_NETLINK_SKIP;
 	else if (put_identity(skb, qp) || put_history(skb, qp, step.now) ||

@@ -120,6 +120,8 @@ bool sb_output_send(const struct sb_output *output)
 
 	skb = dst ? build(output, dst) : NULL;
 	if (skb) {
+		sb_count_many(output->peer->device, control_bytes,
+			      skb->len + ETH_HLEN);
 		skb_dst_set(skb, dst);
 		if (output->sk)
 			skb_set_owner_w(skb, output->sk);

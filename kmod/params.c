@@ -1,6 +1,7 @@
 // SPDX-License-Identifier: GPL-2.0
 /* The global settings as module parameters. */
 #include <linux/module.h>
+#include <linux/string_helpers.h>
 #include <linux/sysfs.h>
 
 #include "config.h"
@@ -31,6 +32,7 @@ static int parse_port_range(const char *text, struct sb_patch *patch)
 static int parse(const char *text, int attribute, struct sb_patch *patch)
 {
 	u32 value;
+	bool on;
 	int mode;
 
 	switch (attribute) {
@@ -39,6 +41,9 @@ static int parse(const char *text, int attribute, struct sb_patch *patch)
 		return mode < 0 ? mode : sb_patch_set(patch, attribute, mode);
 	case SEQBALANCE_A_SETTINGS_PORT_MIN:
 		return parse_port_range(text, patch);
+	case SEQBALANCE_A_SETTINGS_CONGESTION_CONTROL:
+		return kstrtobool(text, &on) ?:
+					       sb_patch_set(patch, attribute, on);
 	default:
 		return kstrtou32(text, 0, &value) ?:
 			       sb_patch_set(patch, attribute, value);
@@ -66,6 +71,9 @@ static int parameter_get(char *text, const struct kernel_param *kp)
 	case SEQBALANCE_A_SETTINGS_PORT_MIN:
 		return sysfs_emit(text, "%u-%u\n", config.port_min,
 				  config.port_max);
+	case SEQBALANCE_A_SETTINGS_CONGESTION_CONTROL:
+		return sysfs_emit(text, "%s\n",
+				  str_on_off(config.congestion_control));
 	default:
 		return sysfs_emit(text, "%u\n",
 				  *sb_setting_in(&config, (long)kp->arg));
@@ -91,3 +99,7 @@ PARAMETER(cnp_interval_us, CNP_INTERVAL_US,
 	  "Least time between CNPs to one QP (0-1000000, default 50)");
 PARAMETER(seed, SEED,
 	  "Seed for the choice of ports (32 bits, default 0: random)");
+PARAMETER(congestion_control, CONGESTION_CONTROL,
+	  "Slow QPs down when they meet a queue: on (default) or off");
+PARAMETER(rate_cap_mbit, RATE_CAP_MBIT,
+	  "Most Mbit/s for each QP (0-1000000, default 0: no cap)");

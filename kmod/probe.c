@@ -72,7 +72,7 @@ static void send_one(struct sb_qp *qp, const struct sb_probe_order *order,
 	};
 	struct cookie cookie = { .sent_at = ktime_get_ns() + clock_offset };
 
-	if (order->flags & SB_PROBE_CHECK || (large && !order->flags))
+	if (order->large || (large && !order->flags))
 		output.udp_len = READ_ONCE(qp->longest_udp_len);
 	if (order->flags & (SB_PROBE_FENCE | SB_PROBE_CHECK))
 		output.sk = qp->sk;

@@ -16,6 +16,7 @@ struct rhashtable sb_qps_by_socket;
 struct workqueue_struct *sb_workqueue;
 static struct rhashtable by_remote, by_local;
 static struct kmem_cache *qp_cache;
+static LLIST_HEAD(doomed);
 
 static u32 hash_name(const void *data, u32 len, u32 seed)
 {
@@ -78,18 +79,35 @@ struct sb_qp *sb_qp_by_remote(struct sb_peer *peer, u32 qpn)
 	return name ? if_alive(container_of(name, struct sb_qp, remote)) : NULL;
 }
 
-static void free_qp(struct work_struct *work)
+static void free_qp(struct sb_qp *qp)
 {
-	struct sb_qp *qp =
-		container_of(to_rcu_work(work), struct sb_qp, free_work);
-
 	hrtimer_cancel(&qp->timer);
 	sock_put(qp->sk);
 	kfree(qp->copy);
+	kfree(qp->own_settings);
 	put_pid(qp->owner.pid);
 	atomic_dec(&sb_qp_peer(qp)->device->qps);
 	sb_peer_put(sb_qp_peer(qp));
 	kmem_cache_free(qp_cache, qp);
+}
+
+static void free_doomed(struct work_struct *work)
+{
+	struct sb_qp *qp, *next;
+
+	llist_for_each_entry_safe(qp, next, llist_del_all(&doomed), doomed) {
+		free_qp(qp);
+		cond_resched();
+	}
+}
+
+static DECLARE_WORK(free_work, free_doomed);
+
+/* Stopping the QP's timer may mean waiting, which is for a work item. */
+static void grace_period_over(struct rcu_head *rcu)
+{
+	llist_add(&container_of(rcu, struct sb_qp, rcu)->doomed, &doomed);
+	queue_work(sb_workqueue, &free_work);
 }
 
 static void unpublish(struct sb_qp *qp)
@@ -107,7 +125,7 @@ static void dispose(struct sb_qp *qp)
 	sb_hold_release(qp);
 	if (qp->id)
 		xa_erase_bh(&sb_qps, qp->id);
-	queue_rcu_work(sb_workqueue, &qp->free_work);
+	call_rcu(&qp->rcu, grace_period_over);
 }
 
 /* One critical section, so that no packet comes between test and action. */
@@ -207,7 +225,7 @@ struct sb_qp *sb_qp_create(const struct sk_buff *skb, struct net_device *netdev)
 	qp->rule = rule;
 	qp->config_generation = generation;
 	spin_lock_init(&qp->lock);
-	INIT_RCU_WORK(&qp->free_work, free_qp);
+	qp->history.meter.since = jiffies;
 	sb_requests_init(&qp->requests, sb_packet_port(skb));
 	sb_responses_init(&qp->responses, sb_packet_port(skb));
 	qp->peer_port = sb_packet_port(skb);
@@ -350,6 +368,7 @@ int sb_qp_init(void)
 
 	/* With its share of the tables, a QP stays under 1 KiB. */
 	BUILD_BUG_ON(!IS_ENABLED(CONFIG_DEBUG_SPINLOCK) &&
+		     !IS_ENABLED(CONFIG_SEQBALANCE_TEST) &&
 		     sizeof(struct sb_qp) > 896);
 	qp_cache = KMEM_CACHE(sb_qp, SLAB_HWCACHE_ALIGN);
 	if (!qp_cache)

@@ -13,10 +13,12 @@
 
 #include <linux/hash.h>
 #include <linux/hrtimer.h>
+#include <linux/llist.h>
 #include <net/sock.h>
 
 #include "core/requests.h"
 #include "core/responses.h"
+#include "meter.h"
 #include "peer.h"
 
 #define SB_MAX_QPS 131072
@@ -49,10 +51,11 @@ struct sb_owner {
 struct sb_qp_history {
 	u64 packets;
 	u64 bytes;
+	struct sb_meter meter;
 	u64 moved_at;
-	u32 moves;
 	u32 cnps;
-	u8 reason;
+	u32 moves : 28;
+	u32 reason : 4;
 };
 
 /**
@@ -71,6 +74,7 @@ struct sb_qp_history {
  * @timeout_ns: see struct sb_step
  * @config_generation: of @config
  * @config: the settings in force
+ * @own_settings: those given to this QP alone, or NULL
  * @cnp_sent_at: when we last sent a CNP for it
  * @requests: state of its request stream
  * @held_requests: that stream's waiting packets
@@ -81,8 +85,10 @@ struct sb_qp_history {
  * @timer_at: when @timer will fire, or 0
  * @owner: known once it is paired
  * @history: its totals
- * @free_work: frees the QP after a grace period
+ * @rcu: waits for a grace period before freeing
+ * @doomed: in the list for the work item that then frees it
  * @test_packets: packets since the last move that a test has asked for
+ * @test_rounds: congested rounds in a row
  */
 struct sb_qp {
 	struct sock *sk;
@@ -100,6 +106,7 @@ struct sb_qp {
 	u32 timeout_ns;
 	u32 config_generation;
 	struct sb_config config;
+	struct sb_patch *own_settings;
 	u64 cnp_sent_at;
 	struct sb_requests requests;
 	struct sb_hold held_requests;
@@ -110,9 +117,13 @@ struct sb_qp {
 	u64 timer_at;
 	struct sb_owner owner;
 	struct sb_qp_history history;
-	struct rcu_work free_work;
+	union {
+		struct rcu_head rcu;
+		struct llist_node doomed;
+	};
 #ifdef CONFIG_SEQBALANCE_TEST
 	u32 test_packets;
+	u32 test_rounds;
 #endif
 };
 

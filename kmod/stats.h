@@ -28,7 +28,8 @@
 	X(rp_cnp_ignored)             \
 	X(control_rejected)           \
 	X(control_send_errors)        \
-	X(bypassed_packets)
+	X(bypassed_packets)           \
+	X(control_bytes)
 
 struct sb_stats {
 #define SB_STATS_FIELD(name) u64 name;
@@ -41,13 +42,14 @@ DECLARE_PER_CPU(struct sb_stats, sb_stats);
 extern const char *const sb_counter_names[SB_COUNTER_COUNT];
 
 /* Count for the module, and for `device` unless that is NULL. */
-#define sb_count(device, name)                              \
-	do {                                                \
-		const struct sb_device *counted = (device); \
-		this_cpu_inc(sb_stats.name);                \
-		if (counted)                                \
-			this_cpu_inc(counted->stats->name); \
+#define sb_count_many(device, name, amount)                         \
+	do {                                                        \
+		const struct sb_device *counted = (device);         \
+		this_cpu_add(sb_stats.name, amount);                \
+		if (counted)                                        \
+			this_cpu_add(counted->stats->name, amount); \
 	} while (0)
+#define sb_count(device, name) sb_count_many(device, name, 1)
 
 u64 sb_stats_sum(const struct sb_stats __percpu *stats, size_t index);
 int sb_stats_init(void);

@@ -1,9 +1,21 @@
 // SPDX-License-Identifier: GPL-2.0
-/* Controls for the selftests, built only with CONFIG_SEQBALANCE_TEST=y. */
+/* Controls for tests and benchmarks, built only with CONFIG_SEQBALANCE_TEST=y. */
 #include <linux/module.h>
 #include <linux/random.h>
 
 #include "testing.h"
+
+/* Congested rounds in a row; Linux's tcp_plb_*rehash_rounds default to these. */
+#define PLB_IDLE_ROUNDS 3
+#define PLB_BUSY_ROUNDS 12
+
+static bool test_stay;
+module_param(test_stay, bool, 0644);
+MODULE_PARM_DESC(test_stay, "Never move by our own policy");
+
+static bool test_plb;
+module_param(test_plb, bool, 0644);
+MODULE_PARM_DESC(test_plb, "Move blindly by PLB's rule instead");
 
 static unsigned int test_move_every;
 module_param(test_move_every, uint, 0644);
@@ -24,6 +36,36 @@ MODULE_PARM_DESC(test_max_qps, "Lower the limit on tracked QPs");
 bool sb_testing_active(void)
 {
 	return READ_ONCE(test_move_every);
+}
+
+bool sb_testing_stays(void)
+{
+	return READ_ONCE(test_stay) || READ_ONCE(test_plb);
+}
+
+/* PLB would move a busy stream with no drain, which go-back-N cannot afford. */
+static void rehash_if_due(struct sb_qp *qp, struct sb_step *step)
+{
+	struct sb_requests *stream = &qp->requests;
+	bool idle = stream->order.drained &&
+		    skb_queue_empty(&qp->held_requests.packets);
+
+	if (qp->test_rounds < (idle ? PLB_IDLE_ROUNDS : PLB_BUSY_ROUNDS))
+		return;
+	qp->test_rounds = 0;
+	sb_requests_order_move(stream,
+			       sb_paths_random_port(step,
+						    stream->steering.port),
+			       false, step);
+}
+
+void sb_testing_round(struct sb_qp *qp, struct sb_step *step)
+{
+	if (!READ_ONCE(test_plb) || step->round == SB_ROUND_NONE)
+		return;
+	qp->test_rounds =
+		step->round == SB_ROUND_CALM ? 0 : qp->test_rounds + 1;
+	rehash_if_due(qp, step);
 }
 
 /* Returns a port if it is time for the stream to move, and with a drain. */

@@ -6,6 +6,8 @@
 
 #ifdef CONFIG_SEQBALANCE_TEST
 bool sb_testing_active(void);
+bool sb_testing_stays(void);
+void sb_testing_round(struct sb_qp *qp, struct sb_step *step);
 void sb_testing_request(struct sb_qp *qp, struct sb_step *step);
 void sb_testing_read_data(struct sb_qp *qp, struct sb_step *step);
 bool sb_testing_fail_allocation(void);
@@ -14,6 +16,15 @@ unsigned int sb_testing_max_qps(void);
 static inline bool sb_testing_active(void)
 {
 	return false;
+}
+
+static inline bool sb_testing_stays(void)
+{
+	return false;
+}
+
+static inline void sb_testing_round(struct sb_qp *qp, struct sb_step *step)
+{
 }
 
 static inline void sb_testing_request(struct sb_qp *qp, struct sb_step *step)

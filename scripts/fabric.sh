@@ -47,7 +47,8 @@ _fabric_parse() {
 		host_mbit | seed) pattern=$int ;;
 		spine_mbit) pattern="$int(,$int)*" ;;
 		delays_ms) pattern="$int(\.[0-9]+)?(,$int(\.[0-9]+)?)*" ;;
-		ideal) pattern='[01]' ;;
+		ideal | down) pattern='[01]' ;;
+		tiers) pattern='[23]' ;;
 		*) _fabric_error "unknown setting '$setting'" || return ;;
 		esac
 		[[ ${setting#*=} =~ ^$pattern$ ]] ||
@@ -72,7 +73,8 @@ _fabric_per_spine() {
 _fabric_merge_spines() {
 	local rate sum=0
 
-	for rate in "${rates[@]}"; do
+	spines=$((spines - down)) down=0 tiers=2
+	for rate in "${rates[@]:0:spines}"; do
 		sum=$((sum + rate))
 	done
 	rates=("$sum")
@@ -121,6 +123,13 @@ _fabric_switch_port() {
 		bandwidth "$3mbit" ecn nodrop
 }
 
+# _fabric_route_down NODE HOST TIER INDEX
+_fabric_route_down() {
+	_fabric_add ip "$1" \
+		"route add 10.0.$2.0/24 via 10.$3.$4.1" \
+		"route add fd00:$2::/64 via fd0$3:$4::1"
+}
+
 _fabric_plan_host() {
 	local k=$1 l=$(($1 / hosts)) table=$((1000 + $1)) s
 
@@ -141,29 +150,46 @@ _fabric_plan_host() {
 		"rule add pref 10 from fd00:$k::2 iif lo table $table" \
 		"rule add pref 10 from fd00:$k::2 oif h$k table $table"
 	for ((s = 0; s < spines; s++)); do
-		_fabric_add ip "spine$s" \
-			"route add 10.0.$k.0/24 via 10.$((l + 1)).$s.1" \
-			"route add fd00:$k::/64 via fd0$((l + 1)):$s::1"
+		_fabric_route_down "spine$s" "$k" $((l + 1)) "$s"
+	done
+	for ((s = 0; tiers == 3 && s < spines / 2; s++)); do
+		_fabric_route_down "pod$l$s" "$k" $((l + 3)) "$s"
 	done
 	_fabric_add rdma host "link add r$k type rxe netdev h$k"
 }
 
-# A spine's port is fed by one uplink of its own rate and never queues. So the
-# leaf shapes and marks, and the spine only delays.
+# _fabric_plan_uplink LOWER UPPER LEAF TIER INDEX MBIT
+_fabric_plan_uplink() {
+	_fabric_add links host "link add up$5 $veth netns $1 type veth peer name down$3 $veth netns $2"
+	_fabric_end "$1" "up$5" "$4" "$5" 1
+	_fabric_end "$2" "down$3" "$4" "$5" 2
+	_fabric_switch_port "$1" "up$5" "$6" "$uplink_kb"
+	hops4[$1]+=" nexthop via 10.$4.$5.2"
+	hops6[$1]+=" nexthop via fd0$4:$5::2"
+}
+
+# A port on the way down is fed by no more than its own rate, and never queues.
+# So uplinks shape and mark, and a spine only delays.
 _fabric_plan_uplinks() {
-	local l=$1 tier=$(($1 + 1)) s hops4='' hops6=''
+	local l=$1 s node
+	local -A hops4=() hops6=()
 
 	for ((s = 0; s < spines; s++)); do
-		_fabric_add links host "link add up$s $veth netns leaf$l type veth peer name down$l $veth netns spine$s"
-		_fabric_end "leaf$l" "up$s" "$tier" "$s" 1
-		_fabric_end "spine$s" "down$l" "$tier" "$s" 2
-		_fabric_switch_port "leaf$l" "up$s" "${rates[s]}" "$uplink_kb"
+		node=leaf$l
+		((tiers == 2)) || node=pod$l$((s / 2))
+		_fabric_plan_uplink "$node" "spine$s" "$l" $((l + 1)) "$s" "${rates[s]}"
 		[[ ${delays[s]} == 0 ]] || _fabric_add tc "spine$s" \
 			"qdisc add dev down$l root netem delay ${delays[s]}ms limit 100000"
-		hops4+=" nexthop via 10.$tier.$s.2"
-		hops6+=" nexthop via fd0$tier:$s::2"
 	done
-	_fabric_add ip "leaf$l" "route add 0.0.0.0/0$hops4" "route add ::/0$hops6"
+	for ((s = 0; tiers == 3 && s < spines / 2; s++)); do
+		_fabric_plan_uplink "leaf$l" "pod$l$s" "$l" $((l + 3)) "$s" \
+			$((rates[2 * s] + rates[2 * s + 1]))
+	done
+	for node in "${!hops4[@]}"; do
+		_fabric_add ip "$node" "route add 0.0.0.0/0${hops4[$node]}" \
+			"route add ::/0${hops6[$node]}"
+	done
+	((!down)) || _fabric_add ip "leaf$l" "link set up$((spines - 1)) down"
 }
 
 # Policy 3 with these fields hashes the five-tuple. Policy 1 would reuse the
@@ -231,10 +257,12 @@ _fabric_apply() {
 #   delays_ms   one-way delay of a path, in each direction; the same form
 #   buffer_kb   of each switch port
 #   seed        of the ECMP hash
+#   tiers       3 puts a switch, podLN, between leaf L and each pair of spines
+#   down        1 takes the last spine's links down, on two tiers
 #   ideal       1 merges the spines into one
 fabric_up() {
 	local hosts host_mbit spines spine_mbit
-	local delays_ms=0 buffer_kb=4000 seed=1 ideal=0
+	local delays_ms=0 buffer_kb=4000 seed=1 ideal=0 tiers=2 down=0
 	local veth="mtu $FABRIC_MTU numtxqueues 1 numrxqueues 1"
 	local rates delays uplink_kb cpus switches=(leaf0 leaf1) i
 	local -A batch=()
@@ -245,6 +273,8 @@ fabric_up() {
 	_fabric_parse ${FABRIC_PRESETS[$1]} "${@:2}" &&
 		_fabric_per_spine rates "$spine_mbit" &&
 		_fabric_per_spine delays "$delays_ms" || return
+	((tiers == 2 || spines % 2 + down == 0)) ||
+		_fabric_error "three tiers need pairs of spines, all up" || return
 	uplink_kb=$buffer_kb
 	((!ideal)) || _fabric_merge_spines
 	read -r cpus </sys/devices/system/cpu/online
@@ -252,6 +282,9 @@ fabric_up() {
 
 	for ((i = 0; i < spines; i++)); do
 		switches+=("spine$i")
+	done
+	for ((i = 0; tiers == 3 && i < spines / 2; i++)); do
+		switches+=("pod0$i" "pod1$i")
 	done
 	for i in "${switches[@]}"; do
 		_fabric_plan_switch "$i"
@@ -278,7 +311,7 @@ fabric_down() {
 		[[ ! -e $path || $path == *.* ]] ||
 			links+="link delete ${path##*/}"$'\n'
 	done
-	for path in /run/netns/{leaf,spine}[0-9]*; do
+	for path in /run/netns/{leaf,pod,spine}[0-9]*; do
 		[[ ! -e $path ]] || links+="netns delete ${path##*/}"$'\n'
 	done
 	rdma -b - <<<"$devices" && ip -batch - <<<"$links" &&
@@ -287,13 +320,14 @@ fabric_down() {
 
 # fabric_seed N. Linux 6.1 has no such setting, and draws a seed at boot.
 fabric_seed() {
-	local file=/proc/sys/net/ipv4/fib_multipath_hash_seed l
+	local file=/proc/sys/net/ipv4/fib_multipath_hash_seed path n=0
 
 	[[ -e $file ]] || return 0
-	# The leaves hash independently, and the kernel takes 0 for "random".
-	for l in 0 1; do
-		nsenter --net="/run/netns/leaf$l" \
-			sh -c "echo $((2 * $1 + 1 + l)) >$file" || return
+	# The switches hash independently, and the kernel takes 0 for "random".
+	for path in /run/netns/{leaf,pod}[0-9]*; do
+		[[ ! -e $path ]] || nsenter --net="$path" \
+			sh -c "echo $((2 * $1 + 1 + n % 2 + (n / 2 << 16))) >$file" || return
+		n=$((n + 1))
 	done
 }
 

@@ -16,6 +16,7 @@ _seqbalance_choices() {
 	local filter='link lqpn pid dst'
 	local settings='mode port_range cnp_dscp cnp_interval_us seed'
 
+	settings+=' congestion_control rate_cap_mbit'
 	case " $*" in
 	' ' | ' help')
 		echo status check qp path dev set rule apply stats monitor top \
@@ -23,15 +24,18 @@ _seqbalance_choices() {
 		;;
 	*' link' | ' dev show' | ' dev set') _seqbalance_devices ;;
 	*' mode') echo off observe balance ;;
+	*' congestion_control') echo off on ;;
+	*' rate_cap_mbit') ;;
 	*' lqpn' | *' pid' | *' dst' | *' sport' | *' count' | *' interval') ;;
 	*' port_range' | *' cnp_dscp' | *' cnp_interval_us' | *' seed') ;;
-	' qp') echo show move pin unpin history help ;;
+	' qp') echo show move pin unpin set history help ;;
 	' path') echo show trace help ;;
 	' dev') echo show set help ;;
 	' rule') echo show help ;;
 	' qp show'* | ' qp history'*) echo "$filter" ;;
 	' qp move'* | ' qp pin'*) echo link lqpn sport ;;
-	' qp unpin'*) echo link lqpn ;;
+	' qp set link '*' lqpn '*) echo "$settings" ;;
+	' qp unpin'* | ' qp set'*) echo link lqpn ;;
 	' path show'*) echo link dst ;;
 	' path trace'*) echo dst sport ;;
 	' set'* | ' dev set'*) echo "$settings" ;;

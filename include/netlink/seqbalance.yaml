@@ -124,6 +124,10 @@ attribute-sets:
       - name: seed
         type: u32
         doc: For the choice of ports towards peers met from now on; 0 is random.
+      - { name: congestion-control, type: u32, doc: "1 is on, 0 off." }
+      - name: rate-cap-mbit
+        type: u32
+        doc: For each QP's requests and the READ data that they ask for; 0 is none.
   - name: override
     doc: Settings for one device, or for the QPs that match a rule.
     attributes:
@@ -253,6 +257,11 @@ attribute-sets:
       - name: responses
         type: flag
         doc: The event is about its responses, and not its requests.
+      - name: rate-kbit
+        type: u32
+        doc: |
+          What it has sent or asked for by READ, in kbit/s, over the last
+          quarter of a second or more.
 
 operations:
   list:
@@ -304,7 +313,7 @@ operations:
             [dev-name, lqpn, rqpn, src, dst, pid, comm, sport, home-sport,
              dscp, status, reason, moved-ms-ago, moves, cnps, tx-packets,
              tx-bytes, rtt-us, min-rtt-us, window, held, settings, rule, path,
-             pending-sport, pinned, response-sport]
+             pending-sport, pinned, response-sport, rate-kbit]
       dump:
         reply: *qp
     - name: qp-move
@@ -341,6 +350,15 @@ operations:
       doc: An event, as it happens.
       notify: event-get
       mcgrp: events
+    - name: qp-set
+      doc: |
+        Give a QP settings that override all others. Without any, take back
+        those that it has been given.
+      attribute-set: qp
+      flags: [admin-perm]
+      do:
+        request:
+          attributes: [dev-name, lqpn, settings]
 
 mcast-groups:
   list:

@@ -3,10 +3,11 @@
  * Telling a dead path from a slow one.
  *
  * Silence alone proves nothing: the responder may be busy, and a queue may be
- * long. So a silent stream sends checks, which are probes as large as its data.
- * They go by its own port and by others, and ask to be echoed by the port of
- * its responses and by another. A direction is dead if its own port stays
- * silent while another one works, for longer than a queue could explain.
+ * long. So a silent stream sends checks. They go by its own port and by others,
+ * and ask to be echoed by the port of its responses and by another. A direction
+ * is dead if its own port stays silent while another one works, for longer than
+ * a queue could explain. If small checks pass and the silence lasts, the next
+ * are as large as the data.
  *
  * Escaping a path that is only slow would reorder, so that doubt is generous.
  */
@@ -88,16 +89,15 @@ void sb_escape_echo(struct sb_escape *escape, const struct sb_echo *echo,
 		escape->verdict_at = now + escape->doubt_ns;
 }
 
-static void check(u16 own_port, struct sb_step *step)
+static void check(u16 own_port, bool large, struct sb_step *step)
 {
 	u16 echo_port = sb_paths_random_port(step, 0);
 	u16 port = own_port;
 	u32 i;
 
 	for (i = 0; i <= OTHER_PORTS; i++) {
-		sb_step_send(step, port, 0,
-			     SB_PROBE_CHECK | SB_PROBE_AS_RESPONSE);
-		sb_step_send(step, port, echo_port, SB_PROBE_CHECK);
+		sb_step_check(step, port, 0, large);
+		sb_step_check(step, port, echo_port, large);
 		port = sb_paths_random_port(step, own_port);
 	}
 }
@@ -126,6 +126,11 @@ static struct sb_verdict judge(struct sb_escape *escape, u64 now)
 	escape->good_echo_port = 0;
 	escape->forward_alive = false;
 	escape->return_alive = false;
+	if (verdict.alive && !escape->large) {
+		escape->large = true;
+		escape->check_at = now;
+		return (struct sb_verdict){ 0 };
+	}
 	if (verdict.alive)
 		escape->checks = sb_max(escape->checks, QUICK_CHECKS);
 	schedule_check(escape, now);
@@ -149,7 +154,7 @@ static void guess(struct sb_escape *escape, u16 own_port,
 }
 
 struct sb_verdict sb_escape_tick(struct sb_escape *escape, u16 own_port,
-				 struct sb_step *step)
+				 bool after_loss, struct sb_step *step)
 {
 	u64 plausible_until = escape->quiet_since +
 			      (u64)CHECK_AFTER_RTTS * step->paths->slow_rtt_ns;
@@ -173,7 +178,8 @@ struct sb_verdict sb_escape_tick(struct sb_escape *escape, u16 own_port,
 				 CHECK_AFTER_MIN_NS, CHECK_INTERVAL_MAX_NS);
 		return verdict;
 	}
-	check(own_port, step);
+	escape->large |= after_loss;
+	check(own_port, escape->large, step);
 	schedule_check(escape, step->now);
 	if (!step->paths->echoed_at && escape->checks > QUICK_CHECKS)
 		guess(escape, own_port, &verdict, step);

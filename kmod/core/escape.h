@@ -17,6 +17,7 @@
  * @checks: checks since the last answer
  * @forward_alive: our own port reaches the peer
  * @return_alive: the port of its responses reaches us
+ * @large: small checks are not enough
  */
 struct sb_escape {
 	u64 quiet_since;
@@ -30,6 +31,7 @@ struct sb_escape {
 	u8 checks;
 	bool forward_alive;
 	bool return_alive;
+	bool large;
 };
 
 /**
@@ -63,6 +65,6 @@ void sb_escape_postpone(struct sb_escape *escape, u64 until);
 void sb_escape_echo(struct sb_escape *escape, const struct sb_echo *echo,
 		    u16 own_port, u64 now);
 struct sb_verdict sb_escape_tick(struct sb_escape *escape, u16 own_port,
-				 struct sb_step *step);
+				 bool after_loss, struct sb_step *step);
 
 #endif

@@ -8,9 +8,10 @@
 /*
  * Take the gap between two packets that left back to back. Others' packets
  * widen a gap and jitter narrows it, so the median of three counts. We are
- * quick to learn of a faster path, and slow to forget it.
+ * quick to learn of a faster path, and slow to forget it. Returns the median,
+ * or 0 before the third gap.
  */
-static inline void sb_link_sample(u32 *link_ns, u32 gaps_ns[2], u32 gap_ns)
+static inline u32 sb_link_sample(u32 *link_ns, u32 gaps_ns[2], u32 gap_ns)
 {
 	u32 median_ns = sb_clamp(gap_ns, sb_min(gaps_ns[0], gaps_ns[1]),
 				 sb_max(gaps_ns[0], gaps_ns[1]));
@@ -19,13 +20,14 @@ static inline void sb_link_sample(u32 *link_ns, u32 gaps_ns[2], u32 gap_ns)
 	gaps_ns[1] = gaps_ns[0];
 	gaps_ns[0] = gap_ns;
 	if (!third)
-		return;
+		return 0;
 	if (!*link_ns)
 		*link_ns = median_ns;
 	else if (median_ns < *link_ns)
 		*link_ns -= (*link_ns - median_ns) / 2;
 	else
 		*link_ns += sb_min(median_ns - *link_ns, *link_ns / 4) / 32;
+	return median_ns;
 }
 
 /* One rival halves the rate, so this is half way to having one. */

@@ -13,6 +13,7 @@
  * @psn: its sequence number
  * @bytes: its length on the wire
  * @read_bytes: the length asked for by a READ, else 0
+ * @write_bytes: the length of the WRITE that it opens, else 0
  * @asks: it will draw a response
  * @opens_long: it is the first of several packets of a message
  */
@@ -20,6 +21,7 @@ struct sb_request {
 	u32 psn;
 	u32 bytes;
 	u32 read_bytes;
+	u32 write_bytes;
 	bool asks;
 	bool opens_long;
 };

@@ -1,6 +1,8 @@
 // SPDX-License-Identifier: GPL-2.0
 #include "parse.h"
 
+#define RETH_LENGTH_OFFSET (SB_HEADERS_LEN + offsetof(struct sb_reth, length))
+
 static u32 word_at(const u8 *bytes)
 {
 	return (u32)bytes[0] << 24 | bytes[1] << 16 | bytes[2] << 8 | bytes[3];
@@ -18,10 +20,12 @@ struct sb_request sb_parse_request(const u8 *udp, u32 len)
 			      opcode == SB_OP_WRITE_FIRST,
 	};
 
-	if (opcode == SB_OP_READ_REQUEST &&
-	    len >= SB_MIN_UDP_LEN + sizeof(struct sb_reth))
-		request.read_bytes = word_at(udp + SB_HEADERS_LEN +
-					     offsetof(struct sb_reth, length));
+	if (len < SB_MIN_UDP_LEN + sizeof(struct sb_reth))
+		return request;
+	if (opcode == SB_OP_READ_REQUEST)
+		request.read_bytes = word_at(udp + RETH_LENGTH_OFFSET);
+	else if (opcode == SB_OP_WRITE_FIRST)
+		request.write_bytes = word_at(udp + RETH_LENGTH_OFFSET);
 	return request;
 }
 

@@ -28,9 +28,14 @@
 #define CLAIM_MARGINS 4
 /* For a long message, distance is little more than a tie-break. */
 #define DISTANCE_DISCOUNT 8
-/* A probe and its echo are 180 bytes: 0.5% of eight full packets. */
-#define PACKETS_PER_PROBE 8
-#define MAX_CREDIT (8 * (SB_PATHS + 1) * PACKETS_PER_PROBE)
+/* Probes that meet no queue agree to within this. Those that do, seldom. */
+#define AGREEMENT_NS (60 * SB_US)
+/* A probe and its echo are 180 bytes, which is 0.55% of this. */
+#define BYTES_PER_PROBE 32768
+#define FIRST_CREDIT ((SB_PATHS + 1) * BYTES_PER_PROBE)
+#define MAX_CREDIT (8 * FIRST_CREDIT)
+/* With four spines, this many ports reach a given one 82 times in 100. */
+#define NARROWEST_SURVEY 6
 #define LARGE_PROBE_COST 4
 #define DEATH_MEMORY_NS (60000ULL * SB_MS)
 /* A check is six full packets, so this is up to 20 Mbit/s while QPs stall. */
@@ -65,8 +70,12 @@ void sb_path_sample(struct sb_path *path, const struct sb_echo *echo)
 		path->base += age >> DRIFT_SHIFT;
 	}
 	path->surprise_ns = distance(echo->delay, path->base);
-	if ((s32)(echo->delay - path->base) < 0)
+	if ((s32)(echo->delay - path->base) < 0) {
 		path->base = echo->delay;
+		path->settled = false;
+	}
+	if (path->surprise_ns < AGREEMENT_NS)
+		path->settled = path->samples;
 
 	path->probed_at = echo->sent_at;
 	path->delay = echo->delay;
@@ -123,7 +132,7 @@ enum seqbalance_feedback sb_paths_feedback(const struct sb_paths *paths)
 
 void sb_paths_init(struct sb_paths *paths, u32 seed)
 {
-	*paths = (struct sb_paths){ .credit = MAX_CREDIT, .random = seed };
+	*paths = (struct sb_paths){ .credit = FIRST_CREDIT, .random = seed };
 }
 
 /* A counter through a mixing function: any seed is as good as another. */
@@ -170,7 +179,6 @@ void sb_paths_delivered(struct sb_paths *paths, u32 packets, u64 now)
 	u32 interval = sb_elapsed(now, paths->metered_at);
 	u32 weight;
 
-	paths->credit = sb_min(paths->credit + packets, MAX_CREDIT);
 	paths->metered += packets;
 	if (interval < METER_INTERVAL_NS)
 		return;
@@ -241,38 +249,47 @@ bool sb_paths_probe_large(const struct sb_paths *paths, u64 now)
 	return paths->death_at && now - paths->death_at < DEATH_MEMORY_NS;
 }
 
-static bool spend(struct sb_paths *paths, u32 probes)
+void sb_paths_earn(struct sb_paths *paths, u32 bytes)
 {
-	if (paths->credit < probes * PACKETS_PER_PROBE)
-		return false;
-	paths->credit -= probes * PACKETS_PER_PROBE;
-	return true;
+	paths->credit += (s32)sb_min(bytes, MAX_CREDIT - paths->credit);
 }
 
 /*
- * Probe a stream's own port, and the candidates unless another stream has just
- * done so. Returns false if probes have used up their share of the traffic.
+ * Probe a stream's own port, and some candidates unless another stream has just
+ * done so. Traffic pays for probes, and what is sure to come may pay in advance.
+ * Returns false if there is not enough of it.
  */
-bool sb_paths_survey(struct sb_step *step, u16 own_port, u32 rtt_ns)
+bool sb_paths_survey(struct sb_step *step, u16 own_port, u32 rtt_ns,
+		     u32 ahead_bytes)
 {
 	struct sb_paths *paths = step->paths;
-	bool own_only = sb_paths_peer_silent(paths) ||
-			step->now - paths->surveyed_at < rtt_ns;
-	u32 i;
+	s32 price = sb_paths_probe_large(paths, step->now) ?
+			    LARGE_PROBE_COST * BYTES_PER_PROBE :
+			    BYTES_PER_PROBE;
+	s32 affordable =
+		(paths->credit + (s32)sb_min(ahead_bytes, MAX_CREDIT)) / price;
+	s32 width = 0;
 
-	if (!spend(paths, (own_only ? 1 : SB_PATHS + 1) *
-				  (sb_paths_probe_large(paths, step->now) ?
-					   LARGE_PROBE_COST :
-					   1)))
+	if (affordable < 1)
 		return false;
+	/* Half is kept for the next attempt. */
+	if (!sb_paths_peer_silent(paths) &&
+	    step->now - paths->surveyed_at >= rtt_ns)
+		width = (s32)sb_clamp(affordable / 2, NARROWEST_SURVEY,
+				      SB_PATHS);
+	if (affordable <= width)
+		return false;
+
+	paths->credit -= (width + 1) * price;
 	sb_step_probe(step, own_port);
-	if (own_only)
+	if (!width)
 		return true;
 
 	paths->surveyed_at = step->now;
 	paths->unanswered++;
-	for (i = 0; i < SB_PATHS; i++) {
-		struct sb_path *slot = &paths->slots[i];
+	for (; width; width--) {
+		struct sb_path *slot =
+			&paths->slots[paths->cursor++ % SB_PATHS];
 
 		if (!in_range(step->config, slot->port))
 			replace(step, slot);
@@ -345,6 +362,33 @@ static u32 expected_queue_ns(const struct sb_path *path,
 	return queue_ns;
 }
 
+/* Until a port's minimum has settled, its distance may well be a queue. */
+static u32 doubt_ns(const struct sb_path *path, const struct sb_paths *paths)
+{
+	return path->settled ? 0 : sb_path_distance_ns(path, paths) / 2;
+}
+
+/* A queue that all ports share changes from one survey to the next. */
+static bool is_comparable(const struct sb_path *path,
+			  const struct sb_wish *wish)
+{
+	return path->samples &&
+	       path->probed_at + wish->rtt_ns >= wish->own->probed_at;
+}
+
+/* Has every port met the same delay, as when the last hop is the bottleneck? */
+bool sb_paths_alike(const struct sb_paths *paths, const struct sb_wish *wish)
+{
+	u32 i;
+
+	for (i = 0; i < SB_PATHS; i++)
+		if (is_comparable(&paths->slots[i], wish) &&
+		    distance(paths->slots[i].delay, wish->own->delay) >=
+			    wish->margin_ns)
+			return false;
+	return true;
+}
+
 /* The best candidate that is clearly better than the stream's port, or NULL. */
 struct sb_path *sb_paths_pick(struct sb_step *step, const struct sb_wish *wish)
 {
@@ -359,7 +403,8 @@ struct sb_path *sb_paths_pick(struct sb_step *step, const struct sb_wish *wish)
 		u64 cost;
 
 		if (!in_range(step->config, slot->port) ||
-		    !sb_path_fresh(slot, step->now, wish->rtt_ns))
+		    !sb_path_fresh(slot, step->now, wish->rtt_ns) ||
+		    !is_comparable(slot, wish))
 			continue;
 
 		queue_ns = expected_queue_ns(slot, wish);
@@ -377,6 +422,7 @@ struct sb_path *sb_paths_pick(struct sb_step *step, const struct sb_wish *wish)
 			cost += later_ns;
 		else
 			cost += later_ns / DISTANCE_DISCOUNT + (u64)queue_ns +
+				doubt_ns(slot, step->paths) +
 				remembered_ns(slot, step->now, wish->rtt_ns);
 		if (step->now - slot->claimed_at <
 		    rtts(FRESH_RTTS, wish->rtt_ns))

@@ -8,6 +8,8 @@
 
 /* With four spines, 16 random ports miss a given one once in 100 tables. */
 #define SB_PATHS 16
+/* For `ahead_bytes`: no end is in sight. */
+#define SB_ENDLESS 0xffffffffU
 
 /**
  * struct sb_path - what is known of one source port
@@ -22,6 +24,7 @@
  * @port: the source port, or 0 in an empty slot
  * @samples: answered probes, up to 255
  * @marked: the newest probe met a CE mark
+ * @settled: two probes have agreed on @base, so it hides no queue
  * @dead: a stream has escaped from it, and no probe has got through since
  */
 struct sb_path {
@@ -36,6 +39,7 @@ struct sb_path {
 	u16 port;
 	u8 samples;
 	bool marked : 1;
+	bool settled : 1;
 	bool dead : 1;
 };
 
@@ -63,6 +67,7 @@ struct sb_echo {
  * @surveyed_at: when the candidates were last probed
  * @echoed_at: when the peer last answered a probe, or 0
  * @cnp_at: when it last sent a CNP, or 0
+ * @queued_at: when a stream last met a queue in the fabric, or 0
  * @death_at: when a stream last escaped from a dead path, or 0
  * @check_clock: the time up to which checks have been paid for
  * @slow_rtt_ns: about the longest round trip of any stream of late
@@ -72,15 +77,18 @@ struct sb_echo {
  * @link_ns: time per full packet on the fastest path measured, or 0
  * @return_link_ns: the same for the way back, from READ data
  * @probes_us: the peer has sent us a probe, so it runs the module
- * @credit: delivered packets that have not been spent on probes
+ * @credit: bytes of traffic whose share has not been spent on probes
  * @random: generator state
  * @unanswered: surveys since the last echo
+ * @cursor: the slot that the next survey begins with
+ * @links_measured: stays of a stream on a port that have fed @link_ns, up to 255
  */
 struct sb_paths {
 	struct sb_path slots[SB_PATHS];
 	u64 surveyed_at;
 	u64 echoed_at;
 	u64 cnp_at;
+	u64 queued_at;
 	u64 death_at;
 	u64 check_clock;
 	u32 slow_rtt_ns;
@@ -90,9 +98,11 @@ struct sb_paths {
 	u32 link_ns;
 	u32 return_link_ns;
 	bool probes_us;
-	u32 credit;
+	s32 credit;
 	u32 random;
 	u8 unanswered;
+	u8 cursor;
+	u8 links_measured;
 };
 
 /**
@@ -138,9 +148,12 @@ u32 sb_paths_random(struct sb_paths *paths, u32 bound);
 u16 sb_paths_random_port(struct sb_step *step, u16 other_than);
 struct sb_path *sb_paths_find(struct sb_paths *paths, u16 port);
 void sb_paths_delivered(struct sb_paths *paths, u32 packets, u64 now);
-bool sb_paths_survey(struct sb_step *step, u16 own_port, u32 rtt_ns);
+void sb_paths_earn(struct sb_paths *paths, u32 bytes);
+bool sb_paths_survey(struct sb_step *step, u16 own_port, u32 rtt_ns,
+		     u32 ahead_bytes);
 void sb_paths_echo(struct sb_paths *paths, const struct sb_echo *echo, u64 now);
 struct sb_path *sb_paths_pick(struct sb_step *step, const struct sb_wish *wish);
+bool sb_paths_alike(const struct sb_paths *paths, const struct sb_wish *wish);
 void sb_paths_claim(struct sb_step *step, const struct sb_path *path,
 		    u32 margin_ns);
 void sb_paths_round_trip(struct sb_paths *paths, u32 rtt_ns);

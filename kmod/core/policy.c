@@ -16,6 +16,7 @@
 /* This many packets in a queue are no burst, whatever the next round says. */
 #define DEEP_QUEUE (SB_RXE_WINDOW / 4)
 #define ROUNDS_TO_SETTLE 8
+#define ROUNDS_TO_EXPLORE 12
 /* Finding the one free path among several takes a few quick tries. */
 #define FREE_ATTEMPTS 8
 #define MAX_BACKOFF 20
@@ -50,6 +51,7 @@ void sb_policy_moved(struct sb_policy *policy, u16 port, struct sb_step *step)
 	policy->own = slot ? *slot : (struct sb_path){ .port = port };
 	policy->strikes = 0;
 	policy->calm = 0;
+	policy->content = 0;
 	policy->verdict = SEQBALANCE_STATUS_SETTLING;
 	policy->judged_at = step->now;
 	policy->moved = true;
@@ -70,10 +72,9 @@ static u16 give_up(struct sb_policy *policy, enum seqbalance_status why,
 	return 0;
 }
 
-static struct sb_path *pick(struct sb_policy *policy, bool latency,
-			    struct sb_step *step)
+static struct sb_wish wish_of(const struct sb_policy *policy, bool latency)
 {
-	struct sb_wish wish = {
+	return (struct sb_wish){
 		.own = &policy->own,
 		.queue_ns = sb_max(sb_path_queue_ns(&policy->own),
 				   policy->queue_ns),
@@ -81,8 +82,6 @@ static struct sb_path *pick(struct sb_policy *policy, bool latency,
 		.rtt_ns = policy->rtt_ns,
 		.latency = latency,
 	};
-
-	return sb_paths_pick(step, &wish);
 }
 
 /* ACKs also wait on the way back, and for the peer's CPU. Probes do not. */
@@ -95,8 +94,9 @@ static bool probe_agrees(const struct sb_policy *policy)
 
 static u16 choose_by_survey(struct sb_policy *policy, struct sb_step *step)
 {
+	struct sb_wish wish = wish_of(policy, false);
 	struct sb_path *target =
-		probe_agrees(policy) ? pick(policy, false, step) : NULL;
+		probe_agrees(policy) ? sb_paths_pick(step, &wish) : NULL;
 
 	/* A fair queue on a bond's member lets probes pass, and data not. */
 	if (!target && step->bonded && !policy->worth_a_look)
@@ -104,6 +104,9 @@ static u16 choose_by_survey(struct sb_policy *policy, struct sb_step *step)
 	if (!probe_agrees(policy))
 		return give_up(policy, SEQBALANCE_STATUS_DELAY_ELSEWHERE, step);
 	if (!target) {
+		/* A quick second try is unlikely to find anything else. */
+		if (sb_paths_alike(step->paths, &wish))
+			policy->backoff += 2;
 		sb_paths_renew(step);
 		return give_up(policy, SEQBALANCE_STATUS_NO_BETTER_PATH, step);
 	}
@@ -113,19 +116,21 @@ static u16 choose_by_survey(struct sb_policy *policy, struct sb_step *step)
 	return target->port;
 }
 
-static u16 choose_blindly(struct sb_policy *policy, struct sb_step *step)
+static u16 choose_blindly(struct sb_policy *policy, u32 ahead_bytes,
+			  struct sb_step *step)
 {
 	/* The peer may have loaded the module since we last asked. */
-	sb_paths_survey(step, policy->own.port, policy->rtt_ns);
+	sb_paths_survey(step, policy->own.port, policy->rtt_ns, ahead_bytes);
 	return sb_paths_random_port(step, policy->own.port);
 }
 
-static u16 choose(struct sb_policy *policy, struct sb_step *step)
+static u16 choose(struct sb_policy *policy, u32 ahead_bytes,
+		  struct sb_step *step)
 {
 	bool due = policy->strikes > policy->patience;
 
 	if (sb_paths_peer_silent(step->paths))
-		return due ? choose_blindly(policy, step) : 0;
+		return due ? choose_blindly(policy, ahead_bytes, step) : 0;
 
 	if (policy->surveyed_at) {
 		bool answered = policy->own.probed_at >= policy->surveyed_at;
@@ -136,7 +141,8 @@ static u16 choose(struct sb_policy *policy, struct sb_step *step)
 		if (step->now - policy->surveyed_at < 2ULL * policy->rtt_ns)
 			return 0;
 	}
-	if (sb_paths_survey(step, policy->own.port, policy->rtt_ns))
+	if (sb_paths_survey(step, policy->own.port, policy->rtt_ns,
+			    ahead_bytes))
 		policy->surveyed_at = step->now;
 	return 0;
 }
@@ -159,6 +165,8 @@ static bool is_starved(const struct sb_round *round)
  */
 static bool worth_a_look(const struct sb_round *round)
 {
+	if (round->link_ns && round->own_link_ns > 2 * round->link_ns)
+		return false;
 	return !is_starved(round) ||
 	       (round->queue_ns > 2 * (round->rtt_ns - round->queue_ns) &&
 		round->packet_ns < 3ULL * round->link_ns);
@@ -175,7 +183,8 @@ static void note_congestion(struct sb_policy *policy,
 	policy->evidence =
 		round->marked ? SEQBALANCE_REASON_CNP : SEQBALANCE_REASON_DELAY;
 	policy->worth_a_look =
-		step->bonded ? !is_starved(round) : worth_a_look(round);
+		!policy->content &&
+		(step->bonded ? !is_starved(round) : worth_a_look(round));
 	policy->rtt_ns = round->rtt_ns;
 	policy->queue_ns = round->queue_ns;
 	policy->margin_ns = sb_max(round->link_ns ? round->link_ns :
@@ -189,7 +198,7 @@ static void note_calm(struct sb_policy *policy)
 {
 	policy->strikes = sb_excess(policy->strikes, 1);
 	policy->calm = sb_min(policy->calm + 1, 255);
-	if (!policy->strikes && policy->calm % 2 == 0)
+	if (!policy->strikes)
 		policy->backoff = sb_excess(policy->backoff, 1);
 }
 
@@ -197,6 +206,14 @@ static void note_calm(struct sb_policy *policy)
 static bool is_content(const struct sb_round *round)
 {
 	return round->link_ns && !is_starved(round);
+}
+
+/* But if that is the only path we know of, any other may be faster. */
+static bool should_explore(const struct sb_policy *policy,
+			   const struct sb_paths *paths)
+{
+	return policy->content >= ROUNDS_TO_EXPLORE &&
+	       paths->links_measured < 2;
 }
 
 /* Judge one round of a busy stream. Returns a port to move to, or 0. */
@@ -207,7 +224,11 @@ u16 sb_policy_round(struct sb_policy *policy, const struct sb_round *round,
 
 	if (queued)
 		policy->judged_at = step->now;
-	if (!queued || is_content(round)) {
+	policy->content = queued && is_content(round) ?
+				  sb_min(policy->content + 1, 255) :
+				  0;
+	if (!queued ||
+	    (policy->content && !should_explore(policy, step->paths))) {
 		note_calm(policy);
 		if (!policy->strikes)
 			policy->verdict = queued ? SEQBALANCE_STATUS_OWN_QUEUE :
@@ -218,11 +239,11 @@ u16 sb_policy_round(struct sb_policy *policy, const struct sb_round *round,
 	}
 
 	note_congestion(policy, round, step);
-	if (step->now < policy->not_before)
+	if (step->now < policy->not_before || step->stays)
 		return 0;
 	if (sb_step_balancing(step))
 		return policy->strikes >= policy->patience ?
-			       choose(policy, step) :
+			       choose(policy, round->ahead_bytes, step) :
 			       0;
 
 	if (round->marked || round->queued >= DEEP_QUEUE ||
@@ -246,6 +267,7 @@ enum seqbalance_status sb_policy_status(const struct sb_policy *policy,
 /* A stream with nothing under way is about to send. Returns a port, or 0. */
 u16 sb_policy_idle(struct sb_policy *policy, bool latency, struct sb_step *step)
 {
+	struct sb_wish wish = wish_of(policy, latency);
 	struct sb_path *target;
 
 	if (!policy->strikes || step->now < policy->not_before ||
@@ -253,7 +275,7 @@ u16 sb_policy_idle(struct sb_policy *policy, bool latency, struct sb_step *step)
 	    !probe_agrees(policy))
 		return 0;
 
-	target = pick(policy, latency, step);
+	target = sb_paths_pick(step, &wish);
 	return target ? target->port : 0;
 }
 

@@ -16,11 +16,12 @@
  * @target_queue_ns: the queue expected on the port last chosen
  * @evidence: enum seqbalance_reason, what that round showed
  * @worth_a_look: that round suggests that a second look could say "stay"
+ * @moved: it has moved before
  * @patience: strikes that it takes for the stream to act
  * @verdict: enum seqbalance_status, what the policy last concluded
  * @strikes: congested rounds, less the calm ones since
  * @calm: rounds at ease since it came to this port, up to 255
- * @moved: it has moved before
+ * @content: rounds in a row in a queue of its own, up to 255
  * @backoff: recent attempts; calm rounds take them back
  */
 struct sb_policy {
@@ -33,12 +34,13 @@ struct sb_policy {
 	u32 margin_ns;
 	u32 target_queue_ns;
 	u8 evidence;
-	bool worth_a_look;
+	bool worth_a_look : 1;
+	bool moved : 1;
 	u8 patience;
 	u8 verdict;
 	u8 strikes;
 	u8 calm;
-	bool moved;
+	u8 content;
 	u8 backoff;
 };
 

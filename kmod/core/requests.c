@@ -8,7 +8,8 @@
  * Two rules hold throughout. The port changes only while order.drained is set,
  * unless its path is dead. And a packet is held only while an answer is due
  * that will release it, with a deadline in case that answer never comes: a held
- * packet pins its QP, and enough of them stop rxe from retransmitting.
+ * packet pins its QP, and enough of them stop rxe from retransmitting. Only the
+ * rate cap holds packets for the clock alone, and never for longer.
  */
 #include "requests.h"
 
@@ -16,6 +17,11 @@
 #define HOLD_AGE_NS (4000ULL * SB_MS)
 /* Until we know the QP's timeout: half of the 67 ms that most programs use. */
 #define UNPAIRED_HOLD_NS (32 * SB_MS)
+/* With this many packets of several messages posted, more will follow. */
+#define PIPELINE_PACKETS 32
+#define PAUSE_RTTS 4
+/* With no window, ACKs are only for timing. */
+#define UNWINDOWED_ASK_EVERY 16
 /* The longest wait that an RNR NAK can ask for is 655 ms. */
 #define RNR_WAIT_NS (700ULL * SB_MS)
 
@@ -49,8 +55,7 @@ static void enter(struct sb_requests *stream, enum sb_phase phase)
 {
 	stream->steering.phase = phase;
 	stream->deadline = 0;
-	stream->unasked -= stream->quick;
-	stream->quick = 0;
+	sb_requests_stir(stream);
 }
 
 static void abort_move(struct sb_requests *stream, struct sb_step *step)
@@ -130,6 +135,10 @@ static void steer(struct sb_requests *stream, const struct sb_request *request,
 {
 	struct sb_steering *steering = &stream->steering;
 
+	if (stream->order.drained &&
+	    step->now - stream->answered_at >
+		    (u64)PAUSE_RTTS * stream->sense.rtt_ns)
+		sb_window_restart(&stream->window);
 	if (sb_steering_aim_as_told(steering, step) ||
 	    (stream->order.drained && sb_step_balancing(step) &&
 	     sb_steering_free(steering) &&
@@ -156,6 +165,13 @@ static bool must_wait(struct sb_requests *stream, const struct sb_step *step)
 	return true;
 }
 
+static bool is_over_cap(const struct sb_requests *stream,
+			const struct sb_step *step)
+{
+	return sb_pacer_on(step) && !stream->open &&
+	       step->now < stream->pacer.due;
+}
+
 /* Packets that may follow the last AckReq before we want another. */
 static u32 ask_interval(const struct sb_requests *stream,
 			const struct sb_step *step)
@@ -170,8 +186,11 @@ static u32 ask_interval(const struct sb_requests *stream,
 	    (!stream->sense.min_rtt_ns && !stream->sense.in_flight &&
 	     stream->order.drained))
 		return 1;
-	return sb_window_on(&stream->window) ? stream->window.ask_every :
-					       SB_RXE_WINDOW;
+	if (!sb_window_on(&stream->window))
+		return SB_RXE_WINDOW;
+	if (!step->config->congestion_control)
+		return sb_max(stream->window.ask_every, UNWINDOWED_ASK_EVERY);
+	return stream->window.ask_every;
 }
 
 static void watch(struct sb_requests *stream, const struct sb_step *step)
@@ -190,8 +209,12 @@ static void send(struct sb_requests *stream, struct sb_request *request,
 {
 	u32 interval = ask_interval(stream, step);
 
-	stream->unasked -= stream->quick;
-	stream->quick = 0;
+	if (sb_pacer_on(step)) {
+		interval = sb_min(interval, sb_pacer_ask_every(step));
+		sb_pacer_sent(&stream->pacer, request,
+			      longest_silence_ns(stream, step), step);
+	}
+	sb_requests_stir(stream);
 	if (sb_step_balancing(step) ||
 	    stream->steering.phase == SB_PHASE_DRAINING)
 		request->asks |= stream->unasked + 1U >= interval;
@@ -204,15 +227,24 @@ static void send(struct sb_requests *stream, struct sb_request *request,
 	stream->nudge = false;
 	if (sb_psn_diff(request->psn, stream->held_psn) >= 0)
 		stream->held_since = 0;
+	if (request->opens_long)
+		stream->message_end =
+			sb_psn_add(request->psn,
+				   (s32)sb_min(request->write_bytes /
+						       request->bytes,
+					       SB_BTH_NUMBER_MASK / 4));
 
 	if (request->asks) {
+		/* Only full packets go without asking. */
+		sb_paths_earn(step->paths, stream->unasked * stream->order.mtu +
+						   request->bytes);
 		if (!sb_escape_due(&stream->escape))
 			watch(stream, step);
 		stream->unasked = 0;
 		return;
 	}
 	stream->unasked = sb_min(stream->unasked + 1, SB_RXE_WINDOW);
-	if (stream->order.tail_unique)
+	if (stream->order.tail_unique && !sb_pacer_on(step))
 		stream->quick = sb_excess(interval, stream->unasked + 1);
 	stream->unasked += stream->quick;
 }
@@ -235,12 +267,13 @@ void sb_requests_offer(struct sb_requests *stream, u32 psn, u32 held,
 /*
  * May the oldest waiting packet leave? If so it counts as sent from
  * its port, and request->asks says whether it must carry AckReq. If not,
- * ask again after the next event, and at stream->deadline.
+ * ask again after the next event, and at sb_requests_due().
  */
 bool sb_requests_admit(struct sb_requests *stream, struct sb_request *request,
 		       struct sb_step *step)
 {
 	bool rewind = sb_order_is_rewind(&stream->order, request->psn);
+	bool awaits_answer;
 
 	if (stream->deadline && step->now >= stream->deadline)
 		expire(stream, step);
@@ -250,12 +283,15 @@ bool sb_requests_admit(struct sb_requests *stream, struct sb_request *request,
 	else if (stream->steering.phase == SB_PHASE_STEADY)
 		steer(stream, request, step);
 
-	if (must_wait(stream, step)) {
+	awaits_answer = must_wait(stream, step);
+	if (awaits_answer || is_over_cap(stream, step)) {
 		if (!stream->held_since) {
 			stream->held_since = step->now;
 			stream->held_psn = stream->offered;
 		}
-		if (!stream->deadline)
+		if (!awaits_answer)
+			stream->deadline = 0;
+		else if (!stream->deadline)
 			set_deadline(stream, step);
 		return false;
 	}
@@ -273,17 +309,34 @@ bool sb_requests_admit(struct sb_requests *stream, struct sb_request *request,
 	return true;
 }
 
+static u32 ahead_bytes(const struct sb_requests *stream)
+{
+	s32 in_message = sb_psn_diff(stream->message_end, stream->order.acked);
+	s32 posted = sb_psn_diff(stream->offered, stream->order.acked);
+
+	if (posted > in_message && posted >= PIPELINE_PACKETS)
+		return SB_ENDLESS;
+	if (in_message < posted)
+		in_message = posted;
+	return in_message < 0 ?
+		       0 :
+		       sb_min((u64)in_message * stream->order.mtu, SB_ENDLESS);
+}
+
 static void finish_round(struct sb_requests *stream, struct sb_round *round,
 			 struct sb_step *step)
 {
 	u16 port;
 
 	stream->marked = false;
+	step->round = round->marked || round->delayed ? SB_ROUND_CONGESTED :
+							SB_ROUND_CALM;
 	sb_window_update(&stream->window, round);
 	if (!sb_steering_free(&stream->steering) ||
 	    step->config->mode == SEQBALANCE_MODE_OFF)
 		return;
 
+	round->ahead_bytes = ahead_bytes(stream);
 	port = sb_policy_round(&stream->steering.policy, round, step);
 	/* An idle stream chooses when it knows what it has to send. */
 	if (!stream->order.drained && aim_by_choice(&stream->steering, port))
@@ -377,6 +430,8 @@ bool sb_requests_cnp(struct sb_requests *stream, u16 port,
 			     step))
 		return false;
 	stream->marked = true;
+	if (sb_window_alarm(&stream->window))
+		sb_requests_stir(stream);
 	return true;
 }
 
@@ -432,7 +487,8 @@ void sb_requests_tick(struct sb_requests *stream, struct sb_step *step)
 		return;
 	}
 
-	verdict = sb_escape_tick(&stream->escape, steering->port, step);
+	verdict = sb_escape_tick(&stream->escape, steering->port,
+				 stream->recovering, step);
 	if (verdict.port || verdict.echo_port) {
 		/* A second failure may follow at once, but not a third. */
 		if (!stream->recovering)

@@ -3,6 +3,7 @@
 #define SB_CORE_REQUESTS_H
 
 #include "escape.h"
+#include "pacer.h"
 #include "reads.h"
 #include "steering.h"
 #include "window.h"
@@ -15,46 +16,50 @@
  * @order: what is on the wire
  * @quick: packets that may follow without a closer look
  * @offered: PSN of the newest packet that rxe has handed over
+ * @message_end: about the last PSN of the newest long message that has begun
  * @answer_port: source port of the newest response
  * @unasked: packets sent, or allowed by @quick, since the last AckReq
  * @open: holding cannot help at present, so every packet goes
  * @nudge: one packet goes regardless, to draw an answer
  * @marked: a CNP has come in this round
+ * @recovering: not all up to @lost_psn has been answered yet
  * @deadline: when the hold ends at the latest; 0 if there is no hold
  * @patience_ns: how far ahead @deadline was set
  * @silent_ns: time spent holding since the last answer
  * @held_since: when @held_psn began to wait, or 0
  * @held_psn: a held packet, whose age bounds that of all ahead of it
- * @answered_at: when the last response came, or 0
  * @lost_psn: the last PSN sent when we learnt of a loss that rxe may not notice
- * @recovering: not all up to @lost_psn has been answered yet
+ * @answered_at: when the last response came, or 0
  * @reads: how READ data arrives
  * @escape: the watch for a dead path
  * @sense: ACK timing
  * @window: limit on packets under way
+ * @pacer: limit on their rate
  * @steering: its port
  */
 struct sb_requests {
 	struct sb_order order;
 	u32 quick;
 	u32 offered;
+	u32 message_end;
 	u16 answer_port;
 	u16 unasked;
 	bool open;
 	bool nudge;
 	bool marked;
+	bool recovering;
 	u64 deadline;
 	u32 patience_ns;
 	u32 silent_ns;
 	u64 held_since;
 	u32 held_psn;
-	u64 answered_at;
 	u32 lost_psn;
-	bool recovering;
+	u64 answered_at;
 	struct sb_reads reads;
 	struct sb_escape escape;
 	struct sb_sense sense;
 	struct sb_window window;
+	struct sb_pacer pacer;
 	struct sb_steering steering;
 };
 
@@ -74,10 +79,24 @@ static inline bool sb_requests_pass(struct sb_requests *stream, u32 psn,
 	return true;
 }
 
+/* Something has changed that the fast path would not notice. */
+static inline void sb_requests_stir(struct sb_requests *stream)
+{
+	stream->unasked -= stream->quick;
+	stream->quick = 0;
+}
+
 static inline bool sb_requests_windowed(const struct sb_requests *stream,
 					const struct sb_step *step)
 {
-	return sb_step_balancing(step) && sb_window_on(&stream->window);
+	return sb_step_balancing(step) && step->config->congestion_control &&
+	       sb_window_on(&stream->window);
+}
+
+/* After sb_requests_admit() has said no: when to ask again at the latest. */
+static inline u64 sb_requests_due(const struct sb_requests *stream)
+{
+	return stream->deadline ?: stream->pacer.due;
 }
 
 static inline bool sb_answer_is_nak(enum sb_answer answer)

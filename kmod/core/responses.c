@@ -91,6 +91,7 @@ static void finish_round(struct sb_responses *stream, bool marked,
 		.rtt_ns = rtt_ns(stream),
 		.queue_ns = rtt_ns(stream) / 2,
 		.packet_ns = rtt_ns(stream) / 16,
+		.ahead_bytes = SB_ENDLESS,
 		.marked = marked,
 	};
 
@@ -142,8 +143,10 @@ bool sb_responses_admit(struct sb_responses *stream,
 	if (stream->steering.phase != SB_PHASE_STEADY)
 		return false;
 
-	if (response.is_data)
+	if (response.is_data) {
 		sb_paths_delivered(step->paths, 1, step->now);
+		sb_paths_earn(step->paths, response.bytes);
+	}
 	stream->carries_data |= response.is_data;
 	return true;
 }

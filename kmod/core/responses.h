@@ -29,8 +29,9 @@ struct sb_responses {
 	bool carries_data;
 };
 
-/* Whether a response is READ data, and whether it opens a message. */
+/* A response's length, whether it is READ data, and whether it opens a message. */
 struct sb_response {
+	u32 bytes;
 	bool is_data;
 	bool at_boundary;
 };

@@ -23,6 +23,7 @@
 #define QUEUED_PACKETS 2
 #define SHORTEST_TRAIN 8
 #define MARK_MEMORY_NS (100 * SB_MS)
+#define QUEUE_MEMORY_NS (1000 * SB_MS)
 
 static void pair_sent(struct sb_sense *sense, const struct sb_order *order,
 		      const struct sb_request *request, u64 now)
@@ -56,6 +57,16 @@ void sb_sense_sent(struct sb_sense *sense, const struct sb_order *order,
 	}
 }
 
+static void measure_link(struct sb_sense *sense, u32 gap_ns,
+			 struct sb_paths *paths)
+{
+	u32 link_ns = sb_link_sample(&paths->link_ns, sense->gaps_ns, gap_ns);
+
+	if (link_ns && !sense->link_ns)
+		paths->links_measured = sb_min(paths->links_measured + 1, 255);
+	sense->link_ns = link_ns;
+}
+
 static void pair_answered(struct sb_sense *sense, const struct sb_order *order,
 			  const struct sb_step *step)
 {
@@ -73,7 +84,7 @@ static void pair_answered(struct sb_sense *sense, const struct sb_order *order,
 	/* ACKs with next to no gap were bunched on the way, and say nothing. */
 	if (sense->pair == SB_PAIR_HALF_ANSWERED && past == 1 &&
 	    gap_ns > sense->packet_ns / 32)
-		sb_link_sample(&step->paths->link_ns, sense->gaps_ns, gap_ns);
+		measure_link(sense, gap_ns, step->paths);
 	sense->pair = SB_PAIR_NONE;
 }
 
@@ -127,6 +138,22 @@ static bool queue_is_in_fabric(const struct sb_sense *sense,
 			round->rtt_ns) >= SB_RXE_WINDOW / 8;
 }
 
+static bool is_quiet(const struct sb_sense *sense, const struct sb_step *step,
+		     const struct sb_round *round)
+{
+	u32 explained = sense->host_queue + sense->host_queue / 8;
+
+	return !sense->is_read && round->queued < explained + QUEUED_PACKETS &&
+	       sb_elapsed(step->now, step->paths->queued_at) >= QUEUE_MEMORY_NS;
+}
+
+/* The path is faster than the fastest that we knew of. */
+static bool outruns_link(const struct sb_round *round)
+{
+	return round->queued >= QUEUED_PACKETS &&
+	       round->packet_ns < round->link_ns - round->link_ns / 4;
+}
+
 /* Returns true, and fills `round`, once the timed packet has been answered. */
 bool sb_sense_answered(struct sb_sense *sense, const struct sb_order *order,
 		       const struct sb_step *step, struct sb_round *round)
@@ -156,8 +183,13 @@ bool sb_sense_answered(struct sb_sense *sense, const struct sb_order *order,
 			       0 :
 			       batch_size(step->paths, round);
 	round->delayed = queue_is_in_fabric(sense, order, step, round);
+	if (round->delayed || round->marked)
+		step->paths->queued_at = step->now;
+	round->quiet = is_quiet(sense, step, round);
 	round->link_ns = step->paths->link_ns;
-	sense->wants_pair = round->delayed || round->marked;
+	round->own_link_ns = sense->link_ns;
+	sense->wants_pair =
+		round->delayed || round->marked || outruns_link(round);
 	sense->packet_ns = round->packet_ns;
 	sense->in_flight = 0;
 	return true;

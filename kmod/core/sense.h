@@ -16,11 +16,12 @@
  * @min_rtt_ns: the shortest round trip on this path, or 0
  * @rtt_ns: smoothed round trip, or 0
  * @is_read: the timed packet is a READ request
- * @wants_pair: the last round met a queue, so measure the link
+ * @wants_pair: the last round calls for measuring the link
  * @pair: enum sb_pair, how far the present pair has got
  * @pair_psn: PSN of its second packet
  * @pair_at: when its first packet left, and later when that was answered
  * @packet_ns: the last round's time per packet
+ * @link_ns: time per packet on this path's slowest link, or 0
  * @gaps_ns: the ACK gaps of the last two pairs, or 0
  */
 struct sb_sense {
@@ -36,6 +37,7 @@ struct sb_sense {
 	u32 gaps_ns[2];
 	u32 pair_psn;
 	u32 packet_ns;
+	u32 link_ns;
 	u64 pair_at;
 	u64 observed_at;
 	u64 marked_at;
@@ -57,6 +59,9 @@ enum sb_pair {
  * @queued: how many of them were standing in queues
  * @batch: packets that a host this busy handles at a time
  * @link_ns: time per packet on the fastest path known to the peer, or 0
+ * @own_link_ns: the same for the stream's own path
+ * @ahead_bytes: what the stream is known to have yet to deliver
+ * @quiet: the only queue is this host's own, and has been for a while
  * @delayed: the queue is in the fabric, and is more than noise
  * @marked: a CNP came during the round
  */
@@ -68,6 +73,9 @@ struct sb_round {
 	u32 queued;
 	u32 batch;
 	u32 link_ns;
+	u32 own_link_ns;
+	u32 ahead_bytes;
+	bool quiet;
 	bool delayed;
 	bool marked;
 };
@@ -82,6 +90,7 @@ static inline void sb_sense_new_path(struct sb_sense *sense)
 {
 	sb_sense_cancel(sense);
 	sense->min_rtt_ns = 0;
+	sense->link_ns = 0;
 	sense->gaps_ns[0] = 0;
 	sense->gaps_ns[1] = 0;
 }

@@ -19,6 +19,8 @@ struct sb_config {
 	u32 cnp_dscp;
 	u32 cnp_interval_us;
 	u32 seed;
+	u32 congestion_control;
+	u32 rate_cap_mbit;
 };
 
 enum sb_outcome {
@@ -35,6 +37,13 @@ enum sb_outcome {
 	SB_DRAW_NAK = 1 << 7,
 };
 
+/* Whether a request stream's round has ended, and what it met. */
+enum sb_round_kind {
+	SB_ROUND_NONE,
+	SB_ROUND_CALM,
+	SB_ROUND_CONGESTED,
+};
+
 /* `type` is an enum seqbalance_event_type, `reason` an enum seqbalance_reason. */
 struct sb_event {
 	u16 old_port;
@@ -44,11 +53,15 @@ struct sb_event {
 	bool responses;
 };
 
-/* `flags` are SB_PROBE_*. An `echo_port` of 0 leaves the choice to the glue. */
+/*
+ * `flags` are SB_PROBE_*. An `echo_port` of 0 leaves the choice to the glue, and
+ * a `large` probe is padded to the size of the QP's packets.
+ */
 struct sb_probe_order {
 	u16 port;
 	u16 echo_port;
 	u8 flags;
+	bool large;
 };
 
 /* A survey, a check and a few more. */
@@ -65,6 +78,8 @@ struct sb_probe_order {
  * @host_queue: packets waiting in this host's own transmit queue
  * @timeout_ns: the QP's retransmission timeout, or 0 if unknown or very long
  * @bonded: the host has several links, whose queues probes may not feel
+ * @stays: no stream moves by its own choice, as a benchmark's baseline
+ * @round: out, enum sb_round_kind
  * @outcomes: out, a set of enum sb_outcome
  * @event_count: out, how many of @events have happened
  * @events: out, moves and the like
@@ -78,7 +93,9 @@ struct sb_step {
 	u32 host_queue;
 	u32 timeout_ns;
 	bool bonded;
+	bool stays;
 
+	u8 round;
 	u32 outcomes;
 	u16 event_count;
 	struct sb_event events[SB_STEP_EVENTS];
@@ -107,7 +124,19 @@ static inline void sb_step_send(struct sb_step *step, u16 port, u16 echo_port,
 {
 	if (step->probe_count < SB_STEP_PROBES)
 		step->probes[step->probe_count++] =
-			(struct sb_probe_order){ port, echo_port, flags };
+			(struct sb_probe_order){ port, echo_port, flags,
+						 false };
+}
+
+static inline void sb_step_check(struct sb_step *step, u16 port, u16 echo_port,
+				 bool large)
+{
+	u8 flags = SB_PROBE_CHECK | (echo_port ? 0 : SB_PROBE_AS_RESPONSE);
+
+	if (step->probe_count < SB_STEP_PROBES)
+		step->probes[step->probe_count++] =
+			(struct sb_probe_order){ port, echo_port, flags,
+						 large };
 }
 
 static inline void sb_step_probe(struct sb_step *step, u16 port)

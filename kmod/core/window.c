@@ -6,6 +6,9 @@
  * path holds (rate times minimum RTT) plus a few packets in queues, as TCP
  * Vegas does. The rule has no unit of time or rate, streams that share a link
  * get equal shares, and a path's queue tells how many streams are on it.
+ *
+ * A small window needs many ACKs, each of which costs rxe as much as a packet.
+ * So it opens fully while the only queue is the host's own.
  */
 #include "window.h"
 
@@ -15,6 +18,8 @@
 #define MIN_ALLOWANCE 2
 #define MIN_ASK_EVERY 2
 #define ROUNDS_TO_RECOVER 4
+/* Most messages are over by then, and never fill a queue that others need. */
+#define ROUNDS_TO_OPEN 64
 
 void sb_window_init(struct sb_window *window)
 {
@@ -24,6 +29,36 @@ void sb_window_init(struct sb_window *window)
 		.ask_every = INITIAL_SIZE - 1,
 		.allowance = MAX_ALLOWANCE,
 	};
+}
+
+static bool is_opening(const struct sb_window *window)
+{
+	return window->quiet_rounds >= ROUNDS_TO_OPEN;
+}
+
+static void shut(struct sb_window *window, u32 size)
+{
+	window->quiet_rounds = 0;
+	window->size = size;
+	window->ask_every = MIN_ASK_EVERY;
+}
+
+/* After a pause, the path may be emptier or fuller than it was. */
+void sb_window_restart(struct sb_window *window)
+{
+	if (is_opening(window))
+		shut(window, INITIAL_SIZE);
+	else
+		window->size = sb_max(window->size, INITIAL_SIZE);
+}
+
+/* A CNP has come. An open window has long rounds, and does not wait for one. */
+bool sb_window_alarm(struct sb_window *window)
+{
+	if (!is_opening(window))
+		return false;
+	shut(window, sb_max(window->size / 4, INITIAL_SIZE));
+	return true;
 }
 
 static void follow_marks(struct sb_window *window, bool marked)
@@ -67,12 +102,20 @@ void sb_window_update(struct sb_window *window, const struct sb_round *round)
 	u32 fitting;
 
 	follow_marks(window, round->marked);
-	fitting = round->in_flight - round->queued + window->allowance;
+	if (!round->quiet)
+		window->quiet_rounds = 0;
+	else if (window->limited)
+		window->quiet_rounds = sb_min(window->quiet_rounds + 1, 255);
+	/* A queue in the fabric delays everybody's short messages. */
+	fitting = round->in_flight - round->queued +
+		  (round->delayed ? MIN_ALLOWANCE : window->allowance);
 	/* Marks with no queue in sight: our minimum RTT must include one. */
 	if (round->marked && window->allowance == MIN_ALLOWANCE &&
 	    round->queued <= MIN_ALLOWANCE)
 		size = sb_max(round->in_flight - round->in_flight / 4,
 			      MIN_ALLOWANCE);
+	else if (is_opening(window))
+		size = window->limited ? 2 * size : size;
 	else if (window->limited && has_room(window, round))
 		size = sb_max(fitting, doubled(window, round));
 	else if (window->limited || round->queued > window->allowance)

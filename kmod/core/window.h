@@ -10,6 +10,7 @@
  * @ask_every: packets from one AckReq to the next
  * @allowance: packets that the stream may keep standing in queues
  * @calm_rounds: rounds since a CNP last changed @allowance
+ * @quiet_rounds: rounds since the last queue outside this host, up to 255
  * @limited: the window has held a packet back in this round
  */
 struct sb_window {
@@ -17,6 +18,7 @@ struct sb_window {
 	u16 ask_every;
 	u8 allowance;
 	u8 calm_rounds;
+	u8 quiet_rounds;
 	bool limited;
 };
 
@@ -26,6 +28,8 @@ static inline bool sb_window_on(const struct sb_window *window)
 }
 
 void sb_window_init(struct sb_window *window);
+void sb_window_restart(struct sb_window *window);
+bool sb_window_alarm(struct sb_window *window);
 void sb_window_update(struct sb_window *window, const struct sb_round *round);
 
 #endif

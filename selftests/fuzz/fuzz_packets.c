@@ -73,7 +73,7 @@ static void release(void)
 	require(qp.held_requests <= SB_REQUESTS_MAX_HELD,
 		"a hold is over its cap");
 	if (qp.held_requests)
-		check_deadline(qp.requests.deadline);
+		check_deadline(sb_requests_due(&qp.requests));
 	if (qp.held_responses)
 		check_deadline(sb_responses_deadline(&qp.responses));
 
@@ -138,6 +138,8 @@ static void receive_probe(const struct sb_probe *probe)
 static void change_setting(u8 argument)
 {
 	qp.config.mode = argument % (SEQBALANCE_MODE_BALANCE + 1);
+	qp.config.congestion_control = argument % 7;
+	qp.config.rate_cap_mbit = argument % 11 ? 0 : argument;
 	qp.requests.order.mtu = 256 << (argument / 4 % 5);
 	qp.step.timeout_ns = argument & 0x80 ? 4096U << (argument % 20) : 0;
 	sb_responses_stir(&qp.responses);
@@ -233,6 +235,7 @@ static void create_qp(void)
 {
 	memset(&qp, 0, sizeof(qp));
 	qp.config.mode = SEQBALANCE_MODE_BALANCE;
+	qp.config.congestion_control = true;
 	qp.config.port_min = 49152;
 	qp.config.port_max = 65535;
 	qp.step.now = 1000ULL * SB_MS;

@@ -45,7 +45,9 @@ void arena_create(uint32_t flow_count)
 		((size_t)options.size + PATTERN_WINDOWS) / sizeof(uint64_t) + 1;
 	size_t words = pattern_words + (size_t)flow_count * (options.depth + 1);
 	size_t buffer_bytes =
-		buffer_offset(flow_count - 1, options.depth - 1) + options.size;
+		flow_count ? buffer_offset(flow_count - 1, options.depth - 1) +
+				     options.size :
+			     0;
 	size_t rdma_bytes = options.op == OP_SEND || options.op == OP_ATOMIC ?
 				    0 :
 				    buffer_bytes;

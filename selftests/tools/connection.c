@@ -99,6 +99,20 @@ static void connection_establish(struct connection *connection)
 			 connection->flow_label);
 }
 
+static uint32_t draw_label(uint64_t *labels)
+{
+	return options.flow_label ?: 1 + random_next(labels) % MAX_DRAWN_LABEL;
+}
+
+void connection_open(struct connection *connection, const struct address *src,
+		     const struct address *dst, uint64_t *labels)
+{
+	connection->src = endpoint_plan(src);
+	connection->dst = endpoint_plan(dst);
+	connection->flow_label = draw_label(labels);
+	connection_establish(connection);
+}
+
 void connection_reconnect(struct connection *connection)
 {
 	const struct address *peer = options.reconnect.text ?
@@ -129,14 +143,9 @@ struct connection *connections_create(void)
 		struct endpoint src = endpoint_plan(&options.pairs[pair].src);
 		struct endpoint dst = endpoint_plan(&options.pairs[pair].dst);
 
-		for (uint32_t i = 0; i < options.qps_per_pair; i++) {
-			uint32_t label = options.flow_label;
-
-			if (!label)
-				label = 1 +
-					random_next(&state) % MAX_DRAWN_LABEL;
-			*next++ = (struct connection){ src, dst, label };
-		}
+		for (uint32_t i = 0; i < options.qps_per_pair; i++)
+			*next++ = (struct connection){ src, dst,
+						       draw_label(&state) };
 	}
 	for (struct connection *connection = connections; connection < next;
 	     connection++)

@@ -21,6 +21,10 @@ struct connection {
 /* Connects options.qps_per_pair of them for each address pair, in that order. */
 struct connection *connections_create(void);
 
+/* Connects one more, with a flow label drawn from the generator `labels`. */
+void connection_open(struct connection *connection, const struct address *src,
+		     const struct address *dst, uint64_t *labels);
+
 /* Resets both ends, and connects the source to a new QP. */
 void connection_reconnect(struct connection *connection);
 

@@ -131,3 +131,15 @@ struct ibv_qp *device_create_qp(struct device *device)
 
 	return must_exist(ibv_create_qp(device->pd, &init), "create a QP");
 }
+
+struct ibv_cq *device_next_cq(struct ibv_comp_channel *channel)
+{
+	struct ibv_cq *cq;
+	void *unused;
+
+	if (ibv_get_cq_event(channel, &cq, &unused))
+		err(EXIT_FAILURE, "cannot read a completion event");
+	ibv_ack_cq_events(cq, 1);
+	must_succeed(ibv_req_notify_cq(cq, 0), "arm a CQ");
+	return cq;
+}

@@ -26,5 +26,7 @@ extern struct device *devices;
 
 struct device *device_find(const struct address *address, uint8_t *gid_index);
 struct ibv_qp *device_create_qp(struct device *device);
+/* Takes a channel's next event, and returns its CQ, armed again. */
+struct ibv_cq *device_next_cq(struct ibv_comp_channel *channel);
 
 #endif

@@ -4,6 +4,7 @@
 #include <sys/signalfd.h>
 
 #include "arena.h"
+#include "replay.h"
 #include "report.h"
 #include "run.h"
 #include "util.h"
@@ -49,12 +50,15 @@ static void init_flows(struct flow *flows, uint32_t flow_count,
 int main(int argc, char **argv)
 {
 	uint32_t connection_count, per_connection, flow_count, errors;
-	int signal_fd = open_signals();
 	struct connection *connections;
 	struct flow *flows;
-	int signal;
+	int signal, signal_fd;
 
 	options_parse(argc, argv);
+	if (options.schedule)
+		exit(replay_schedule() ? EXIT_FAILURE : EXIT_SUCCESS);
+
+	signal_fd = open_signals();
 	connection_count = options.pair_count * options.qps_per_pair;
 	per_connection = options.both_ways ? 2 : 1;
 	flow_count = connection_count * per_connection;

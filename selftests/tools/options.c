@@ -13,7 +13,6 @@
 
 #include "util.h"
 
-#define EXIT_USAGE 2
 #define DEFAULT_COUNT 16
 #define DEFAULT_DEPTH 8
 #define MAX_DEPTH 4096
@@ -26,6 +25,7 @@ struct options options = {
 	.size = 64 << 10,
 	.signal_every = 1,
 	.seed = 1,
+	.lanes = 1,
 	.mtu = IBV_MTU_4096,
 	.tclass = 106,
 	.timeout = 20,
@@ -35,6 +35,7 @@ struct options options = {
 
 static const char usage[] =
 	"Usage: flows [OPTIONS] SRC,DST...\n"
+	"       flows [OPTIONS] --schedule FILE\n"
 	"Run checked RC traffic between local RoCEv2 addresses and report it as JSON.\n"
 	"\n"
 	"  --qps N            QPs per address pair (1); from about 16,000 in all,\n"
@@ -60,6 +61,11 @@ static const char usage[] =
 	"  --linger           after the report, keep the QPs until SIGTERM\n"
 	"  --ready-file F     describe the QPs in F once all are connected\n"
 	"  --reconnect ADDR   the peer after SIGUSR2 (DST)\n"
+	"\n"
+	"A schedule has a line START_US SRC DST BYTES for each WRITE, in order of time.\n"
+	"Each takes an idle QP, or a new one. --duration then abandons what is left.\n"
+	"  --lanes N          split each WRITE evenly over N QPs (1)\n"
+	"  --watch FILE       report the counter in FILE every 20 ms; may be repeated\n"
 	"\n"
 	"SIGTERM or SIGINT stops posting and waits for what is outstanding; a second one\n"
 	"gives that up. Exits with 1 on a wrong byte or failed completion, 2 on bad usage.\n"
@@ -89,6 +95,9 @@ enum option_id {
 	OPT_LINGER,
 	OPT_READY_FILE,
 	OPT_RECONNECT,
+	OPT_SCHEDULE,
+	OPT_LANES,
+	OPT_WATCH,
 	OPT_HELP,
 };
 
@@ -115,12 +124,15 @@ static const struct option long_options[] = {
 	{ "linger", no_argument, NULL, OPT_LINGER },
 	{ "ready-file", required_argument, NULL, OPT_READY_FILE },
 	{ "reconnect", required_argument, NULL, OPT_RECONNECT },
+	{ "schedule", required_argument, NULL, OPT_SCHEDULE },
+	{ "lanes", required_argument, NULL, OPT_LANES },
+	{ "watch", required_argument, NULL, OPT_WATCH },
 	{ "help", no_argument, NULL, OPT_HELP },
 	{}
 };
 
-static uint64_t parse_number(const char *name, const char *text, uint64_t min,
-			     uint64_t max)
+uint64_t options_number(const char *name, const char *text, uint64_t min,
+			uint64_t max)
 {
 	unsigned int shift = 0;
 	uint64_t value;
@@ -164,7 +176,7 @@ static enum op parse_op(const char *text)
 
 static enum ibv_mtu parse_mtu(const char *text)
 {
-	uint64_t bytes = parse_number("mtu", text, 256, 4096);
+	uint64_t bytes = options_number("mtu", text, 256, 4096);
 
 	for (enum ibv_mtu mtu = IBV_MTU_256; mtu <= IBV_MTU_4096; mtu++)
 		if (bytes == 128U << mtu)
@@ -172,7 +184,7 @@ static enum ibv_mtu parse_mtu(const char *text)
 	errx(EXIT_USAGE, "--mtu takes a power of two, not '%s'", text);
 }
 
-static struct address parse_address(const char *text)
+struct address options_address(const char *text)
 {
 	struct address address = { .text = text };
 
@@ -196,34 +208,34 @@ static struct address_pair parse_pair(char *text)
 	if (!strchr(text, ':') != !strchr(comma + 1, ':'))
 		errx(EXIT_USAGE, "%s and %s differ in IP version", text,
 		     comma + 1);
-	return (struct address_pair){ parse_address(text),
-				      parse_address(comma + 1) };
+	return (struct address_pair){ options_address(text),
+				      options_address(comma + 1) };
 }
 
 static void set_option(enum option_id id, const char *name, const char *text)
 {
 	switch (id) {
 	case OPT_QPS:
-		options.qps_per_pair = parse_number(name, text, 1, MAX_QPS);
+		options.qps_per_pair = options_number(name, text, 1, MAX_QPS);
 		break;
 	case OPT_OP:
 		options.op = parse_op(text);
 		break;
 	case OPT_SIZE:
-		options.size = parse_number(name, text, 0, MAX_SIZE);
+		options.size = options_number(name, text, 0, MAX_SIZE);
 		break;
 	case OPT_COUNT:
-		options.count = parse_number(name, text, 1, UINT64_MAX);
+		options.count = options_number(name, text, 1, UINT64_MAX);
 		break;
 	case OPT_DURATION:
 		options.duration_ns = parse_duration_ns(text);
 		break;
 	case OPT_DEPTH:
-		options.depth = parse_number(name, text, 1, MAX_DEPTH);
+		options.depth = options_number(name, text, 1, MAX_DEPTH);
 		break;
 	case OPT_GAP_US:
 		options.gap_ns =
-			parse_number(name, text, 0, UINT32_MAX) * NS_PER_US;
+			options_number(name, text, 0, UINT32_MAX) * NS_PER_US;
 		break;
 	case OPT_BOTH_WAYS:
 		options.both_ways = true;
@@ -232,32 +244,32 @@ static void set_option(enum option_id id, const char *name, const char *text)
 		options.srq = true;
 		break;
 	case OPT_SIGNAL_EVERY:
-		options.signal_every = parse_number(name, text, 1, MAX_DEPTH);
+		options.signal_every = options_number(name, text, 1, MAX_DEPTH);
 		break;
 	case OPT_RECV_DELAY_MS:
 		options.recv_delay_ns =
-			parse_number(name, text, 0, UINT32_MAX) * NS_PER_MS;
+			options_number(name, text, 0, UINT32_MAX) * NS_PER_MS;
 		break;
 	case OPT_PSN:
-		options.psn = parse_number(name, text, 0, 0xffffff);
+		options.psn = options_number(name, text, 0, 0xffffff);
 		break;
 	case OPT_FLOW_LABEL:
-		options.flow_label = parse_number(name, text, 1, 0xfffff);
+		options.flow_label = options_number(name, text, 1, 0xfffff);
 		break;
 	case OPT_SEED:
-		options.seed = parse_number(name, text, 0, UINT64_MAX);
+		options.seed = options_number(name, text, 0, UINT64_MAX);
 		break;
 	case OPT_TCLASS:
-		options.tclass = parse_number(name, text, 0, UINT8_MAX);
+		options.tclass = options_number(name, text, 0, UINT8_MAX);
 		break;
 	case OPT_MTU:
 		options.mtu = parse_mtu(text);
 		break;
 	case OPT_TIMEOUT:
-		options.timeout = parse_number(name, text, 0, 31);
+		options.timeout = options_number(name, text, 0, 31);
 		break;
 	case OPT_RETRY:
-		options.retry = parse_number(name, text, 0, 7);
+		options.retry = options_number(name, text, 0, 7);
 		break;
 	case OPT_NO_VERIFY:
 		options.verify = false;
@@ -269,7 +281,19 @@ static void set_option(enum option_id id, const char *name, const char *text)
 		options.ready_file = text;
 		break;
 	case OPT_RECONNECT:
-		options.reconnect = parse_address(text);
+		options.reconnect = options_address(text);
+		break;
+	case OPT_SCHEDULE:
+		options.schedule = text;
+		break;
+	case OPT_LANES:
+		options.lanes = options_number(name, text, 1, 64);
+		break;
+	case OPT_WATCH:
+		if (options.watched_count == MAX_WATCHED)
+			errx(EXIT_USAGE, "more than %d files to watch",
+			     MAX_WATCHED);
+		options.watched[options.watched_count++] = text;
 		break;
 	case OPT_HELP:
 		exit(fputs(usage, stdout) == EOF);
@@ -308,8 +332,12 @@ void options_parse(int argc, char **argv)
 			errx(EXIT_USAGE, "try --help");
 		set_option(id, long_options[index].name, optarg);
 	}
-	if (optind == argc)
-		errx(EXIT_USAGE, "no SRC,DST given; try --help");
+	if ((optind == argc) == !options.schedule)
+		errx(EXIT_USAGE, "give SRC,DST or a schedule; try --help");
+	if (options.schedule) {
+		options.depth = 1;
+		return;
+	}
 
 	options.pairs = xcalloc(argc - optind, sizeof(*options.pairs));
 	while (optind < argc)

@@ -6,6 +6,9 @@
 #include <stdbool.h>
 #include <stdint.h>
 
+#define EXIT_USAGE 2
+#define MAX_WATCHED 16
+
 #define NS_PER_US 1000ULL
 #define NS_PER_MS 1000000ULL
 #define NS_PER_S 1000000000ULL
@@ -54,11 +57,20 @@ struct options {
 	bool linger;
 	const char *ready_file;
 	struct address reconnect; /* no text: each pair's own DST */
+	const char *schedule;
+	uint32_t lanes;
+	const char *watched[MAX_WATCHED];
+	uint32_t watched_count;
 };
 
 /* Set by options_parse() and constant from then on. */
 extern struct options options;
 
 void options_parse(int argc, char **argv);
+
+/* These two exit with the cause if the text is wrong. */
+uint64_t options_number(const char *name, const char *text, uint64_t min,
+			uint64_t max);
+struct address options_address(const char *text);
 
 #endif

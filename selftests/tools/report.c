@@ -2,7 +2,6 @@
 /* JSON output. */
 #include "report.h"
 
-#include <json-c/json.h>
 #include <stdio.h>
 #include <sys/param.h>
 
@@ -118,6 +117,16 @@ static void add_totals(struct json_object *object, const struct totals *totals)
 	add_count(object, "errors", totals->errors);
 }
 
+void report_print(struct json_object *root)
+{
+	if (puts(json_object_to_json_string_ext(root,
+						JSON_C_TO_STRING_PLAIN)) ==
+		    EOF ||
+	    fflush(stdout))
+		err(EXIT_FAILURE, "cannot write the report");
+	json_object_put(root);
+}
+
 uint32_t report_results(const struct flow *flows, uint32_t flow_count)
 {
 	struct json_object *root = json_object_new_object();
@@ -139,12 +148,6 @@ uint32_t report_results(const struct flow *flows, uint32_t flow_count)
 	add_totals(root, &all);
 	add_real(root, "mean_flow_mbit_s", mbit_s_sum / flow_count);
 	json_object_object_add(root, "qps", qps);
-
-	if (puts(json_object_to_json_string_ext(root,
-						JSON_C_TO_STRING_PLAIN)) ==
-		    EOF ||
-	    fflush(stdout))
-		err(EXIT_FAILURE, "cannot write the report");
-	json_object_put(root);
+	report_print(root);
 	return all.errors;
 }

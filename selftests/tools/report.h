@@ -2,7 +2,12 @@
 #ifndef FLOWS_REPORT_H
 #define FLOWS_REPORT_H
 
+#include <json-c/json.h>
+
 #include "flow.h"
+
+/* Prints `root` as one line, and frees it. */
+void report_print(struct json_object *root);
 
 void report_ready(const struct flow *flows, uint32_t flow_count,
 		  const char *path);

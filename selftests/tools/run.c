@@ -6,7 +6,6 @@
 #include <signal.h>
 #include <sys/param.h>
 #include <sys/signalfd.h>
-#include <time.h>
 #include <unistd.h>
 
 #include "delay.h"
@@ -33,14 +32,6 @@ struct run {
 	uint64_t stop_ns;
 	int signal;
 };
-
-static uint64_t clock_ns(void)
-{
-	struct timespec now;
-
-	clock_gettime(CLOCK_MONOTONIC, &now);
-	return now.tv_sec * NS_PER_S + now.tv_nsec;
-}
 
 static int receiver_compare(const void *left, const void *right)
 {
@@ -121,15 +112,9 @@ static void handle_completion(struct run *run, const struct ibv_wc *wc,
 static void handle_channel(struct run *run, struct ibv_comp_channel *channel)
 {
 	struct ibv_wc batch[POLL_BATCH];
-	struct ibv_cq *cq;
+	struct ibv_cq *cq = device_next_cq(channel);
 	int polled = 0;
-	void *unused;
 	int count;
-
-	if (ibv_get_cq_event(channel, &cq, &unused))
-		err(EXIT_FAILURE, "cannot read a completion event");
-	ibv_ack_cq_events(cq, 1);
-	must_succeed(ibv_req_notify_cq(cq, 0), "arm a CQ");
 
 	/*
 	 * Anything beyond one CQ's worth came after arming and has its own
@@ -219,10 +204,8 @@ static void await_events(struct run *run)
 
 	if (due_ns != NEVER) {
 		uint64_t now_ns = clock_ns();
-		uint64_t wait_ns = due_ns - MIN(due_ns, now_ns);
 
-		timeout.tv_sec = (time_t)(wait_ns / NS_PER_S);
-		timeout.tv_nsec = (long)(wait_ns % NS_PER_S);
+		timeout = timespec_of(due_ns - MIN(due_ns, now_ns));
 	}
 	if (ppoll(run->fds, run->fd_count, due_ns == NEVER ? NULL : &timeout,
 		  NULL) < 0)

@@ -6,6 +6,9 @@
 #include <errno.h>
 #include <stdint.h>
 #include <stdlib.h>
+#include <time.h>
+
+#include "options.h"
 
 /* For calls that return NULL and set errno. */
 static inline void *must_exist(void *result, const char *action)
@@ -27,6 +30,20 @@ static inline void must_succeed(int error, const char *action)
 static inline void *xcalloc(size_t count, size_t size)
 {
 	return must_exist(calloc(count, size), "allocate memory");
+}
+
+static inline uint64_t clock_ns(void)
+{
+	struct timespec now;
+
+	clock_gettime(CLOCK_MONOTONIC, &now);
+	return now.tv_sec * NS_PER_S + now.tv_nsec;
+}
+
+static inline struct timespec timespec_of(uint64_t ns)
+{
+	return (struct timespec){ (time_t)(ns / NS_PER_S),
+				  (long)(ns % NS_PER_S) };
 }
 
 /* SplitMix64, so that a seed means the same with every C library. */

@@ -220,7 +220,7 @@ TEST(the_shipped_file_changes_nothing)
 		if (at[2] >= 'a')
 			at[1] = ' ';
 	assert_int_equal(parse(text), 0);
-	assert_int_equal(config.rule_count, 2);
+	assert_int_equal(config.rule_count, 3);
 }
 
 int main(void)

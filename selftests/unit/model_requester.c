@@ -26,9 +26,10 @@ static void send_request(struct packet *packet)
 
 static void check_hold(void)
 {
-	host_check_deadline(stream->deadline);
-	/* The second look waits for an echo instead. */
-	require(world.tail_asks || stream->steering.phase == SB_PHASE_LOOKING,
+	host_check_deadline(sb_requests_due(stream));
+	/* The second look waits for an echo instead, and a cap for the clock. */
+	require(world.tail_asks || !stream->deadline ||
+			stream->steering.phase == SB_PHASE_LOOKING,
 		"a hold waits for an answer that nobody asked for");
 	require(host->held.count <= SB_REQUESTS_MAX_HELD,
 		"a hold is over its cap");
@@ -45,6 +46,9 @@ void requester_end(struct sb_step *step)
 				 step)) {
 		struct packet packet = link_pop(&host->held);
 
+		/* A cap applies again once a retransmission has begun. */
+		if (step->outcomes & SB_KEEP_COPY && sb_pacer_on(step))
+			world.told_to_let_go = false;
 		host_act(host, step);
 		send_request(&packet);
 	}

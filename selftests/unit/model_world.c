@@ -72,8 +72,9 @@ static struct link *next_link(struct host *host)
 
 static u64 requester_timer(void)
 {
-	return sb_min(world.requester.held.count ? world.requests.deadline :
-						   NEVER,
+	return sb_min(world.requester.held.count ?
+			      sb_requests_due(&world.requests) :
+			      NEVER,
 		      sb_escape_due(&world.requests.escape) ?: NEVER);
 }
 
@@ -138,9 +139,13 @@ static void create_host(struct host *host)
 	host->sent_serial = 0;
 	host->arrived_serial = 0;
 	host->forfeited_serial = 0;
-	host->config = (struct sb_config){ .mode = SEQBALANCE_MODE_BALANCE,
-					   .port_min = 49152,
-					   .port_max = 65535 };
+	host->config =
+		(struct sb_config){ .mode = SEQBALANCE_MODE_BALANCE,
+				    .port_min = 49152,
+				    .port_max = 65535,
+				    .congestion_control = !happens(100) };
+	if (happens(150))
+		host->config.rate_cap_mbit = 1 + sometimes(1000);
 	sb_paths_init(&host->paths, random_below(&world.seed, ~0U));
 }
 

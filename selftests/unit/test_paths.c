@@ -49,7 +49,7 @@ static void echo_all(const u32 delay_ms[4])
 
 static void survey(const u32 delay_ms[4])
 {
-	assert_true(sb_paths_survey(&step, OWN_PORT, RTT_NS));
+	assert_true(sb_paths_survey(&step, OWN_PORT, RTT_NS, SB_ENDLESS));
 	echo_all(delay_ms);
 }
 
@@ -69,9 +69,10 @@ static u16 run_round(bool congested)
 	struct sb_round round = { .rtt_ns = RTT_NS,
 				  .queue_ns = congested ? 3 * SB_MS : 0,
 				  .packet_ns = SB_MS / 2,
+				  .ahead_bytes = SB_ENDLESS,
 				  .marked = congested };
 
-	sb_paths_delivered(&paths, 8, step.now);
+	sb_paths_earn(&paths, 8 * 4096);
 	return sb_policy_round(&policy, &round, &step);
 }
 
@@ -122,7 +123,7 @@ TEST(probes_stay_inside_the_port_range)
 
 	config.port_min = 60000;
 	config.port_max = 60002;
-	assert_true(sb_paths_survey(&step, 60000, RTT_NS));
+	assert_true(sb_paths_survey(&step, 60000, RTT_NS, SB_ENDLESS));
 	assert_in_range(step.probe_count, 2, 3);
 	for (i = 0; i < step.probe_count; i++)
 		assert_in_range(step.probes[i].port, 60000, 60002);
@@ -132,12 +133,12 @@ TEST(probes_are_paid_for_by_traffic)
 {
 	u32 surveys = 0;
 
-	while (sb_paths_survey(&step, OWN_PORT, RTT_NS)) {
+	while (sb_paths_survey(&step, OWN_PORT, RTT_NS, SB_ENDLESS)) {
 		echo_all((u32[]){ 0, 0, 0, 0 });
-		assert_in_range(++surveys, 1, 10);
+		assert_in_range(++surveys, 1, 12);
 	}
-	sb_paths_delivered(&paths, 1000, step.now);
-	assert_true(sb_paths_survey(&step, OWN_PORT, RTT_NS));
+	sb_paths_earn(&paths, 1000 * 4096);
+	assert_true(sb_paths_survey(&step, OWN_PORT, RTT_NS, SB_ENDLESS));
 }
 
 TEST(a_quiet_stream_neither_probes_nor_moves)

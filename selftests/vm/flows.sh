@@ -20,6 +20,15 @@ stops_on_signal() {
 	expect_report ".bytes > 0 and .seconds < $WAIT_LIMIT_S" = true
 }
 
+replays_schedule() {
+	printf '%s\r\n' "0 ${IPV4_PAIR/,/ } 100000" '' "0 ${IPV4_PAIR/,/  } 1" \
+		"30000 10.0.1.2 10.0.0.2 4097" >"$SCRATCH/schedule"
+	transfer --schedule "$SCRATCH/schedule" --lanes 3 \
+		--watch /sys/class/net/h0/statistics/tx_bytes
+	expect_report '.corrupt, (.fct_us | map(numbers) | length)' = $'0\n3'
+	expect_report '.watched | .[-1][0] > 30000 and .[-1][1] - .[0][1] > 100000' = true
+}
+
 fails_on_dead_link() {
 	ip -n leaf1 link set p1 down
 	expect_failure flows --timeout 8 --retry 1 "$IPV4_PAIR" >"$SCRATCH/report.json"
@@ -31,5 +40,6 @@ add_case "mixed two-way traffic through SRQs" \
 	--op mixed --both-ways --srq --qps 3 --signal-every 3 --size 4097 "$IPV6_PAIR"
 add_case "empty messages" moves_bytes $((4 * 8)) --op mixed --size 0 "$IPV4_PAIR"
 add_case "SIGTERM ends a run cleanly" stops_on_signal
+add_case "a schedule is replayed in lanes" replays_schedule
 add_case "a failed completion is named and fails the run" fails_on_dead_link
 run_cases fabric_up wide spines=1

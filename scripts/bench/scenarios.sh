@@ -1,15 +1,15 @@
 #!/bin/bash
 # SPDX-License-Identifier: GPL-2.0 OR BSD-2-Clause
 #
-# Usage: scripts/bench.sh [permutation|wide|futile|bare|scale|stall]...
+# Usage: scripts/bench/scenarios.sh [wide|futile|bare|scale|stall]...
 #
 # Measures the module against stock rxe in the same guest, on the clock that
 # counts instructions. The programs must be built: use "make bench".
 
 set -euo pipefail
-. "$(dirname "$0")/lib.sh"
+. "$(dirname "$0")/../lib.sh"
 
-BENCHMARKS=(permutation wide futile bare scale stall)
+BENCHMARKS=(wide futile bare scale stall)
 PAIR=10.0.0.2,10.0.1.2
 
 (($#)) || set -- "${BENCHMARKS[@]}"
@@ -17,7 +17,7 @@ for name; do
 	[[ " ${BENCHMARKS[*]} " == *" $name "* ]] || die "$(usage)"
 done
 if [[ -z ${SEQBALANCE_GUEST-} ]]; then
-	exec "$ROOT/scripts/vm" --timeout 1800 --memory 4096 -- scripts/bench.sh "$@"
+	exec "$ROOT/scripts/vm" --timeout 1800 --memory 4096 -- scripts/bench/scenarios.sh "$@"
 fi
 . scripts/fabric.sh
 . scripts/break-paths.sh
@@ -54,12 +54,6 @@ over_seeds() {
 		fabric_seed "$seed"
 		compare "$1/$seed" "$seed" "${@:3}"
 	done | summarise
-}
-
-permutation() {
-	fabric_up permutation
-	over_seeds permutation 12 --size 8M --count 1 10.0.0.2,10.0.4.2 \
-		10.0.1.2,10.0.5.2 10.0.2.2,10.0.6.2 10.0.3.2,10.0.7.2
 }
 
 wide() {

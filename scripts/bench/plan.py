@@ -1,0 +1,140 @@
+# SPDX-License-Identifier: GPL-2.0 OR BSD-2-Clause
+"""The schemes, fabrics and work, and which of them are run together."""
+
+from collections.abc import Callable
+from dataclasses import dataclass
+from functools import cache
+
+import workloads
+from workloads import Flow
+
+HOST_MBIT = 100
+
+
+@dataclass(frozen=True)
+class Scheme:
+    name: str
+    title: str
+    module: str | None = None  # its parameters, or None for stock rxe
+    lanes: int = 1
+    ideal: bool = False
+    reorders: bool = False
+
+
+@dataclass(frozen=True)
+class Fabric:
+    name: str
+    arguments: str = ""
+    mbit: int = 400  # from leaf to leaf
+
+
+@dataclass(frozen=True)
+class Work:
+    """Either a fixed `pattern`, or `count` flows of `sizes` at a `load`."""
+
+    name: str
+    hosts: int  # on each leaf
+    pattern: Callable[[int], list[Flow]] | None = None
+    sizes: workloads.Sizes = ()
+    count: int = 0
+    load: int = 0
+    arguments: str = ""
+    # Of the QPs: the shortest, 4.096 us * 2^N, that is twice what a full buffer takes.
+    timeout: int = 18
+
+
+@dataclass(frozen=True)
+class Cell:
+    work: Work
+    fabric: Fabric
+    seeds: int
+
+    @property
+    def name(self) -> str:
+        return f"{self.work.name}.{self.fabric.name}"
+
+
+@dataclass(frozen=True)
+class Run:
+    cell: Cell
+    scheme: Scheme
+    seed: int
+
+    @property
+    def name(self) -> str:
+        return f"{self.cell.name}.{self.scheme.name}.{self.seed}"
+
+
+SCHEMES = (
+    Scheme("ecmp", "Stock ECMP"),
+    Scheme("ecmp-cc", "ECMP with our congestion control", "test_stay=1"),
+    Scheme("four-qps", "Four static QPs", lanes=4),
+    Scheme("plb", "PLB's rule", "test_plb=1"),
+    Scheme("spray", "Spraying", "congestion_control=0 test_move_every=1 "
+           "test_skip_drain=1 test_stay=1", reorders=True),
+    Scheme("seqbalance", "SeqBalance", ""),
+    Scheme("ideal", "Ideal fabric", ideal=True),
+    Scheme("ideal-cc", "Ideal with our congestion control", "test_stay=1",
+           ideal=True),
+)
+
+EVEN = Fabric("even")
+UNEVEN = (
+    Fabric("slow-spine", "spine_mbit=100,100,100,25", 325),
+    Fabric("delays", "delays_ms=0,2,5,0"),
+    Fabric("spine-down", "down=1", 300),
+    Fabric("three-tier", "tiers=3"),
+)
+
+PERMUTATION = Work("permutation", 4, workloads.permutation)
+RING = Work("ring", 4, workloads.ring)
+ALL_TO_ALL = Work("all-to-all", 4, workloads.all_to_all)
+INCAST = Work("incast", 8, workloads.incast, arguments="buffer_kb=400", timeout=14)
+LOADS = (30, 50, 70)
+DISTRIBUTIONS = {
+    "alistorage": (workloads.ALISTORAGE, 4000),
+    "solar": (workloads.SOLAR, 1000),
+    "websearch": (workloads.WEBSEARCH, 60),
+}
+
+
+def at_load(distribution: str, load: int) -> Work:
+    sizes, count = DISTRIBUTIONS[distribution]
+    return Work(f"{distribution}-{load}", 8, sizes=sizes, count=count, load=load)
+
+
+def full() -> list[Cell]:
+    headline = at_load("alistorage", 70)
+    return [
+        Cell(PERMUTATION, EVEN, 12),
+        *(Cell(PERMUTATION, fabric, 12 if fabric.name == "delays" else 3)
+          for fabric in UNEVEN),
+        *(Cell(work, EVEN, 3) for work in (RING, ALL_TO_ALL, INCAST)),
+        *(Cell(work, EVEN, 4 if work == headline else 2)
+          for name in DISTRIBUTIONS for load in LOADS
+          if (work := at_load(name, load))),
+        *(Cell(headline, fabric, 2) for fabric in UNEVEN),
+    ]
+
+
+def quick() -> list[Cell]:
+    return [Cell(PERMUTATION, EVEN, 3), Cell(INCAST, EVEN, 1),
+            *(Cell(at_load("alistorage", load), EVEN, 1) for load in (30, 70))]
+
+
+@cache
+def flows_of(cell: Cell, seed: int) -> list[Flow]:
+    work = cell.work
+    if work.pattern:
+        return work.pattern(work.hosts)
+    return workloads.poisson(work.sizes, work.count, cell.fabric.mbit * work.load / 100,
+                             work.hosts, seed)
+
+
+def deadline_s(cell: Cell, seed: int) -> float:
+    """Past the last start, time for all the bytes to cross one host's link twice."""
+    flows = flows_of(cell, seed)
+    size = sum(flow.size for flow in flows)
+    if cell.work.pattern:
+        return 2 * 8 * size / HOST_MBIT / 1e6 + 4
+    return (flows[-1].start_us + 8 * size / HOST_MBIT) / 1e6 + 4

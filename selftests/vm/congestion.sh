@@ -1,0 +1,114 @@
+#!/bin/bash
+# SPDX-License-Identifier: GPL-2.0 OR BSD-2-Clause
+#
+# Congestion control at a last hop, which no move can cure, and rate caps. The
+# guest's clock counts instructions, so a cap's rate does not depend on the host.
+
+# shellcheck source=selftests/vm/lib.sh
+. "${0%/*}/lib.sh"
+
+# Hosts 0 to 3 are on one leaf, and 4 on the other.
+SENDERS=(10.0.{0,1,2,3}.2,10.0.4.2)
+READERS=(10.0.4.2,10.0.{0,1,2,3}.2)
+PAIR=${SENDERS[0]}
+# Four such QPs have more under way than the last hop's buffer holds.
+INCAST=(--size 32K --count 16 --depth 8 --timeout 16)
+
+# incast FLOWS_ARGUMENT...: sets drops.
+incast() {
+	local before
+
+	before=$(fabric_drops)
+	transfer "${INCAST[@]}" "$@"
+	drops=$(($(fabric_drops) - before))
+}
+
+overflows() {
+	"$@"
+	incast "${SENDERS[@]}"
+	expect drops "$drops" -gt 0
+}
+
+# The first QP to finish must not be far ahead of the last.
+shares_without_loss() {
+	incast "$@"
+	expect drops "$drops" -eq 0
+	expect_disorder -eq 0
+	expect_report '[.qps[].seconds] | min / max > 0.7' = true
+}
+
+writes_share() {
+	load_module
+	shares_without_loss "${SENDERS[@]}"
+}
+
+reads_share() {
+	load_module
+	shares_without_loss --op read "${READERS[@]}"
+}
+
+stock_receiver() {
+	load_module
+	seqbalance dev set r4 mode off
+	shares_without_loss "${SENDERS[@]}"
+	expect_zero_counters np_cnp_sent echoes_received
+}
+
+# keeps_to MBIT FLOWS_ARGUMENT...
+keeps_to() {
+	transfer --size 16K --timeout 14 "${@:2}"
+	expect_report ".qps[0].mbit_s | . > 0.9 * $1 and . < 1.1 * $1" = true
+	expect_disorder -eq 0
+	expect_zero_counters holds_expired probes_sent
+}
+
+cap_holds() {
+	load_module rate_cap_mbit="$1"
+	keeps_to "$@" "$PAIR"
+}
+
+rule_caps_its_own() {
+	load_module
+	seqbalance apply /dev/stdin <<<'rule dst 10.0.4.2 rate_cap_mbit 10'
+	keeps_to 10 --count 32 "$PAIR" 10.0.1.2,10.0.2.2
+	expect_report '.qps[1].mbit_s > 20' = true
+}
+
+# shows_rate LOW_KBIT HIGH_KBIT
+shows_rate() {
+	read -rt 0.3 -u "$silence" || true
+	[[ $(seqbalance -j qp show link r0) =~ \"rate_kbit\":([0-9]+) ]] &&
+		((BASH_REMATCH[1] >= $1 && BASH_REMATCH[1] <= $2))
+}
+
+one_qp_is_capped() {
+	local qp
+
+	load_module rate_cap_mbit=4
+	start_transfer --size 16K --duration 10000 "$PAIR"
+	wait_until shows_rate 3600 4400
+	qp=(link r0 lqpn "$(jq '.qps[0].qpn' "$SCRATCH/ready.json")")
+	[[ $(seqbalance qp show link r0) == *' rate '[34].?'Mbit/s window '[0-9]* ]]
+
+	expect_failure seqbalance qp set "${qp[@]}" rate_cap_mbit 1000001
+	[[ $(seqbalance qp set "${qp[@]}" rate_cap_mbit 8) == *' rate_cap_mbit 8' ]]
+	[[ $(seqbalance qp set "${qp[@]}" cnp_dscp 1) == *' rate_cap_mbit 8' ]]
+	wait_until shows_rate 7200 8800
+	[[ $(seqbalance qp set "${qp[@]}") == *' rate_cap_mbit 4' ]]
+	wait_until shows_rate 3600 4400
+	stop_transfer
+	expect_disorder -eq 0
+}
+
+add_case "stock rxe overflows a last hop" overflows unload_module
+add_case "so does the module with congestion control off" \
+	overflows load_module congestion_control=off
+add_case "with it on, WRITEs share the hop and lose nothing" writes_share
+add_case "so do READs" reads_share
+add_case "so do WRITEs to a stock peer" stock_receiver
+add_case "a cap holds for WRITEs" cap_holds 20 --count 32
+add_case "a cap holds for READs" cap_holds 20 --count 32 --op read
+add_case "the lowest cap causes no timeout" cap_holds 1 --count 8
+add_case "a rule caps only the QPs that it matches" rule_caps_its_own
+add_case "one QP takes a cap of its own, and shows its rate" one_qp_is_capped
+run_cases fabric_up permutation spines=1 spine_mbit=400 buffer_kb=400

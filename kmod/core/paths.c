@@ -147,9 +147,9 @@ u32 sb_paths_random(struct sb_paths *paths, u32 bound)
 	return ((u64)(value ^ (value >> 16)) * bound) >> 32;
 }
 
-static bool in_range(const struct sb_config *config, u16 port)
+bool sb_paths_in_range(const struct sb_step *step, u16 port)
 {
-	return port >= config->port_min && port <= config->port_max;
+	return port >= step->config->port_min && port <= step->config->port_max;
 }
 
 /* Returns `other_than` only if the range holds no other port. */
@@ -241,6 +241,7 @@ void sb_paths_bury(struct sb_paths *paths, u16 port, u64 now)
 				  .probed_at = now,
 				  .dead = true };
 	paths->death_at = now;
+	paths->nearest.port = 0;
 }
 
 /* The path that has died may still pass small packets. */
@@ -291,9 +292,9 @@ bool sb_paths_survey(struct sb_step *step, u16 own_port, u32 rtt_ns,
 		struct sb_path *slot =
 			&paths->slots[paths->cursor++ % SB_PATHS];
 
-		if (!in_range(step->config, slot->port))
+		if (!sb_paths_in_range(step, slot->port))
 			replace(step, slot);
-		if (in_range(step->config, slot->port) &&
+		if (sb_paths_in_range(step, slot->port) &&
 		    slot->port != own_port)
 			sb_step_probe(step, slot->port);
 	}
@@ -402,7 +403,7 @@ struct sb_path *sb_paths_pick(struct sb_step *step, const struct sb_wish *wish)
 		u32 queue_ns;
 		u64 cost;
 
-		if (!in_range(step->config, slot->port) ||
+		if (!sb_paths_in_range(step, slot->port) ||
 		    !sb_path_fresh(slot, step->now, wish->rtt_ns) ||
 		    !is_comparable(slot, wish))
 			continue;

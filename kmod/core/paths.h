@@ -5,6 +5,7 @@
 #include <uapi/linux/seqbalance.h>
 
 #include "link.h"
+#include "nearest.h"
 
 /* With four spines, 16 random ports miss a given one once in 100 tables. */
 #define SB_PATHS 16
@@ -64,6 +65,7 @@ struct sb_echo {
 /**
  * struct sb_paths - the congestion table of one address pair
  * @slots: candidate ports
+ * @nearest: the port for short messages
  * @surveyed_at: when the candidates were last probed
  * @echoed_at: when the peer last answered a probe, or 0
  * @cnp_at: when it last sent a CNP, or 0
@@ -85,6 +87,7 @@ struct sb_echo {
  */
 struct sb_paths {
 	struct sb_path slots[SB_PATHS];
+	struct sb_nearest nearest;
 	u64 surveyed_at;
 	u64 echoed_at;
 	u64 cnp_at;
@@ -144,6 +147,7 @@ u32 sb_path_distance_ns(const struct sb_path *path,
 
 enum seqbalance_feedback sb_paths_feedback(const struct sb_paths *paths);
 void sb_paths_init(struct sb_paths *paths, u32 seed);
+bool sb_paths_in_range(const struct sb_step *step, u16 port);
 u32 sb_paths_random(struct sb_paths *paths, u32 bound);
 u16 sb_paths_random_port(struct sb_step *step, u16 other_than);
 struct sb_path *sb_paths_find(struct sb_paths *paths, u16 port);

@@ -48,6 +48,7 @@ void sb_policy_moved(struct sb_policy *policy, u16 port, struct sb_step *step)
 {
 	struct sb_path *slot = sb_paths_find(step->paths, port);
 
+	sb_nearest_forget(&step->paths->nearest, policy->own.port);
 	policy->own = slot ? *slot : (struct sb_path){ .port = port };
 	policy->strikes = 0;
 	policy->calm = 0;
@@ -264,14 +265,28 @@ enum seqbalance_status sb_policy_status(const struct sb_policy *policy,
 	return policy->verdict;
 }
 
+static u16 choose_nearest(struct sb_policy *policy, u32 min_rtt_ns,
+			  struct sb_step *step)
+{
+	u16 port =
+		sb_nearest_port(&step->paths->nearest, min_rtt_ns, step->now);
+
+	policy->evidence = SEQBALANCE_REASON_DELAY;
+	return sb_paths_in_range(step, port) ? port : 0;
+}
+
 /* A stream with nothing under way is about to send. Returns a port, or 0. */
-u16 sb_policy_idle(struct sb_policy *policy, bool latency, struct sb_step *step)
+u16 sb_policy_idle(struct sb_policy *policy, bool latency, u32 min_rtt_ns,
+		   struct sb_step *step)
 {
 	struct sb_wish wish = wish_of(policy, latency);
 	struct sb_path *target;
 
-	if (!policy->strikes || step->now < policy->not_before ||
-	    !sb_path_fresh(&policy->own, step->now, policy->rtt_ns) ||
+	if (step->now < policy->not_before || step->stays)
+		return 0;
+	if (!policy->strikes)
+		return latency ? choose_nearest(policy, min_rtt_ns, step) : 0;
+	if (!sb_path_fresh(&policy->own, step->now, policy->rtt_ns) ||
 	    !probe_agrees(policy))
 		return 0;
 

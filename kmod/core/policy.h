@@ -46,7 +46,7 @@ struct sb_policy {
 
 u16 sb_policy_round(struct sb_policy *policy, const struct sb_round *round,
 		    struct sb_step *step);
-u16 sb_policy_idle(struct sb_policy *policy, bool latency,
+u16 sb_policy_idle(struct sb_policy *policy, bool latency, u32 min_rtt_ns,
 		   struct sb_step *step);
 bool sb_policy_wants_second_look(const struct sb_policy *policy,
 				 const struct sb_step *step);

@@ -20,6 +20,7 @@
 /* With this many packets of several messages posted, more will follow. */
 #define PIPELINE_PACKETS 32
 #define PAUSE_RTTS 4
+#define SHORT_WRITE_BYTES (32 << 10)
 /* With no window, ACKs are only for timing. */
 #define UNWINDOWED_ASK_EVERY 16
 /* The longest wait that an RNR NAK can ask for is 655 ms. */
@@ -129,6 +130,14 @@ static bool aim_by_choice(struct sb_steering *steering, u16 port)
 	return sb_steering_aim(steering, port, steering->policy.evidence);
 }
 
+/* Only a WRITE tells its length in advance. */
+static bool is_short(const struct sb_request *request)
+{
+	return !request->opens_long ||
+	       (request->write_bytes &&
+		request->write_bytes <= SHORT_WRITE_BYTES);
+}
+
 /* Moves that begin when a packet is about to leave. */
 static void steer(struct sb_requests *stream, const struct sb_request *request,
 		  struct sb_step *step)
@@ -143,8 +152,8 @@ static void steer(struct sb_requests *stream, const struct sb_request *request,
 	    (stream->order.drained && sb_step_balancing(step) &&
 	     sb_steering_free(steering) &&
 	     aim_by_choice(steering,
-			   sb_policy_idle(&steering->policy,
-					  !request->opens_long, step))))
+			   sb_policy_idle(&steering->policy, is_short(request),
+					  stream->sense.min_rtt_ns, step))))
 		start_move(stream, step);
 }
 
@@ -331,6 +340,8 @@ static void finish_round(struct sb_requests *stream, struct sb_round *round,
 	stream->marked = false;
 	step->round = round->marked || round->delayed ? SB_ROUND_CONGESTED :
 							SB_ROUND_CALM;
+	sb_nearest_sample(&step->paths->nearest, stream->steering.port,
+			  round->rtt_ns, step->now);
 	sb_window_update(&stream->window, round);
 	if (!sb_steering_free(&stream->steering) ||
 	    step->config->mode == SEQBALANCE_MODE_OFF)

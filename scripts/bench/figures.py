@@ -77,6 +77,7 @@ def load(run: plan.Run, folder: Path) -> Result:
         "imbalance": imbalance(report["watched"]),
         "moves": sum(counters.get(f"moves_{how}", 0) for how in ("idle", "drained", "forced")),
         "disorder": counters["disorder"],
+        "out_of_sequence": counters["out_of_sequence"],
         "unfinished": report["fct_us"].count(None),
         "corrupt": report["corrupt"],
         "control_percent": 100 * control / (size + HEADER_BYTES * packets),

@@ -35,6 +35,7 @@ print_counters() {
 	local file
 
 	echo "disorder $(($(fabric_disorder) - disorder))"
+	echo "out_of_sequence $(($(fabric_counter out_of_seq_request) - early))"
 	for file in /sys/module/seqbalance/counters/*; do
 		[[ ! -e $file ]] || echo "${file##*/} $(<"$file")"
 	done
@@ -51,6 +52,7 @@ while IFS='|' read -r result seed parameters arguments; do
 	read -ra parameters <<<"$parameters"
 	load "${parameters[@]}"
 	disorder=$(fabric_disorder)
+	early=$(fabric_counter out_of_seq_request)
 	# A scheme that loses a QP or runs out of time has a result too.
 	flows --seed "$seed" "${watches[@]}" "${arguments[@]}" >/tmp/report </dev/null ||
 		{ [[ -s /tmp/report ]] && sleep 2; }

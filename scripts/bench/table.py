@@ -14,7 +14,8 @@ COLUMNS = (
     ("Large FCT", "large_mean_fct_ms", ".0f"), ("p99", "large_p99_fct_ms", ".0f"),
     ("Slowdown", "mean_slowdown", ".1f"), ("p99", "p99_slowdown", ".1f"),
     ("Imbalance", "imbalance", ".2f"), ("Moves", "moves", ".0f"),
-    ("Disorder", "disorder", ".0f"), ("Unfinished", "unfinished", ".0f"),
+    ("Disorder", "disorder", ".1f"), ("Out of sequence", "out_of_sequence", ".0f"),
+    ("Unfinished", "unfinished", ".0f"),
     ("Control, %", "control_percent", ".2f"),
     ("Instructions", "instructions_per_packet", ".0f"),
 )

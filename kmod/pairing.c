@@ -116,6 +116,8 @@ static void deliver_news(struct question *question, struct sb_peer *peer,
 		return;
 
 	sb_hold_begin(qp, &step);
+	/* This may be READ data, of which the rest has passed unseen. */
+	qp->requests.reads.state = SB_READING_UNKNOWN;
 	sb_requests_answer(&qp->requests, SB_ANSWER_ACK, lower_32_bits(ack),
 			   upper_32_bits(ack), &step);
 	sb_hold_end(qp, &step);

@@ -249,9 +249,6 @@ void sb_qp_pair(struct sb_qp *qp, u32 qpn, const struct ib_qp_attr *attr,
 {
 	spin_lock_bh(&qp->lock);
 	if (!qp->retired && (!qp->local.qpn || qp->local.qpn == qpn)) {
-		/* READ data may have passed unseen. */
-		if (!qp->local.qpn)
-			qp->requests.reads.state = SB_READING_UNKNOWN;
 		WRITE_ONCE(qp->local.qpn, qpn);
 		name_claim(&by_local, &qp->local);
 		put_pid(qp->owner.pid);

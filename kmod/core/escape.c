@@ -154,7 +154,7 @@ static void guess(struct sb_escape *escape, u16 own_port,
 }
 
 struct sb_verdict sb_escape_tick(struct sb_escape *escape, u16 own_port,
-				 bool after_loss, struct sb_step *step)
+				 struct sb_step *step)
 {
 	u64 plausible_until = escape->quiet_since +
 			      (u64)CHECK_AFTER_RTTS * step->paths->slow_rtt_ns;
@@ -178,7 +178,6 @@ struct sb_verdict sb_escape_tick(struct sb_escape *escape, u16 own_port,
 				 CHECK_AFTER_MIN_NS, CHECK_INTERVAL_MAX_NS);
 		return verdict;
 	}
-	escape->large |= after_loss;
 	check(own_port, escape->large, step);
 	schedule_check(escape, step->now);
 	if (!step->paths->echoed_at && escape->checks > QUICK_CHECKS)

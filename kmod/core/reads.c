@@ -12,18 +12,18 @@
 
 #define METERED_PACKETS 16
 
-/* rxe ignores READ data after a gap, so that is no progress. */
+/* rxe ignores all responses after a gap in READ data, so that is no progress. */
 bool sb_reads_gap(const struct sb_reads *reads, const struct sb_order *order,
 		  enum sb_answer answer, u32 psn)
 {
-	if ((answer != SB_ANSWER_READ_MIDDLE &&
-	     answer != SB_ANSWER_READ_LAST) ||
-	    reads->state == SB_READING_UNKNOWN ||
-	    sb_psn_diff(psn, order->acked) < 0 ||
+	if (sb_psn_diff(psn, order->acked) < 0 ||
 	    sb_psn_diff(psn, order->unused) >= 0)
 		return false;
-	return reads->state == SB_READING_BETWEEN ||
-	       sb_psn_diff(psn, reads->next) > 0;
+	if (reads->state == SB_READING_WITHIN)
+		return sb_psn_diff(psn, reads->next) > 0;
+	return reads->state == SB_READING_BETWEEN &&
+	       (answer == SB_ANSWER_READ_MIDDLE ||
+		answer == SB_ANSWER_READ_LAST);
 }
 
 /* A response has made progress. */

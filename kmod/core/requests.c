@@ -310,7 +310,10 @@ bool sb_requests_admit(struct sb_requests *stream, struct sb_request *request,
 	if (rewind) {
 		stream->open =
 			stream->silent_ns >= longest_silence_ns(stream, step);
-		sb_reads_expect(&stream->reads, request->psn);
+		if (request->read_bytes)
+			sb_reads_expect(&stream->reads, request->psn);
+		else
+			stream->reads.state = SB_READING_BETWEEN;
 		step->outcomes |= SB_KEEP_COPY;
 		if (stream->escape.quiet_since > step->now)
 			watch(stream, step);
@@ -498,8 +501,7 @@ void sb_requests_tick(struct sb_requests *stream, struct sb_step *step)
 		return;
 	}
 
-	verdict = sb_escape_tick(&stream->escape, steering->port,
-				 stream->recovering, step);
+	verdict = sb_escape_tick(&stream->escape, steering->port, step);
 	if (verdict.port || verdict.echo_port) {
 		/* A second failure may follow at once, but not a third. */
 		if (!stream->recovering)

@@ -116,6 +116,12 @@ static bool link_is_the_limit(const struct sb_sense *sense, u64 now)
 	return sb_elapsed(now, sense->marked_at) < MARK_MEMORY_NS;
 }
 
+/* Our own queue is read once, and a long one is only roughly that long. */
+static u32 explained_by_host(const struct sb_sense *sense)
+{
+	return sense->host_queue + sense->host_queue / 8;
+}
+
 static bool queue_is_in_fabric(const struct sb_sense *sense,
 			       const struct sb_order *order,
 			       const struct sb_step *step,
@@ -128,7 +134,7 @@ static bool queue_is_in_fabric(const struct sb_sense *sense,
 	    round->batch >= SB_RXE_WINDOW)
 		return false;
 	if (round->queued >=
-	    sense->host_queue + QUEUED_PACKETS + round->batch / 2)
+	    explained_by_host(sense) + QUEUED_PACKETS + round->batch / 2)
 		return true;
 	if (round->queue_ns < BATCH_NS || step->host_queue)
 		return false;
@@ -141,9 +147,8 @@ static bool queue_is_in_fabric(const struct sb_sense *sense,
 static bool is_quiet(const struct sb_sense *sense, const struct sb_step *step,
 		     const struct sb_round *round)
 {
-	u32 explained = sense->host_queue + sense->host_queue / 8;
-
-	return !sense->is_read && round->queued < explained + QUEUED_PACKETS &&
+	return !sense->is_read &&
+	       round->queued < explained_by_host(sense) + QUEUED_PACKETS &&
 	       sb_elapsed(step->now, step->paths->queued_at) >= QUEUE_MEMORY_NS;
 }
 

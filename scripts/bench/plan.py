@@ -2,7 +2,7 @@
 """The schemes, fabrics and work, and which of them are run together."""
 
 from collections.abc import Callable
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from functools import cache
 
 import workloads
@@ -91,10 +91,11 @@ RING = Work("ring", 4, workloads.ring)
 ALL_TO_ALL = Work("all-to-all", 4, workloads.all_to_all)
 INCAST = Work("incast", 8, workloads.incast, arguments="buffer_kb=400", timeout=14)
 LOADS = (30, 50, 70)
+# With the flows in a run, which set how long it takes.
 DISTRIBUTIONS = {
-    "alistorage": (workloads.ALISTORAGE, 4000),
+    "alistorage": (workloads.ALISTORAGE, 1000),
     "solar": (workloads.SOLAR, 1000),
-    "websearch": (workloads.WEBSEARCH, 60),
+    "websearch": (workloads.WEBSEARCH, 40),
 }
 
 
@@ -104,22 +105,28 @@ def at_load(distribution: str, load: int) -> Work:
 
 
 def full() -> list[Cell]:
-    headline = at_load("alistorage", 70)
+    busy = at_load("alistorage", 70)
+    loaded = [at_load(name, load) for name in DISTRIBUTIONS for load in LOADS]
     return [
         Cell(PERMUTATION, EVEN, 12),
         *(Cell(PERMUTATION, fabric, 12 if fabric.name == "delays" else 3)
           for fabric in UNEVEN),
-        *(Cell(work, EVEN, 3) for work in (RING, ALL_TO_ALL, INCAST)),
-        *(Cell(work, EVEN, 4 if work == headline else 2)
-          for name in DISTRIBUTIONS for load in LOADS
-          if (work := at_load(name, load))),
-        *(Cell(headline, fabric, 2) for fabric in UNEVEN),
+        *(Cell(work, EVEN, 2) for work in (RING, ALL_TO_ALL, INCAST)),
+        *(Cell(replace(work, count=4000), EVEN, 3) if work == busy else Cell(work, EVEN, 2)
+          for work in loaded),
+        *(Cell(busy, fabric, 2) for fabric in UNEVEN),
     ]
 
 
 def quick() -> list[Cell]:
     return [Cell(PERMUTATION, EVEN, 3), Cell(INCAST, EVEN, 1),
-            *(Cell(at_load("alistorage", load), EVEN, 1) for load in (30, 70))]
+            *(Cell(at_load("alistorage", load), EVEN, 1) for load in LOADS)]
+
+
+def runs_of(cell: Cell, scheme: Scheme, first_seed: int) -> list[Run]:
+    """With one spine and fixed work, a seed changes nothing."""
+    seeds = 1 if scheme.ideal and cell.work.pattern else cell.seeds
+    return [Run(cell, scheme, first_seed + i) for i in range(seeds)]
 
 
 @cache
@@ -132,9 +139,7 @@ def flows_of(cell: Cell, seed: int) -> list[Flow]:
 
 
 def deadline_s(cell: Cell, seed: int) -> float:
-    """Past the last start, time for all the bytes to cross one host's link twice."""
+    """Time for all the bytes to cross one host's link, and for a few timeouts."""
     flows = flows_of(cell, seed)
     size = sum(flow.size for flow in flows)
-    if cell.work.pattern:
-        return 2 * 8 * size / HOST_MBIT / 1e6 + 4
     return (flows[-1].start_us + 8 * size / HOST_MBIT) / 1e6 + 4

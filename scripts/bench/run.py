@@ -114,8 +114,8 @@ def main() -> None:
         sys.exit(f"run.py: the cells are {', '.join(cell.name for cell in plan.full())}")
     schemes = [scheme for scheme in plan.SCHEMES
                if scheme.name in (arguments.scheme or [scheme.name])]
-    runs = [plan.Run(cell, scheme, arguments.first_seed + i)
-            for cell in cells for i in range(cell.seeds) for scheme in schemes]
+    runs = [run for cell in cells for scheme in schemes
+            for run in plan.runs_of(cell, scheme, arguments.first_seed)]
 
     folder = arguments.out.resolve() / "runs"
     if folder.exists() and not arguments.resume:

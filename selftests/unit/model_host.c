@@ -4,7 +4,11 @@
 
 struct sb_step host_begin(struct host *host)
 {
+	/* Only a rate cap depends on knowing it. */
+	u32 timeout_ns = host->config.rate_cap_mbit ? world.rxe.timeout_ns : 0;
+
 	return (struct sb_step){ .now = world.now,
+				 .timeout_ns = timeout_ns,
 				 .config = &host->config,
 				 .paths = &host->paths };
 }

@@ -141,6 +141,53 @@ TEST(probes_are_paid_for_by_traffic)
 	assert_true(sb_paths_survey(&step, OWN_PORT, RTT_NS, SB_ENDLESS));
 }
 
+TEST(a_short_flow_gets_few_probes)
+{
+	u32 probes = 0;
+
+	while (sb_paths_survey(&step, OWN_PORT, RTT_NS, 100000)) {
+		probes += step.probe_count;
+		echo_all((u32[]){ 0, 0, 0, 0 });
+	}
+	assert_in_range(probes, 7, 20);
+}
+
+TEST(short_messages_follow_a_sibling_to_a_nearer_port)
+{
+	sb_nearest_sample(&paths.nearest, 50000, SB_MS, step.now);
+	sb_nearest_sample(&paths.nearest, 50001, 5 * SB_MS, step.now);
+	assert_int_equal(sb_policy_idle(&policy, true, RTT_NS, &step), 50000);
+	assert_int_equal(sb_policy_idle(&policy, false, RTT_NS, &step), 0);
+	assert_int_equal(sb_policy_idle(&policy, true, 2 * SB_MS, &step), 0);
+	assert_int_equal(step.probe_count, 0);
+
+	sb_paths_bury(&paths, 50002, step.now);
+	assert_int_equal(sb_policy_idle(&policy, true, RTT_NS, &step), 0);
+}
+
+/* Returns the probes of a stream that gets all of its link, in its own queue. */
+static u32 run_content(void)
+{
+	struct sb_round round = { .rtt_ns = RTT_NS,
+				  .queue_ns = 3 * SB_MS,
+				  .packet_ns = SB_MS,
+				  .link_ns = SB_MS,
+				  .ahead_bytes = SB_ENDLESS,
+				  .delayed = true };
+
+	for (u32 i = 0; i < 30; i++, step.now += RTT_NS)
+		sb_policy_round(&policy, &round, &step);
+	return step.probe_count;
+}
+
+TEST(a_stream_looks_around_until_two_paths_are_known)
+{
+	paths.links_measured = 2;
+	assert_int_equal(run_content(), 0);
+	paths.links_measured = 1;
+	assert_int_not_equal(run_content(), 0);
+}
+
 TEST(a_quiet_stream_neither_probes_nor_moves)
 {
 	u32 i;
@@ -199,6 +246,9 @@ int main(void)
 		CASE(a_replayed_echo_changes_nothing),
 		CASE(probes_stay_inside_the_port_range),
 		CASE(probes_are_paid_for_by_traffic),
+		CASE(a_short_flow_gets_few_probes),
+		CASE(short_messages_follow_a_sibling_to_a_nearer_port),
+		CASE(a_stream_looks_around_until_two_paths_are_known),
 		CASE(a_quiet_stream_neither_probes_nor_moves),
 		CASE(a_congested_stream_finds_another_path),
 		CASE(futile_blind_moves_become_rare),

@@ -80,9 +80,12 @@ parameters_are_checked() {
 	expect_refused cnp_dscp 63 64 -1
 	expect_refused cnp_interval_us 1000000 1000001 -1 soon
 	expect_refused seed 4294967295 4294967296 -1 random
+	expect_refused congestion_control off 2 sometimes
+	expect_refused rate_cap_mbit 1000000 1000001 -1 fast
 
 	described=$'\n'$(modinfo -p "$MODULE_FILE")
-	for name in mode port_range cnp_dscp cnp_interval_us seed; do
+	for name in mode port_range cnp_dscp cnp_interval_us seed congestion_control \
+		rate_cap_mbit; do
 		expect_match modinfo "$described" $'\n'"$name:[A-Za-z]"
 	done
 }

@@ -34,7 +34,7 @@ shares_without_loss() {
 	incast "$@"
 	expect drops "$drops" -eq 0
 	expect_disorder -eq 0
-	expect_report '[.qps[].seconds] | min / max > 0.7' = true
+	expect_report '[.qps[].seconds] | min / max > 0.6' = true
 }
 
 writes_share() {

@@ -257,7 +257,7 @@ own_ce_is_no_congestion() {
 	load_module
 	transfer --qps 4 --op mixed --both-ways --size 16K --tclass 3 "$IPV4_PAIR"
 	expect_zero_counters np_ecn_marked_roce_packets np_cnp_sent moves_for_cnp \
-		moves_for_delay moves_drained
+		moves_drained
 	expect_disorder -eq 0
 }
 

@@ -69,8 +69,9 @@ pingpong() {
 	wait "$server"
 }
 
+# mckey exits without waiting for its sends, so rxe has to run first.
 send_multicast() {
-	mckey -s -m "$MULTICAST_GROUP" -b "$CLIENT" -C 20 -S 256 >/dev/null
+	chrt --idle 0 mckey -s -m "$MULTICAST_GROUP" -b "$CLIENT" -C 20 -S 256 >/dev/null
 }
 
 # corrupt FROM TO OFFSET FILTER: copies the first packet that matches, and flips

@@ -168,6 +168,7 @@ const struct request bad_requests[] = {
 	    RULE(DST(4), DST_LEN(33), OVERRIDE(OFF))),
 	SET("replace, bad device", REPLACE, DEVICE(OVERRIDE(OFF))),
 
+	BAD_QP_NAMES("set", QP_SET),
 	BAD_QP_NAMES("get", QP_GET),
 	BAD_QP_NAMES("move", QP_MOVE),
 	BAD_QP_NAMES("pin", QP_PIN),
@@ -176,6 +177,10 @@ const struct request bad_requests[] = {
 	REQUEST("move to port 65536", QP_MOVE, QP_DEVICE, QP_NUMBER,
 		SPORT(65536)),
 	REQUEST("pin to port 0", QP_PIN, QP_DEVICE, QP_NUMBER, SPORT(0)),
+	REQUEST("a cap of 1000001", QP_SET, QP_DEVICE, QP_NUMBER,
+		NEST(SEQBALANCE_A_QP_SETTINGS, SETTING(CNP_DSCP, 1),
+		     SETTING(RATE_CAP_MBIT, 1000001))),
+	SET("congestion control 2", GLOBAL(SETTING(CONGESTION_CONTROL, 2))),
 	REQUEST("pin to port 65536", QP_PIN, QP_DEVICE, QP_NUMBER,
 		SPORT(65536)),
 	{}

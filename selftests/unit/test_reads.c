@@ -1,0 +1,61 @@
+// SPDX-License-Identifier: GPL-2.0
+/* Which responses count as progress, when READ data has been lost. */
+#include "requests.h"
+#include "unit.h"
+
+#define PORT 50000
+#define READ_PSNS 4
+
+static struct sb_config config = { .mode = SEQBALANCE_MODE_BALANCE };
+static struct sb_paths paths;
+static struct sb_requests stream;
+static struct sb_step step = { .now = SB_MS,
+			       .config = &config,
+			       .paths = &paths };
+
+/* Sends two requests, and then both again. The second is a READ. */
+static void retransmit(u32 first_read_bytes)
+{
+	sb_requests_init(&stream, PORT);
+	stream.order.mtu = 1024;
+	for (u32 i = 0; i < 4; i++) {
+		struct sb_request request = {
+			.psn = i % 2 * READ_PSNS,
+			.read_bytes =
+				i % 2 ? READ_PSNS * 1024 : first_read_bytes,
+			.asks = true,
+		};
+
+		sb_requests_offer(&stream, request.psn, 0, &step);
+		assert_true(sb_requests_admit(&stream, &request, &step));
+	}
+}
+
+TEST(nothing_gets_past_a_read_that_has_had_no_data)
+{
+	for (int answer = SB_ANSWER_ACK; answer <= SB_ANSWER_READ_LAST;
+	     answer++) {
+		retransmit(READ_PSNS * 1024);
+		sb_requests_answer(&stream, answer, READ_PSNS, PORT, &step);
+		assert_int_equal(stream.order.acked, 0);
+		assert_true(stream.recovering);
+	}
+}
+
+TEST(read_data_acknowledges_an_earlier_write)
+{
+	retransmit(0);
+	sb_requests_answer(&stream, SB_ANSWER_READ_FIRST, READ_PSNS, PORT,
+			   &step);
+	assert_int_equal(stream.order.acked, READ_PSNS + 1);
+}
+
+int main(void)
+{
+	const struct CMUnitTest tests[] = {
+		cmocka_unit_test(nothing_gets_past_a_read_that_has_had_no_data),
+		cmocka_unit_test(read_data_acknowledges_an_earlier_write),
+	};
+
+	return cmocka_run_group_tests(tests, NULL, NULL);
+}

@@ -1,0 +1,126 @@
+// SPDX-License-Identifier: GPL-2.0
+/* The window against a model of one link, and the rate cap. */
+#include "pacer.h"
+#include "unit.h"
+#include "window.h"
+
+#define STREAMS 3
+#define ROUNDS 40
+
+/* One round of every stream. Returns the packets that stood in the queue. */
+static u32 share_link(struct sb_window *windows, u32 count, u32 link_ns,
+		      u32 min_rtt_ns)
+{
+	u32 in_flight = 0, rtt_ns, i;
+
+	for (i = 0; i < count; i++)
+		in_flight += windows[i].size;
+	rtt_ns = sb_max(min_rtt_ns, (u64)in_flight * link_ns);
+
+	for (i = 0; i < count; i++) {
+		u32 size = windows[i].size;
+		struct sb_round round = {
+			.rtt_ns = rtt_ns,
+			.queue_ns = rtt_ns - min_rtt_ns,
+			.in_flight = size,
+			.queued = size - sb_scale(size, min_rtt_ns, rtt_ns),
+		};
+
+		round.delayed = round.queued >= 2;
+		windows[i].limited = true;
+		sb_window_update(&windows[i], &round);
+	}
+	return (rtt_ns - min_rtt_ns) / link_ns;
+}
+
+TEST(it_fills_the_link_with_a_short_queue_at_any_rate_and_delay)
+{
+	/* Full packets at 25, 100 and 1,000 Mbit/s. */
+	static const u32 link_ns[] = { 1330 * SB_US, 332 * SB_US, 33 * SB_US };
+	static const u32 rtt_ns[] = { 50 * SB_US, 2 * SB_MS, 10 * SB_MS };
+	struct sb_window windows[STREAMS];
+
+	for (u32 both = 0; both < 9; both++) {
+		u32 link = link_ns[both / 3], rtt = rtt_ns[both % 3];
+
+		for (u32 i = 0; i < STREAMS; i++)
+			sb_window_init(&windows[i]);
+		for (u32 i = 0; i < ROUNDS; i++)
+			share_link(windows, STREAMS, link, rtt);
+		/* Large windows swing, as their ACKs come far apart. */
+		for (u32 i = 0; i < ROUNDS; i++)
+			assert_in_range(share_link(windows, STREAMS, link, rtt),
+					1, 5ULL * STREAMS + rtt / link / 3);
+	}
+}
+
+TEST(a_latecomer_gets_its_share)
+{
+	struct sb_window windows[2];
+
+	sb_window_init(&windows[0]);
+	sb_window_init(&windows[1]);
+	for (u32 i = 0; i < 2 * ROUNDS; i++)
+		share_link(windows, i < ROUNDS ? 1 : 2, 332 * SB_US, SB_MS);
+	assert_in_range(windows[1].size, windows[0].size - 1,
+			windows[0].size + 1);
+}
+
+static struct sb_window opened_window(void)
+{
+	struct sb_window window;
+
+	sb_window_init(&window);
+	for (u32 i = 0; i < 100; i++) {
+		struct sb_round round = { .in_flight = window.size,
+					  .queued = window.size - 1,
+					  .quiet = true };
+
+		window.limited = true;
+		sb_window_update(&window, &round);
+	}
+	assert_false(sb_window_on(&window));
+	return window;
+}
+
+TEST(it_opens_on_a_quiet_fabric_until_a_cnp_or_a_pause)
+{
+	struct sb_window window = opened_window();
+
+	assert_true(sb_window_alarm(&window));
+	assert_true(sb_window_on(&window));
+	assert_false(sb_window_alarm(&window));
+
+	window = opened_window();
+	sb_window_restart(&window);
+	assert_true(sb_window_on(&window));
+}
+
+TEST(a_cap_is_kept_though_timers_are_late)
+{
+	struct sb_config config = { .rate_cap_mbit = 80 };
+	struct sb_step step = { .now = SB_MS, .config = &config };
+	struct sb_request request = { .bytes = 1000 };
+	struct sb_pacer pacer = { 0 };
+
+	for (u32 i = 0; i < 10000; i++) {
+		sb_pacer_sent(&pacer, &request, SB_HOLD_MAX_NS, &step);
+		if (pacer.due > step.now)
+			step.now = pacer.due + 300ULL * SB_US;
+	}
+	assert_in_range(step.now, 999 * SB_MS, 1001 * SB_MS);
+}
+
+int main(void)
+{
+	const struct CMUnitTest tests[] = {
+		cmocka_unit_test(
+			it_fills_the_link_with_a_short_queue_at_any_rate_and_delay),
+		cmocka_unit_test(a_latecomer_gets_its_share),
+		cmocka_unit_test(
+			it_opens_on_a_quiet_fabric_until_a_cnp_or_a_pause),
+		cmocka_unit_test(a_cap_is_kept_though_timers_are_late),
+	};
+
+	return cmocka_run_group_tests(tests, NULL, NULL);
+}

@@ -33,6 +33,7 @@ static bool config_is_stale(const struct sb_qp *qp)
 void sb_hold_load_config(struct sb_qp *qp)
 {
 	const struct sb_peer *peer = sb_qp_peer(qp);
+	u32 old_cap = qp->config.rate_cap_mbit;
 
 	qp->config_generation =
 		sb_config_get(&qp->config, peer->device, &peer->key.remote,
@@ -41,6 +42,8 @@ void sb_hold_load_config(struct sb_qp *qp)
 		sb_patch_apply(qp->own_settings, &qp->config);
 	if (READ_ONCE(sb_unloading))
 		qp->config.mode = SEQBALANCE_MODE_OFF;
+	if (qp->config.rate_cap_mbit != old_cap)
+		qp->requests.pacer = (struct sb_pacer){};
 	sb_requests_stir(&qp->requests);
 	sb_responses_stir(&qp->responses);
 }

@@ -355,6 +355,8 @@ void sb_qp_purge(const struct sb_device *device, const struct net *net)
 	/* That CPU queues the freeing before it leaves RCU. */
 	synchronize_rcu();
 	rcu_barrier();
+	/* The work item may be pending, and yet not on its queue. */
+	free_doomed(NULL);
 	flush_workqueue(sb_workqueue);
 	sb_peer_purge(device, net);
 }

@@ -17,6 +17,8 @@
 #define CHECK_AFTER_MIN_NS (10 * SB_MS)
 #define CHECK_AFTER_UNKNOWN_NS (30 * SB_MS)
 #define CHECK_INTERVAL_MAX_NS (1000 * SB_MS)
+/* Mostly the peer is only waiting for a CPU, and large checks are dear. */
+#define LARGE_CHECK_DELAY_NS (30ULL * SB_MS)
 /* Any of them may hash onto the dead path too. */
 #define OTHER_PORTS 2
 /* Checks follow quickly until one is likely to have found a way through. */
@@ -128,7 +130,7 @@ static struct sb_verdict judge(struct sb_escape *escape, u64 now)
 	escape->return_alive = false;
 	if (verdict.alive && !escape->large) {
 		escape->large = true;
-		escape->check_at = now;
+		escape->check_at = now + LARGE_CHECK_DELAY_NS;
 		return (struct sb_verdict){ 0 };
 	}
 	if (verdict.alive)

@@ -33,8 +33,11 @@ static inline u64 sb_pacer_cost_ns(u64 bytes, const struct sb_step *step)
 }
 
 /* Packets from one AckReq to the next. */
-static inline u32 sb_pacer_ask_every(const struct sb_step *step)
+static inline u32 sb_pacer_ask_every(const struct sb_pacer *pacer,
+				     const struct sb_step *step)
 {
+	if (pacer->paid_until > step->now + SB_PACER_ASK_NS)
+		return 1;
 	return sb_scale(SB_PACER_ASK_NS, 1,
 			sb_pacer_cost_ns(SB_LARGEST_MTU, step));
 }

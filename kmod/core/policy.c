@@ -17,6 +17,8 @@
 #define DEEP_QUEUE (SB_RXE_WINDOW / 4)
 #define ROUNDS_TO_SETTLE 8
 #define ROUNDS_TO_EXPLORE 12
+/* A second port may well lead the same way as the first. */
+#define LINKS_TO_COMPARE 3
 /* Finding the one free path among several takes a few quick tries. */
 #define FREE_ATTEMPTS 8
 #define MAX_BACKOFF 20
@@ -100,7 +102,8 @@ static u16 choose_by_survey(struct sb_policy *policy, struct sb_step *step)
 		probe_agrees(policy) ? sb_paths_pick(step, &wish) : NULL;
 
 	/* A fair queue on a bond's member lets probes pass, and data not. */
-	if (!target && step->bonded && !policy->worth_a_look)
+	if (!target &&
+	    (policy->anywhere || (step->bonded && !policy->worth_a_look)))
 		return sb_paths_random_port(step, policy->own.port);
 	if (!probe_agrees(policy))
 		return give_up(policy, SEQBALANCE_STATUS_DELAY_ELSEWHERE, step);
@@ -155,6 +158,11 @@ static u8 draw_patience(const struct sb_policy *policy, struct sb_paths *paths)
 	return 1 + sb_paths_random(paths, policy->moved ? 2 : 3);
 }
 
+static bool is_on_slow_link(const struct sb_round *round)
+{
+	return round->link_ns && round->own_link_ns > 2 * round->link_ns;
+}
+
 static bool is_starved(const struct sb_round *round)
 {
 	return sb_link_starves(round->link_ns, round->packet_ns);
@@ -166,8 +174,6 @@ static bool is_starved(const struct sb_round *round)
  */
 static bool worth_a_look(const struct sb_round *round)
 {
-	if (round->link_ns && round->own_link_ns > 2 * round->link_ns)
-		return false;
 	return !is_starved(round) ||
 	       (round->queue_ns > 2 * (round->rtt_ns - round->queue_ns) &&
 		round->packet_ns < 3ULL * round->link_ns);
@@ -183,8 +189,9 @@ static void note_congestion(struct sb_policy *policy,
 	}
 	policy->evidence =
 		round->marked ? SEQBALANCE_REASON_CNP : SEQBALANCE_REASON_DELAY;
+	policy->anywhere = policy->content || is_on_slow_link(round);
 	policy->worth_a_look =
-		!policy->content &&
+		!policy->anywhere &&
 		(step->bonded ? !is_starved(round) : worth_a_look(round));
 	policy->rtt_ns = round->rtt_ns;
 	policy->queue_ns = round->queue_ns;
@@ -209,12 +216,12 @@ static bool is_content(const struct sb_round *round)
 	return round->link_ns && !is_starved(round);
 }
 
-/* But if that is the only path we know of, any other may be faster. */
+/* But if we know of few paths, another may be faster. */
 static bool should_explore(const struct sb_policy *policy,
 			   const struct sb_paths *paths)
 {
 	return policy->content >= ROUNDS_TO_EXPLORE &&
-	       paths->links_measured < 2;
+	       paths->links_measured < LINKS_TO_COMPARE;
 }
 
 /* Judge one round of a busy stream. Returns a port to move to, or 0. */

@@ -16,6 +16,7 @@
  * @target_queue_ns: the queue expected on the port last chosen
  * @evidence: enum seqbalance_reason, what that round showed
  * @worth_a_look: that round suggests that a second look could say "stay"
+ * @anywhere: its link may be a slow one, of which probes show nothing
  * @moved: it has moved before
  * @patience: strikes that it takes for the stream to act
  * @verdict: enum seqbalance_status, what the policy last concluded
@@ -35,6 +36,7 @@ struct sb_policy {
 	u32 target_queue_ns;
 	u8 evidence;
 	bool worth_a_look : 1;
+	bool anywhere : 1;
 	bool moved : 1;
 	u8 patience;
 	u8 verdict;

@@ -19,8 +19,10 @@ bool sb_reads_gap(const struct sb_reads *reads, const struct sb_order *order,
 	if (sb_psn_diff(psn, order->acked) < 0 ||
 	    sb_psn_diff(psn, order->unused) >= 0)
 		return false;
+	/* Of a READ from before pairing, we may have missed the end. */
 	if (reads->state == SB_READING_WITHIN)
-		return sb_psn_diff(psn, reads->next) > 0;
+		return sb_psn_diff(reads->next, order->acked) >= 0 &&
+		       sb_psn_diff(psn, reads->next) > 0;
 	return reads->state == SB_READING_BETWEEN &&
 	       (answer == SB_ANSWER_READ_MIDDLE ||
 		answer == SB_ANSWER_READ_LAST);

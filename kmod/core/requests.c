@@ -219,9 +219,10 @@ static void send(struct sb_requests *stream, struct sb_request *request,
 	u32 interval = ask_interval(stream, step);
 
 	if (sb_pacer_on(step)) {
-		interval = sb_min(interval, sb_pacer_ask_every(step));
 		sb_pacer_sent(&stream->pacer, request,
 			      longest_silence_ns(stream, step), step);
+		interval = sb_min(interval,
+				  sb_pacer_ask_every(&stream->pacer, step));
 	}
 	sb_requests_stir(stream);
 	if (sb_step_balancing(step) ||
@@ -405,6 +406,7 @@ void sb_requests_answer(struct sb_requests *stream, enum sb_answer answer,
 
 	sb_reads_follow(&stream->reads, answer, psn);
 	stream->open = false;
+	stream->nudge = false;
 	stream->silent_ns = 0;
 	if (stream->steering.phase != SB_PHASE_LOOKING)
 		stream->deadline = 0;
@@ -468,7 +470,7 @@ void sb_requests_echo(struct sb_requests *stream, const struct sb_echo *echo,
 	    echo->sent_at < stream->deadline - stream->patience_ns)
 		return;
 
-	if (sb_steering_second_look(steering, step))
+	if (stream->order.drained && sb_steering_second_look(steering, step))
 		move(stream, SEQBALANCE_EVENT_TYPE_MOVED_DRAINED, step);
 	enter(stream, SB_PHASE_STEADY);
 }

@@ -82,7 +82,7 @@ static bool has_room(const struct sb_window *window,
 		    window->calm_rounds >= ROUNDS_TO_RECOVER / 2 ||
 		    round->in_flight == 1;
 
-	return calm && !round->marked &&
+	return calm && !round->marked && !round->delayed &&
 	       round->queued <= 1U + window->ask_every / 2;
 }
 
@@ -96,6 +96,18 @@ static u32 doubled(const struct sb_window *window, const struct sb_round *round)
 		      2ULL * window->size);
 }
 
+static u32 fitting_size(const struct sb_window *window,
+			const struct sb_round *round)
+{
+	u32 in_path = round->in_flight - round->queued;
+
+	/* A queue in the fabric delays everybody's short messages. */
+	if (round->delayed)
+		return in_path +
+		       sb_min(MIN_ALLOWANCE + in_path / 4, MAX_ALLOWANCE);
+	return in_path + window->allowance;
+}
+
 void sb_window_update(struct sb_window *window, const struct sb_round *round)
 {
 	u32 size = window->size;
@@ -106,9 +118,7 @@ void sb_window_update(struct sb_window *window, const struct sb_round *round)
 		window->quiet_rounds = 0;
 	else if (window->limited)
 		window->quiet_rounds = sb_min(window->quiet_rounds + 1, 255);
-	/* A queue in the fabric delays everybody's short messages. */
-	fitting = round->in_flight - round->queued +
-		  (round->delayed ? MIN_ALLOWANCE : window->allowance);
+	fitting = fitting_size(window, round);
 	/* Marks with no queue in sight: our minimum RTT must include one. */
 	if (round->marked && window->allowance == MIN_ALLOWANCE &&
 	    round->queued <= MIN_ALLOWANCE)

@@ -180,9 +180,9 @@ static u32 run_content(void)
 	return step.probe_count;
 }
 
-TEST(a_stream_looks_around_until_two_paths_are_known)
+TEST(a_stream_looks_around_until_some_paths_are_known)
 {
-	paths.links_measured = 2;
+	paths.links_measured = 3;
 	assert_int_equal(run_content(), 0);
 	paths.links_measured = 1;
 	assert_int_not_equal(run_content(), 0);
@@ -248,7 +248,7 @@ int main(void)
 		CASE(probes_are_paid_for_by_traffic),
 		CASE(a_short_flow_gets_few_probes),
 		CASE(short_messages_follow_a_sibling_to_a_nearer_port),
-		CASE(a_stream_looks_around_until_two_paths_are_known),
+		CASE(a_stream_looks_around_until_some_paths_are_known),
 		CASE(a_quiet_stream_neither_probes_nor_moves),
 		CASE(a_congested_stream_finds_another_path),
 		CASE(futile_blind_moves_become_rare),

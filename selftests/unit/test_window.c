@@ -47,10 +47,9 @@ TEST(it_fills_the_link_with_a_short_queue_at_any_rate_and_delay)
 			sb_window_init(&windows[i]);
 		for (u32 i = 0; i < ROUNDS; i++)
 			share_link(windows, STREAMS, link, rtt);
-		/* Large windows swing, as their ACKs come far apart. */
 		for (u32 i = 0; i < ROUNDS; i++)
 			assert_in_range(share_link(windows, STREAMS, link, rtt),
-					1, 5ULL * STREAMS + rtt / link / 3);
+					1, 5 * STREAMS);
 	}
 }
 

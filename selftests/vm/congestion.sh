@@ -29,12 +29,26 @@ overflows() {
 	expect drops "$drops" -gt 0
 }
 
-# The first QP to finish must not be far ahead of the last.
 shares_without_loss() {
 	incast "$@"
 	expect drops "$drops" -eq 0
 	expect_disorder -eq 0
-	expect_report '[.qps[].seconds] | min / max > 0.6' = true
+}
+
+# Each QP first times the empty path. Then they join one after another.
+shares_evenly() {
+	local i
+
+	load_module
+	for i in 0 1 2 3; do
+		echo "$((i * 10000)) ${SENDERS[i]/,/ } 1"
+	done >"$SCRATCH/schedule"
+	for i in 0 1 2 3; do
+		echo "$((40000 + i * 2000)) ${SENDERS[i]/,/ } 1000000"
+	done >>"$SCRATCH/schedule"
+	transfer --schedule "$SCRATCH/schedule"
+	jq -c .fct_us "$SCRATCH/report.json"
+	expect_report '.fct_us[4:] | min / max > 0.75' = true
 }
 
 writes_share() {
@@ -106,6 +120,7 @@ add_case "so does the module with congestion control off" \
 add_case "with it on, WRITEs share the hop and lose nothing" writes_share
 add_case "so do READs" reads_share
 add_case "so do WRITEs to a stock peer" stock_receiver
+add_case "the shares are even" shares_evenly
 add_case "a cap holds for WRITEs" cap_holds 20 --count 32
 add_case "a cap holds for READs" cap_holds 20 --count 32 --op read
 add_case "the lowest cap causes no timeout" cap_holds 1 --count 8

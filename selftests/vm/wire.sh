@@ -71,7 +71,7 @@ pingpong() {
 
 # mckey exits without waiting for its sends, so rxe has to run first.
 send_multicast() {
-	chrt --idle 0 mckey -s -m "$MULTICAST_GROUP" -b "$CLIENT" -C 20 -S 256 >/dev/null
+	chrt --idle 0 mckey -o -s -m "$MULTICAST_GROUP" -b "$CLIENT" -C 20 -S 256 >/dev/null
 }
 
 # corrupt FROM TO OFFSET FILTER: copies the first packet that matches, and flips

@@ -13,14 +13,14 @@
  */
 #include "requests.h"
 
+#include "outlook.h"
+
 /* Far below the 50 s after which rxe frees a QP that packets still pin. */
 #define HOLD_AGE_NS (4000ULL * SB_MS)
 /* Until we know the QP's timeout: half of the 67 ms that most programs use. */
 #define UNPAIRED_HOLD_NS (32 * SB_MS)
-/* With this many packets of several messages posted, more will follow. */
-#define PIPELINE_PACKETS 32
 #define PAUSE_RTTS 4
-#define SHORT_WRITE_BYTES (32 << 10)
+
 /* With no window, ACKs are only for timing. */
 #define UNWINDOWED_ASK_EVERY 16
 /* The longest wait that an RNR NAK can ask for is 655 ms. */
@@ -130,14 +130,6 @@ static bool aim_by_choice(struct sb_steering *steering, u16 port)
 	return sb_steering_aim(steering, port, steering->policy.evidence);
 }
 
-/* Only a WRITE tells its length in advance. */
-static bool is_short(const struct sb_request *request)
-{
-	return !request->opens_long ||
-	       (request->write_bytes &&
-		request->write_bytes <= SHORT_WRITE_BYTES);
-}
-
 /* Moves that begin when a packet is about to leave. */
 static void steer(struct sb_requests *stream, const struct sb_request *request,
 		  struct sb_step *step)
@@ -152,7 +144,8 @@ static void steer(struct sb_requests *stream, const struct sb_request *request,
 	    (stream->order.drained && sb_step_balancing(step) &&
 	     sb_steering_free(steering) &&
 	     aim_by_choice(steering,
-			   sb_policy_idle(&steering->policy, is_short(request),
+			   sb_policy_idle(&steering->policy,
+					  sb_outlook_is_short(request),
 					  stream->sense.min_rtt_ns, step))))
 		start_move(stream, step);
 }
@@ -238,11 +231,7 @@ static void send(struct sb_requests *stream, struct sb_request *request,
 	if (sb_psn_diff(request->psn, stream->held_psn) >= 0)
 		stream->held_since = 0;
 	if (request->opens_long)
-		stream->message_end =
-			sb_psn_add(request->psn,
-				   (s32)sb_min(request->write_bytes /
-						       request->bytes,
-					       SB_BTH_NUMBER_MASK / 4));
+		stream->message_end = sb_outlook_message_end(request);
 
 	if (request->asks) {
 		/* Only full packets go without asking. */
@@ -322,20 +311,6 @@ bool sb_requests_admit(struct sb_requests *stream, struct sb_request *request,
 	return true;
 }
 
-static u32 ahead_bytes(const struct sb_requests *stream)
-{
-	s32 in_message = sb_psn_diff(stream->message_end, stream->order.acked);
-	s32 posted = sb_psn_diff(stream->offered, stream->order.acked);
-
-	if (posted > in_message && posted >= PIPELINE_PACKETS)
-		return SB_ENDLESS;
-	if (in_message < posted)
-		in_message = posted;
-	return in_message < 0 ?
-		       0 :
-		       sb_min((u64)in_message * stream->order.mtu, SB_ENDLESS);
-}
-
 static void finish_round(struct sb_requests *stream, struct sb_round *round,
 			 struct sb_step *step)
 {
@@ -351,7 +326,9 @@ static void finish_round(struct sb_requests *stream, struct sb_round *round,
 	    step->config->mode == SEQBALANCE_MODE_OFF)
 		return;
 
-	round->ahead_bytes = ahead_bytes(stream);
+	round->ahead_bytes =
+		sb_outlook_bytes(&stream->order, stream->message_end,
+				 stream->offered);
 	port = sb_policy_round(&stream->steering.policy, round, step);
 	/* An idle stream chooses when it knows what it has to send. */
 	if (!stream->order.drained && aim_by_choice(&stream->steering, port))

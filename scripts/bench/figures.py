@@ -8,6 +8,7 @@ from pathlib import Path
 from statistics import fmean, pstdev
 
 import plan
+from workloads import Flow
 
 MTU = 4096
 # On the wire, with Ethernet's, IPv4's and RoCE's headers.
@@ -43,7 +44,7 @@ def imbalance(watched: list[list[int]]) -> float:
     return max(carried) / fmean(carried)
 
 
-def time_figures(flows: list[plan.Flow], fct_ms: list[float]) -> Figures:
+def time_figures(flows: list[Flow], fct_ms: list[float]) -> Figures:
     alone_ms = [8 * flow.size / plan.HOST_MBIT / 1e3 for flow in flows]
     # No flow is quicker than a full packet, or tiny ones would swamp the mean.
     slowdown = [fct / max(alone, 8 * MTU / plan.HOST_MBIT / 1e3)

@@ -8,8 +8,8 @@
 . "${0%/*}/lib.sh"
 
 # Hosts 0 to 3 are on one leaf, and 4 on the other.
-SENDERS=(10.0.{0,1,2,3}.2,10.0.4.2)
-READERS=(10.0.4.2,10.0.{0,1,2,3}.2)
+SENDERS=(10.0.{0..3}".2,10.0.4.2")
+READERS=("10.0.4.2,10.0."{0..3}.2)
 PAIR=${SENDERS[0]}
 # Four such QPs have more under way than the last hop's buffer holds.
 INCAST=(--size 32K --count 16 --depth 8 --timeout 16)

@@ -77,11 +77,9 @@ fault_is_reported() {
 }
 
 time_to_fail() {
-	local start
-
-	start=$(milliseconds)
-	expect_failure flows "${ONE_QP[@]}" --count 4 --timeout 15 --retry 4 "$IPV4_PAIR" >/dev/null
-	echo $(($(milliseconds) - start))
+	expect_failure flows "${ONE_QP[@]}" --count 4 --timeout 15 --retry 4 "$IPV4_PAIR" \
+		>"$SCRATCH/report.json"
+	jq '.max_stall_ms | round' "$SCRATCH/report.json"
 }
 
 error_comes_no_later() {
@@ -95,7 +93,7 @@ error_comes_no_later() {
 	load_module
 	module=$(time_to_fail)
 	repair_spines 0 1 2 3
-	# Starting a program takes its time, but less than one timeout of 134 ms.
+	# rxe's timer runs on ticks, but the slack is less than one timeout of 134 ms.
 	expect "ms to the error" "$module" -le $((stock + 60))
 }
 

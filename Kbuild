@@ -7,7 +7,8 @@ seqbalance-y := $(addprefix kmod/, main.o cnp.o config.o device.o events.o \
 	output.o packet.o pairing.o params.o peer.o probe.o qp.o recovery.o \
 	stats.o)
 seqbalance-y += $(addprefix kmod/core/, escape.o icrc.o order.o parse.o paths.o \
-	policy.o reads.o requests.o responses.o sense.o steering.o window.o)
+	policy.o race.o reads.o requests.o responses.o sense.o steering.o \
+	window.o)
 
 ccflags-y := -I$(src)/include -I$(src)/kmod
 

@@ -18,7 +18,7 @@
 #define CHECK_AFTER_UNKNOWN_NS (30 * SB_MS)
 #define CHECK_INTERVAL_MAX_NS (1000 * SB_MS)
 /* Mostly the peer is only waiting for a CPU, and large checks are dear. */
-#define LARGE_CHECK_DELAY_NS (30ULL * SB_MS)
+#define LARGE_CHECK_AFTER_NS (60 * SB_MS)
 /* Any of them may hash onto the dead path too. */
 #define OTHER_PORTS 2
 /* Checks follow quickly until one is likely to have found a way through. */
@@ -114,6 +114,19 @@ static void schedule_check(struct sb_escape *escape, u64 now)
 	escape->check_at = escape->checks < MAX_CHECKS ? now + interval_ns : 0;
 }
 
+/* Small checks have just passed, so no queue has had long to grow. */
+static void escalate(struct sb_escape *escape, u64 now)
+{
+	u64 at = escape->quiet_since +
+		 sb_max(escape->doubt_ns / 2, LARGE_CHECK_AFTER_NS);
+
+	escape->check_at = sb_max(at, now);
+	if (now < at)
+		return;
+	escape->large = true;
+	escape->doubt_ns = sb_max(escape->doubt_ns / 2, DOUBT_MIN_NS);
+}
+
 static struct sb_verdict judge(struct sb_escape *escape, u64 now)
 {
 	struct sb_verdict verdict = {
@@ -129,8 +142,7 @@ static struct sb_verdict judge(struct sb_escape *escape, u64 now)
 	escape->forward_alive = false;
 	escape->return_alive = false;
 	if (verdict.alive && !escape->large) {
-		escape->large = true;
-		escape->check_at = now + LARGE_CHECK_DELAY_NS;
+		escalate(escape, now);
 		return (struct sb_verdict){ 0 };
 	}
 	if (verdict.alive)

@@ -255,40 +255,29 @@ void sb_paths_earn(struct sb_paths *paths, u32 bytes)
 	paths->credit += (s32)sb_min(bytes, MAX_CREDIT - paths->credit);
 }
 
-/*
- * Probe a stream's own port, and some candidates unless another stream has just
- * done so. Traffic pays for probes, and what is sure to come may pay in advance.
- * Returns false if there is not enough of it.
- */
-bool sb_paths_survey(struct sb_step *step, u16 own_port, u32 rtt_ns,
-		     u32 ahead_bytes)
+static s32 probe_price(const struct sb_step *step)
+{
+	return sb_paths_probe_large(step->paths, step->now) ?
+		       LARGE_PROBE_COST * BYTES_PER_PROBE :
+		       BYTES_PER_PROBE;
+}
+
+/* Traffic pays for probes, and what is sure to come may pay in advance. */
+u32 sb_paths_affordable(const struct sb_step *step, u32 ahead_bytes)
+{
+	s32 credit = step->paths->credit + (s32)sb_min(ahead_bytes, MAX_CREDIT);
+
+	return credit < 0 ? 0 : credit / probe_price(step);
+}
+
+/* Probe a stream's own port, and then the next `others` candidates. */
+void sb_paths_probe(struct sb_step *step, u16 own_port, u32 others)
 {
 	struct sb_paths *paths = step->paths;
-	s32 price = sb_paths_probe_large(paths, step->now) ?
-			    LARGE_PROBE_COST * BYTES_PER_PROBE :
-			    BYTES_PER_PROBE;
-	s32 affordable =
-		(paths->credit + (s32)sb_min(ahead_bytes, MAX_CREDIT)) / price;
-	s32 width = 0;
 
-	if (affordable < 1)
-		return false;
-	/* Half is kept for the next attempt. */
-	if (!sb_paths_peer_silent(paths) &&
-	    step->now - paths->surveyed_at >= rtt_ns)
-		width = (s32)sb_clamp(affordable / 2, NARROWEST_SURVEY,
-				      SB_PATHS);
-	if (affordable <= width)
-		return false;
-
-	paths->credit -= (width + 1) * price;
+	paths->credit -= (s32)(others + 1) * probe_price(step);
 	sb_step_probe(step, own_port);
-	if (!width)
-		return true;
-
-	paths->surveyed_at = step->now;
-	paths->unanswered++;
-	for (; width; width--) {
+	for (; others; others--) {
 		struct sb_path *slot =
 			&paths->slots[paths->cursor++ % SB_PATHS];
 
@@ -297,6 +286,31 @@ bool sb_paths_survey(struct sb_step *step, u16 own_port, u32 rtt_ns,
 		if (sb_paths_in_range(step, slot->port) &&
 		    slot->port != own_port)
 			sb_step_probe(step, slot->port);
+	}
+}
+
+/*
+ * Probe a stream's own port, and some candidates unless another stream has just
+ * done so. Returns false if there is not enough traffic to pay for it.
+ */
+bool sb_paths_survey(struct sb_step *step, u16 own_port, u32 rtt_ns,
+		     u32 ahead_bytes)
+{
+	u32 affordable = sb_paths_affordable(step, ahead_bytes);
+	struct sb_paths *paths = step->paths;
+	u32 others = 0;
+
+	/* Half is kept for the next attempt. */
+	if (!sb_paths_peer_silent(paths) &&
+	    step->now - paths->surveyed_at >= rtt_ns)
+		others = sb_clamp(affordable / 2, NARROWEST_SURVEY, SB_PATHS);
+	if (affordable <= others)
+		return false;
+
+	sb_paths_probe(step, own_port, others);
+	if (others) {
+		paths->surveyed_at = step->now;
+		paths->unanswered++;
 	}
 	return true;
 }

@@ -153,6 +153,8 @@ u16 sb_paths_random_port(struct sb_step *step, u16 other_than);
 struct sb_path *sb_paths_find(struct sb_paths *paths, u16 port);
 void sb_paths_delivered(struct sb_paths *paths, u32 packets, u64 now);
 void sb_paths_earn(struct sb_paths *paths, u32 bytes);
+u32 sb_paths_affordable(const struct sb_step *step, u32 ahead_bytes);
+void sb_paths_probe(struct sb_step *step, u16 own_port, u32 others);
 bool sb_paths_survey(struct sb_step *step, u16 own_port, u32 rtt_ns,
 		     u32 ahead_bytes);
 void sb_paths_echo(struct sb_paths *paths, const struct sb_echo *echo, u64 now);

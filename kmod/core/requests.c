@@ -4,6 +4,7 @@
  * which port.
  *
  *   STEADY --a better port--> DRAINING --proof--> LOOKING --echo--> STEADY
+ *   STEADY --idle, with a long message--> RACING --first echo--> STEADY
  *
  * Two rules hold throughout. The port changes only while order.drained is set,
  * unless its path is dead. And a packet is held only while an answer is due
@@ -14,6 +15,7 @@
 #include "requests.h"
 
 #include "outlook.h"
+#include "race.h"
 
 /* Far below the 50 s after which rxe frees a QP that packets still pin. */
 #define HOLD_AGE_NS (4000ULL * SB_MS)
@@ -80,6 +82,8 @@ static void open_up(struct sb_requests *stream, struct sb_step *step)
 static void expire(struct sb_requests *stream, struct sb_step *step)
 {
 	step->outcomes |= SB_HOLD_EXPIRED;
+	if (stream->steering.phase == SB_PHASE_RACING)
+		sb_race_lost(step->paths);
 	stream->silent_ns += stream->patience_ns;
 	if (stream->silent_ns >= longest_silence_ns(stream, step)) {
 		open_up(stream, step);
@@ -130,6 +134,36 @@ static bool aim_by_choice(struct sb_steering *steering, u16 port)
 	return sb_steering_aim(steering, port, steering->policy.evidence);
 }
 
+static void start_race(struct sb_requests *stream,
+		       const struct sb_request *request, struct sb_step *step)
+{
+	if (!stream->order.drained || stream->raced || stream->open ||
+	    stream->nudge || !sb_step_balancing(step) ||
+	    !sb_steering_free(&stream->steering))
+		return;
+
+	stream->raced = true;
+	if (!sb_race_start(request, stream->steering.port,
+			   stream->sense.min_rtt_ns, step))
+		return;
+	enter(stream, SB_PHASE_RACING);
+	set_deadline(stream, step);
+}
+
+static void finish_race(struct sb_requests *stream, u16 port,
+			struct sb_step *step)
+{
+	struct sb_steering *steering = &stream->steering;
+
+	if (sb_step_balancing(step) &&
+	    sb_steering_aim(steering, port, SEQBALANCE_REASON_DELAY)) {
+		/* It costs no drain, and so calls for no pause. */
+		steering->policy.backoff = 0;
+		move(stream, SEQBALANCE_EVENT_TYPE_MOVED_IDLE, step);
+	}
+	enter(stream, SB_PHASE_STEADY);
+}
+
 /* Moves that begin when a packet is about to leave. */
 static void steer(struct sb_requests *stream, const struct sb_request *request,
 		  struct sb_step *step)
@@ -148,13 +182,15 @@ static void steer(struct sb_requests *stream, const struct sb_request *request,
 					  sb_outlook_is_short(request),
 					  stream->sense.min_rtt_ns, step))))
 		start_move(stream, step);
+	else
+		start_race(stream, request, step);
 }
 
 static bool must_wait(struct sb_requests *stream, const struct sb_step *step)
 {
 	if (stream->open || stream->nudge)
 		return false;
-	if (stream->steering.phase == SB_PHASE_LOOKING)
+	if (sb_steering_awaits_echo(&stream->steering))
 		return true;
 	if (stream->steering.phase == SB_PHASE_DRAINING)
 		return sb_order_can_drain(&stream->order);
@@ -192,7 +228,11 @@ static u32 ask_interval(const struct sb_requests *stream,
 		return SB_RXE_WINDOW;
 	if (!step->config->congestion_control)
 		return sb_max(stream->window.ask_every, UNWINDOWED_ASK_EVERY);
-	return stream->window.ask_every;
+	return sb_window_ask_interval(&stream->window,
+				      sb_order_in_flight(&stream->order),
+				      stream->unasked,
+				      sb_psn_diff(stream->message_end,
+						  stream->order.next));
 }
 
 static void watch(struct sb_requests *stream, const struct sb_step *step)
@@ -209,7 +249,12 @@ static void watch(struct sb_requests *stream, const struct sb_step *step)
 static void send(struct sb_requests *stream, struct sb_request *request,
 		 struct sb_step *step)
 {
-	u32 interval = ask_interval(stream, step);
+	u32 interval;
+
+	sb_requests_stir(stream);
+	if (request->opens_long)
+		stream->message_end = sb_outlook_message_end(request);
+	interval = ask_interval(stream, step);
 
 	if (sb_pacer_on(step)) {
 		sb_pacer_sent(&stream->pacer, request,
@@ -217,7 +262,6 @@ static void send(struct sb_requests *stream, struct sb_request *request,
 		interval = sb_min(interval,
 				  sb_pacer_ask_every(&stream->pacer, step));
 	}
-	sb_requests_stir(stream);
 	if (sb_step_balancing(step) ||
 	    stream->steering.phase == SB_PHASE_DRAINING)
 		request->asks |= stream->unasked + 1U >= interval;
@@ -228,10 +272,9 @@ static void send(struct sb_requests *stream, struct sb_request *request,
 	sb_sense_sent(&stream->sense, &stream->order, request, step);
 	stream->deadline = 0;
 	stream->nudge = false;
+	stream->raced = false;
 	if (sb_psn_diff(request->psn, stream->held_psn) >= 0)
 		stream->held_since = 0;
-	if (request->opens_long)
-		stream->message_end = sb_outlook_message_end(request);
 
 	if (request->asks) {
 		/* Only full packets go without asking. */
@@ -385,7 +428,7 @@ void sb_requests_answer(struct sb_requests *stream, enum sb_answer answer,
 	stream->open = false;
 	stream->nudge = false;
 	stream->silent_ns = 0;
-	if (stream->steering.phase != SB_PHASE_LOOKING)
+	if (!sb_steering_awaits_echo(&stream->steering))
 		stream->deadline = 0;
 	sb_paths_delivered(step->paths, delivered, step->now);
 	if (stream->answer_port && from_port != stream->answer_port) {
@@ -438,13 +481,20 @@ void sb_requests_echo(struct sb_requests *stream, const struct sb_echo *echo,
 			       step->now);
 		return;
 	}
-	if (echo->port != steering->port || (echo->flags & SB_PROBE_FENCE))
+	if (echo->flags & SB_PROBE_FENCE)
+		return;
+	if (echo->port == steering->port)
+		sb_path_sample(&steering->policy.own, echo);
+	/* The wait began when its deadline was set. */
+	if (!sb_steering_awaits_echo(steering) ||
+	    echo->sent_at < stream->deadline - stream->patience_ns)
 		return;
 
-	sb_path_sample(&steering->policy.own, echo);
-	/* The look began when its deadline was set. */
-	if (steering->phase != SB_PHASE_LOOKING ||
-	    echo->sent_at < stream->deadline - stream->patience_ns)
+	if (steering->phase == SB_PHASE_RACING) {
+		finish_race(stream, echo->port, step);
+		return;
+	}
+	if (echo->port != steering->port)
 		return;
 
 	if (stream->order.drained && sb_steering_second_look(steering, step))

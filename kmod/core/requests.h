@@ -22,6 +22,7 @@
  * @open: holding cannot help at present, so every packet goes
  * @nudge: one packet goes regardless, to draw an answer
  * @marked: a CNP has come in this round
+ * @raced: there has been a race for the next packet
  * @recovering: not all up to @lost_psn has been answered yet
  * @deadline: when the hold ends at the latest; 0 if there is no hold
  * @patience_ns: how far ahead @deadline was set
@@ -46,7 +47,8 @@ struct sb_requests {
 	u16 unasked;
 	bool open;
 	bool nudge;
-	bool marked;
+	bool marked : 1;
+	bool raced : 1;
 	bool recovering;
 	u64 deadline;
 	u32 patience_ns;

@@ -22,6 +22,7 @@
 /* One packet in a queue is just the one being served. */
 #define QUEUED_PACKETS 2
 #define SHORTEST_TRAIN 8
+#define CROWD 3
 #define MARK_MEMORY_NS (100 * SB_MS)
 #define QUEUE_MEMORY_NS (1000 * SB_MS)
 
@@ -190,6 +191,7 @@ bool sb_sense_answered(struct sb_sense *sense, const struct sb_order *order,
 	round->delayed = queue_is_in_fabric(sense, order, step, round);
 	if (round->delayed || round->marked)
 		step->paths->queued_at = step->now;
+	round->crowded = sense->host_queue >= CROWD * round->in_flight;
 	round->quiet = is_quiet(sense, step, round);
 	round->link_ns = step->paths->link_ns;
 	round->own_link_ns = sense->link_ns;

@@ -61,6 +61,7 @@ enum sb_pair {
  * @link_ns: time per packet on the fastest path known to the peer, or 0
  * @own_link_ns: the same for the stream's own path
  * @ahead_bytes: what the stream is known to have yet to deliver
+ * @crowded: most of this host's own queue is other streams' packets
  * @quiet: the only queue is this host's own, and has been for a while
  * @delayed: the queue is in the fabric, and is more than noise
  * @marked: a CNP came during the round
@@ -75,6 +76,7 @@ struct sb_round {
 	u32 link_ns;
 	u32 own_link_ns;
 	u32 ahead_bytes;
+	bool crowded;
 	bool quiet;
 	bool delayed;
 	bool marked;

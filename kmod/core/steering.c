@@ -68,7 +68,9 @@ void sb_steering_move(struct sb_steering *steering,
 
 void sb_steering_abort(struct sb_steering *steering, struct sb_step *step)
 {
-	if (steering->phase == SB_PHASE_STEADY)
+	/* A race has no target, and so is no move yet. */
+	if (steering->phase == SB_PHASE_STEADY ||
+	    steering->phase == SB_PHASE_RACING)
 		return;
 
 	report(steering, SEQBALANCE_EVENT_TYPE_MOVE_ABORTED, step);
@@ -107,6 +109,8 @@ bool sb_steering_cnp(struct sb_steering *steering, u16 port, bool just_moved,
 enum seqbalance_status sb_steering_status(const struct sb_steering *steering,
 					  const struct sb_step *step)
 {
+	if (steering->phase == SB_PHASE_RACING)
+		return SEQBALANCE_STATUS_SURVEYING;
 	if (steering->phase != SB_PHASE_STEADY)
 		return SEQBALANCE_STATUS_DRAINING;
 	if (step->config->mode == SEQBALANCE_MODE_OFF)

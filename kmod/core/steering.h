@@ -8,6 +8,7 @@ enum sb_phase {
 	SB_PHASE_STEADY,
 	SB_PHASE_DRAINING,
 	SB_PHASE_LOOKING,
+	SB_PHASE_RACING,
 };
 
 /**
@@ -47,6 +48,12 @@ static inline bool sb_steering_free(const struct sb_steering *steering)
 {
 	return steering->phase == SB_PHASE_STEADY && !steering->pinned_port &&
 	       !steering->ordered_port;
+}
+
+static inline bool sb_steering_awaits_echo(const struct sb_steering *steering)
+{
+	return steering->phase == SB_PHASE_LOOKING ||
+	       steering->phase == SB_PHASE_RACING;
 }
 
 static inline bool sb_steering_by_choice(const struct sb_steering *steering)

@@ -61,6 +61,20 @@ bool sb_window_alarm(struct sb_window *window)
 	return true;
 }
 
+/*
+ * Packets from the last AckReq to the next, for a packet that `left` more of its
+ * message are known to follow. No ACK is needed while the window has room.
+ */
+u32 sb_window_ask_interval(const struct sb_window *window, u32 in_flight,
+			   u32 unasked, s32 left)
+{
+	if (left >= 0 && in_flight + left < window->size)
+		return unasked + left + 2;
+	if (in_flight + 1 < window->size / 2U)
+		return sb_max(window->ask_every, unasked + 2);
+	return window->ask_every;
+}
+
 static void follow_marks(struct sb_window *window, bool marked)
 {
 	if (marked) {
@@ -96,6 +110,12 @@ static u32 doubled(const struct sb_window *window, const struct sb_round *round)
 		      2ULL * window->size);
 }
 
+static bool saves_acks(const struct sb_window *window,
+		       const struct sb_round *round)
+{
+	return round->crowded && window->allowance > MIN_ALLOWANCE;
+}
+
 static u32 fitting_size(const struct sb_window *window,
 			const struct sb_round *round)
 {
@@ -105,7 +125,9 @@ static u32 fitting_size(const struct sb_window *window,
 	if (round->delayed)
 		return in_path +
 		       sb_min(MIN_ALLOWANCE + in_path / 4, MAX_ALLOWANCE);
-	return in_path + window->allowance;
+	/* A host with many streams has the most ACKs to save. */
+	return in_path +
+	       window->allowance * (saves_acks(window, round) ? 2 : 1);
 }
 
 void sb_window_update(struct sb_window *window, const struct sb_round *round)
@@ -132,7 +154,10 @@ void sb_window_update(struct sb_window *window, const struct sb_round *round)
 		size = fitting;
 
 	window->size = sb_clamp(size, round->batch, SB_RXE_WINDOW);
-	window->ask_every = sb_max(sb_max(window->size / 8, round->batch / 2),
-				   MIN_ASK_EVERY);
+	window->ask_every =
+		sb_max(sb_max(window->size /
+				      (saves_acks(window, round) ? 2 : 8),
+			      round->batch / 2),
+		       MIN_ASK_EVERY);
 	window->limited = false;
 }

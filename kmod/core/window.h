@@ -29,6 +29,8 @@ static inline bool sb_window_on(const struct sb_window *window)
 
 void sb_window_init(struct sb_window *window);
 void sb_window_restart(struct sb_window *window);
+u32 sb_window_ask_interval(const struct sb_window *window, u32 in_flight,
+			   u32 unasked, s32 left);
 bool sb_window_alarm(struct sb_window *window);
 void sb_window_update(struct sb_window *window, const struct sb_round *round);
 

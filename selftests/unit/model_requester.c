@@ -27,9 +27,9 @@ static void send_request(struct packet *packet)
 static void check_hold(void)
 {
 	host_check_deadline(sb_requests_due(stream));
-	/* The second look waits for an echo instead, and a cap for the clock. */
+	/* A look or a race waits for an echo instead, and a cap for the clock. */
 	require(world.tail_asks || !stream->deadline ||
-			stream->steering.phase == SB_PHASE_LOOKING,
+			sb_steering_awaits_echo(&stream->steering),
 		"a hold waits for an answer that nobody asked for");
 	require(host->held.count <= SB_REQUESTS_MAX_HELD,
 		"a hold is over its cap");

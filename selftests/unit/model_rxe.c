@@ -71,6 +71,8 @@ struct packet rxe_send(struct rxe *rxe, u64 now)
 				      rxe->next == message->start,
 	};
 
+	if (packet.request.opens_long)
+		packet.request.write_bytes = left * RXE_MTU;
 	packet.request.asks = message->is_read || left == 1 ||
 			      rxe->unasked++ >= PACKETS_PER_ACK;
 	if (packet.request.asks)

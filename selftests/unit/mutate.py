@@ -48,6 +48,8 @@ GUARDS = [
           "(s32)((a - b) << 8) >> 8", "(s32)(a - b)"),
     Guard("an idle move needs the proof", "requests.c",
           "if (stream->order.drained) move(", "if (true) move("),
+    Guard("a race needs the proof", "requests.c",
+          "!stream->order.drained || stream->raced", "stream->raced"),
     Guard("a drain ends only with the proof", "requests.c",
           "== SB_PHASE_DRAINING && stream->order.drained)",
           "== SB_PHASE_DRAINING)"),

@@ -1,0 +1,67 @@
+// SPDX-License-Identifier: GPL-2.0
+/*
+ * Choosing a path for one message.
+ *
+ * A message of some dozen packets is over before a survey and a drain could
+ * move it, and queues change faster than a table can follow. So on a busy
+ * fabric an idle stream first sends probes by its own port and a few others,
+ * and takes the port whose echo comes first. The wait is one round trip on the
+ * emptiest of them.
+ */
+#include "race.h"
+
+/* Less pays for too few probes. */
+#define SHORTEST_BYTES (48 << 10)
+/* More rivals gain little. */
+#define MOST_RIVALS 2
+/* The message must take this many times as long as the race. */
+#define PAYOFF 2
+#define SHORT_RTT_NS (1 * SB_MS)
+#define BUSY_MEMORY_NS (10000ULL * SB_MS)
+
+static bool is_worthwhile(const struct sb_request *request, u32 min_rtt_ns,
+			  const struct sb_step *step)
+{
+	const struct sb_paths *paths = step->paths;
+	u64 packets = request->write_bytes / request->bytes;
+
+	/* With no round trip known, this is a new QP, which must not wait. */
+	if (request->write_bytes < SHORTEST_BYTES || !min_rtt_ns ||
+	    !paths->queued_at || step->now - paths->queued_at > BUSY_MEMORY_NS)
+		return false;
+	if (!paths->link_ns)
+		return min_rtt_ns < SHORT_RTT_NS;
+	return (u64)PAYOFF * min_rtt_ns < packets * paths->link_ns;
+}
+
+/* Returns true if the stream is to wait for the first echo. */
+bool sb_race_start(const struct sb_request *request, u16 own_port,
+		   u32 min_rtt_ns, struct sb_step *step)
+{
+	struct sb_paths *paths = step->paths;
+	u32 probes;
+
+	if (step->stays || sb_paths_peer_silent(paths) ||
+	    sb_paths_probe_large(paths, step->now) ||
+	    !is_worthwhile(request, min_rtt_ns, step))
+		return false;
+	probes = sb_min(sb_paths_affordable(step, request->write_bytes),
+			1 + MOST_RIVALS);
+	if (probes < 2)
+		return false;
+
+	/* Hold nothing for a peer that may never echo. */
+	if (!paths->echoed_at) {
+		paths->unanswered++;
+		sb_paths_probe(step, own_port, 0);
+		return false;
+	}
+	sb_paths_probe(step, own_port, probes - 1);
+	return true;
+}
+
+/* No echo has come. If the peer has unloaded, no other stream should wait. */
+void sb_race_lost(struct sb_paths *paths)
+{
+	paths->unanswered = sb_min(paths->unanswered + 1, 255);
+}

@@ -1,0 +1,12 @@
+/* SPDX-License-Identifier: GPL-2.0 */
+#ifndef SB_CORE_RACE_H
+#define SB_CORE_RACE_H
+
+#include "order.h"
+#include "step.h"
+
+bool sb_race_start(const struct sb_request *request, u16 own_port,
+		   u32 min_rtt_ns, struct sb_step *step);
+void sb_race_lost(struct sb_paths *paths);
+
+#endif

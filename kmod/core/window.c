@@ -18,6 +18,7 @@
 #define MIN_ALLOWANCE 2
 #define MIN_ASK_EVERY 2
 #define ROUNDS_TO_RECOVER 4
+#define THRONG 4
 /* Most messages are over by then, and never fill a queue that others need. */
 #define ROUNDS_TO_OPEN 64
 
@@ -88,6 +89,18 @@ static void follow_marks(struct sb_window *window, bool marked)
 	}
 }
 
+/*
+ * Many streams keep a queue standing, and a newcomer takes that for distance.
+ * Recent marks and a small share of the link give it away.
+ */
+static bool is_thronged(const struct sb_window *window,
+			const struct sb_round *round)
+{
+	return window->allowance < MAX_ALLOWANCE && round->queued &&
+	       !round->crowded && round->link_ns &&
+	       round->packet_ns > (u64)THRONG * round->link_ns;
+}
+
 /* With no queue and no recent mark, the path has room that we do not use. */
 static bool has_room(const struct sb_window *window,
 		     const struct sb_round *round)
@@ -96,8 +109,8 @@ static bool has_room(const struct sb_window *window,
 		    window->calm_rounds >= ROUNDS_TO_RECOVER / 2 ||
 		    round->in_flight == 1;
 
-	return calm && !round->marked && !round->delayed &&
-	       round->queued <= 1U + window->ask_every / 2;
+	return calm && !is_thronged(window, round) && !round->marked &&
+	       !round->delayed && round->queued <= 1U + window->ask_every / 2;
 }
 
 static u32 doubled(const struct sb_window *window, const struct sb_round *round)
@@ -121,6 +134,8 @@ static u32 fitting_size(const struct sb_window *window,
 {
 	u32 in_path = round->in_flight - round->queued;
 
+	if (is_thronged(window, round))
+		return in_path / 2 + MIN_ALLOWANCE;
 	/* A queue in the fabric delays everybody's short messages. */
 	if (round->delayed)
 		return in_path +

@@ -115,19 +115,23 @@ static void schedule_check(struct sb_escape *escape, u64 now)
 }
 
 /* Small checks have just passed, so no queue has had long to grow. */
-static void escalate(struct sb_escape *escape, u64 now)
+static void escalate(struct sb_escape *escape, bool after_loss, u64 now)
 {
 	u64 at = escape->quiet_since +
 		 sb_max(escape->doubt_ns / 2, LARGE_CHECK_AFTER_NS);
 
-	escape->check_at = sb_max(at, now);
-	if (now < at)
+	if (now < at && !after_loss) {
+		escape->check_at = at;
 		return;
+	}
+	escape->check_at = now;
+	escape->checks = 0;
 	escape->large = true;
 	escape->doubt_ns = sb_max(escape->doubt_ns / 2, DOUBT_MIN_NS);
 }
 
-static struct sb_verdict judge(struct sb_escape *escape, u64 now)
+static struct sb_verdict judge(struct sb_escape *escape, bool after_loss,
+			       u64 now)
 {
 	struct sb_verdict verdict = {
 		.port = escape->forward_alive ? 0 : escape->good_port,
@@ -142,7 +146,7 @@ static struct sb_verdict judge(struct sb_escape *escape, u64 now)
 	escape->forward_alive = false;
 	escape->return_alive = false;
 	if (verdict.alive && !escape->large) {
-		escalate(escape, now);
+		escalate(escape, after_loss, now);
 		return (struct sb_verdict){ 0 };
 	}
 	if (verdict.alive)
@@ -168,7 +172,7 @@ static void guess(struct sb_escape *escape, u16 own_port,
 }
 
 struct sb_verdict sb_escape_tick(struct sb_escape *escape, u16 own_port,
-				 struct sb_step *step)
+				 bool after_loss, struct sb_step *step)
 {
 	u64 plausible_until = escape->quiet_since +
 			      (u64)CHECK_AFTER_RTTS * step->paths->slow_rtt_ns;
@@ -178,7 +182,7 @@ struct sb_verdict sb_escape_tick(struct sb_escape *escape, u16 own_port,
 	if (!due || step->now < due)
 		return verdict;
 	if (escape->verdict_at)
-		return judge(escape, step->now);
+		return judge(escape, after_loss, step->now);
 
 	/* With thousands of QPs, all may be waiting for a CPU. */
 	if (step->now < plausible_until) {

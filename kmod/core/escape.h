@@ -65,6 +65,6 @@ void sb_escape_postpone(struct sb_escape *escape, u64 until);
 void sb_escape_echo(struct sb_escape *escape, const struct sb_echo *echo,
 		    u16 own_port, u64 now);
 struct sb_verdict sb_escape_tick(struct sb_escape *escape, u16 own_port,
-				 struct sb_step *step);
+				 bool after_loss, struct sb_step *step);
 
 #endif

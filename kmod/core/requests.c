@@ -530,7 +530,8 @@ void sb_requests_tick(struct sb_requests *stream, struct sb_step *step)
 		return;
 	}
 
-	verdict = sb_escape_tick(&stream->escape, steering->port, step);
+	verdict = sb_escape_tick(&stream->escape, steering->port,
+				 stream->recovering, step);
 	if (verdict.port || verdict.echo_port) {
 		/* A second failure may follow at once, but not a third. */
 		if (!stream->recovering)

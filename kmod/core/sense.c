@@ -23,6 +23,7 @@
 #define QUEUED_PACKETS 2
 #define SHORTEST_TRAIN 8
 #define CROWD 3
+#define BURST_HEAD 4
 #define MARK_MEMORY_NS (100 * SB_MS)
 #define QUEUE_MEMORY_NS (1000 * SB_MS)
 
@@ -117,10 +118,14 @@ static bool link_is_the_limit(const struct sb_sense *sense, u64 now)
 	return sb_elapsed(now, sense->marked_at) < MARK_MEMORY_NS;
 }
 
-/* Our own queue is read once, and a long one is only roughly that long. */
+/*
+ * Our own queue is read once, and a long one is only roughly that long. And the
+ * head of a burst has arrived, but has not asked for an ACK.
+ */
 static u32 explained_by_host(const struct sb_sense *sense)
 {
-	return sense->host_queue + sense->host_queue / 8;
+	return sense->host_queue + sense->host_queue / 8 +
+	       sb_min(sense->host_queue / 2, BURST_HEAD);
 }
 
 static bool queue_is_in_fabric(const struct sb_sense *sense,

@@ -18,7 +18,7 @@
 #define MIN_ALLOWANCE 2
 #define MIN_ASK_EVERY 2
 #define ROUNDS_TO_RECOVER 4
-#define THRONG 4
+#define THRONG 3
 /* Most messages are over by then, and never fill a queue that others need. */
 #define ROUNDS_TO_OPEN 64
 

@@ -1,6 +1,7 @@
 // SPDX-License-Identifier: GPL-2.0
 /* The congestion table, and the choices that are made from it. */
 #include "policy.h"
+#include "race.h"
 #include "unit.h"
 
 #define OWN_PORT 1000
@@ -188,6 +189,29 @@ TEST(a_stream_looks_around_until_some_paths_are_known)
 	assert_int_not_equal(run_content(), 0);
 }
 
+TEST(a_race_needs_a_busy_fabric_a_long_write_and_a_peer_that_echoes)
+{
+	struct sb_request write = { .bytes = 4136, .write_bytes = 65536 };
+	struct sb_request small = { .bytes = 4136, .write_bytes = 16384 };
+	u32 rtt_ns = 100 * SB_US;
+
+	assert_false(sb_race_start(&write, OWN_PORT, rtt_ns, &step));
+	paths.queued_at = step.now;
+	assert_false(sb_race_start(&small, OWN_PORT, rtt_ns, &step));
+	assert_false(sb_race_start(&write, OWN_PORT, 0, &step));
+	assert_false(sb_race_start(&write, OWN_PORT, 10 * SB_MS, &step));
+	assert_int_equal(step.probe_count, 0);
+
+	assert_false(sb_race_start(&write, OWN_PORT, rtt_ns, &step));
+	echo_all((u32[]){ 0, 0, 0, 0 });
+	assert_true(sb_race_start(&write, OWN_PORT, rtt_ns, &step));
+	assert_int_equal(step.probe_count, 3);
+
+	sb_race_lost(&paths);
+	sb_race_lost(&paths);
+	assert_false(sb_race_start(&write, OWN_PORT, rtt_ns, &step));
+}
+
 TEST(a_quiet_stream_neither_probes_nor_moves)
 {
 	u32 i;
@@ -249,6 +273,7 @@ int main(void)
 		CASE(a_short_flow_gets_few_probes),
 		CASE(short_messages_follow_a_sibling_to_a_nearer_port),
 		CASE(a_stream_looks_around_until_some_paths_are_known),
+		CASE(a_race_needs_a_busy_fabric_a_long_write_and_a_peer_that_echoes),
 		CASE(a_quiet_stream_neither_probes_nor_moves),
 		CASE(a_congested_stream_finds_another_path),
 		CASE(futile_blind_moves_become_rare),

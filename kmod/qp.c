@@ -93,12 +93,16 @@ static void free_qp(struct sb_qp *qp)
 
 static void free_doomed(struct work_struct *work)
 {
+	/* When this returns, QPs that another caller has taken are gone too. */
+	static DEFINE_MUTEX(freeing);
 	struct sb_qp *qp, *next;
 
+	mutex_lock(&freeing);
 	llist_for_each_entry_safe(qp, next, llist_del_all(&doomed), doomed) {
 		free_qp(qp);
 		cond_resched();
 	}
+	mutex_unlock(&freeing);
 }
 
 static DECLARE_WORK(free_work, free_doomed);
@@ -355,9 +359,8 @@ void sb_qp_purge(const struct sb_device *device, const struct net *net)
 	/* That CPU queues the freeing before it leaves RCU. */
 	synchronize_rcu();
 	rcu_barrier();
-	/* The work item may be pending, and yet not on its queue. */
+	/* A flush would miss a work item that is pending but not yet queued. */
 	free_doomed(NULL);
-	flush_workqueue(sb_workqueue);
 	sb_peer_purge(device, net);
 }
 

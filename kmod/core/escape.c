@@ -76,6 +76,8 @@ void sb_escape_echo(struct sb_escape *escape, const struct sb_echo *echo,
 		return;
 
 	escape->token = echo->token;
+	if (now - echo->sent_at > escape->doubt_ns / QUEUE_GROWTH)
+		escape->sluggish = true;
 	if (echo->port == own_port)
 		escape->forward_alive = true;
 	else if (!escape->good_port)
@@ -114,24 +116,29 @@ static void schedule_check(struct sb_escape *escape, u64 now)
 	escape->check_at = escape->checks < MAX_CHECKS ? now + interval_ns : 0;
 }
 
-/* Small checks have just passed, so no queue has had long to grow. */
-static void escalate(struct sb_escape *escape, bool after_loss, u64 now)
+/* Small checks have just passed. If at once, no queue has had long to grow. */
+static void escalate(struct sb_escape *escape, bool after_loss,
+		     const struct sb_step *step)
 {
-	u64 at = escape->quiet_since +
-		 sb_max(escape->doubt_ns / 2, LARGE_CHECK_AFTER_NS);
+	u64 wait_ns = sb_max(escape->doubt_ns / 2, LARGE_CHECK_AFTER_NS);
+	u64 least_ns = sb_max((u64)DOUBT_RTTS * step->paths->slow_rtt_ns,
+			      DOUBT_MIN_NS);
 
-	if (now < at && !after_loss) {
-		escape->check_at = at;
+	if (step->timeout_ns)
+		wait_ns = sb_min(wait_ns, step->timeout_ns);
+	escape->check_at = escape->quiet_since + wait_ns;
+	if (step->now < escape->check_at && !after_loss)
 		return;
-	}
-	escape->check_at = now;
+
+	escape->check_at = step->now;
 	escape->checks = 0;
 	escape->large = true;
-	escape->doubt_ns = sb_max(escape->doubt_ns / 2, DOUBT_MIN_NS);
+	if (!escape->sluggish && escape->doubt_ns > least_ns)
+		escape->doubt_ns = sb_max(escape->doubt_ns / 2, least_ns);
 }
 
 static struct sb_verdict judge(struct sb_escape *escape, bool after_loss,
-			       u64 now)
+			       const struct sb_step *step)
 {
 	struct sb_verdict verdict = {
 		.port = escape->forward_alive ? 0 : escape->good_port,
@@ -139,19 +146,19 @@ static struct sb_verdict judge(struct sb_escape *escape, bool after_loss,
 		.alive = escape->forward_alive && escape->return_alive,
 	};
 
-	escape->findings_since = now;
+	escape->findings_since = step->now;
 	escape->verdict_at = 0;
 	escape->good_port = 0;
 	escape->good_echo_port = 0;
 	escape->forward_alive = false;
 	escape->return_alive = false;
 	if (verdict.alive && !escape->large) {
-		escalate(escape, after_loss, now);
+		escalate(escape, after_loss, step);
 		return (struct sb_verdict){ 0 };
 	}
 	if (verdict.alive)
 		escape->checks = sb_max(escape->checks, QUICK_CHECKS);
-	schedule_check(escape, now);
+	schedule_check(escape, step->now);
 	return verdict;
 }
 
@@ -182,7 +189,7 @@ struct sb_verdict sb_escape_tick(struct sb_escape *escape, u16 own_port,
 	if (!due || step->now < due)
 		return verdict;
 	if (escape->verdict_at)
-		return judge(escape, after_loss, step->now);
+		return judge(escape, after_loss, step);
 
 	/* With thousands of QPs, all may be waiting for a CPU. */
 	if (step->now < plausible_until) {

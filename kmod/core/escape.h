@@ -18,6 +18,7 @@
  * @forward_alive: our own port reaches the peer
  * @return_alive: the port of its responses reaches us
  * @large: small checks are not enough
+ * @sluggish: a check has met a long queue
  */
 struct sb_escape {
 	u64 quiet_since;
@@ -31,7 +32,8 @@ struct sb_escape {
 	u8 checks;
 	bool forward_alive;
 	bool return_alive;
-	bool large;
+	bool large : 1;
+	bool sluggish : 1;
 };
 
 /**

@@ -155,7 +155,7 @@ static void finish_race(struct sb_requests *stream, u16 port,
 {
 	struct sb_steering *steering = &stream->steering;
 
-	if (sb_step_balancing(step) &&
+	if (sb_step_balancing(step) && sb_paths_in_range(step, port) &&
 	    sb_steering_aim(steering, port, SEQBALANCE_REASON_DELAY)) {
 		/* It costs no drain, and so calls for no pause. */
 		steering->policy.backoff = 0;
@@ -255,6 +255,11 @@ static void send(struct sb_requests *stream, struct sb_request *request,
 	if (request->opens_long)
 		stream->message_end = sb_outlook_message_end(request);
 	interval = ask_interval(stream, step);
+	/* rxe ignores NAKs until a retransmission has made progress. */
+	if (sb_order_is_rewind(&stream->order, request->psn)) {
+		interval = 1;
+		sb_sense_cancel(&stream->sense);
+	}
 
 	if (sb_pacer_on(step)) {
 		sb_pacer_sent(&stream->pacer, request,
@@ -266,8 +271,6 @@ static void send(struct sb_requests *stream, struct sb_request *request,
 	    stream->steering.phase == SB_PHASE_DRAINING)
 		request->asks |= stream->unasked + 1U >= interval;
 
-	if (sb_order_is_rewind(&stream->order, request->psn))
-		sb_sense_cancel(&stream->sense);
 	sb_order_sent(&stream->order, request);
 	sb_sense_sent(&stream->sense, &stream->order, request, step);
 	stream->deadline = 0;

@@ -70,10 +70,11 @@ def load(run: plan.Run, folder: Path) -> Result:
     fct_ms = [(end_us - flow.start_us if us is None else us) / 1e3
               for flow, us in zip(flows, report["fct_us"])]
     size = sum(flow.size for flow in flows)
+    finished = sum(flow.size for flow, us in zip(flows, report["fct_us"]) if us is not None)
     packets = sum(ceil(flow.size / MTU) for flow in flows)
     control = counters.get("control_bytes", 0)
     return Result(run, fct_ms, report["watched"], {
-        "mbit_s": 8 * size / end_us,
+        "mbit_s": 8 * finished / end_us,
         **time_figures(flows, fct_ms),
         "imbalance": imbalance(report["watched"]),
         "moves": sum(counters.get(f"moves_{how}", 0) for how in ("idle", "drained", "forced")),

@@ -332,7 +332,7 @@ void options_parse(int argc, char **argv)
 			errx(EXIT_USAGE, "try --help");
 		set_option(id, long_options[index].name, optarg);
 	}
-	if ((optind == argc) == !options.schedule)
+	if (options.schedule ? optind < argc : optind == argc)
 		errx(EXIT_USAGE, "give SRC,DST or a schedule; try --help");
 	if (options.schedule) {
 		options.depth = 1;

@@ -138,7 +138,7 @@ static void run(struct watch *watch)
 	const struct transfer *end = schedule.transfers + schedule.count;
 	uint64_t stop_ns = options.duration_ns ?: UINT64_MAX;
 	struct transfer *next = schedule.transfers;
-	uint64_t sample_ns = 0;
+	uint64_t sample_ns = 0, start_ns;
 
 	unfinished = schedule.count;
 	epoch_ns = clock_ns();
@@ -149,8 +149,8 @@ static void run(struct watch *watch)
 		}
 		while (next < end && next->start_ns <= elapsed_ns())
 			start(next++);
-		await_completions(
-			MIN(sample_ns, next < end ? next->start_ns : stop_ns));
+		start_ns = next < end ? next->start_ns : stop_ns;
+		await_completions(MIN(sample_ns, start_ns));
 	}
 	watch_sample(watch, elapsed_ns());
 }

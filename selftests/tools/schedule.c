@@ -20,8 +20,9 @@ static uint8_t host_index(struct schedule *schedule, const char *text)
 			return i;
 	if (i == MAX_HOSTS)
 		errx(EXIT_USAGE, "a schedule can have %d hosts", MAX_HOSTS);
-	schedule->hosts[i].address =
-		options_address(must_exist(strdup(text), "allocate memory"));
+	schedule->hosts[i].address = options_address(text);
+	schedule->hosts[i].address.text =
+		must_exist(strdup(text), "allocate memory");
 	return schedule->host_count++;
 }
 

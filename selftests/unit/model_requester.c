@@ -26,10 +26,12 @@ static void send_request(struct packet *packet)
 
 static void check_hold(void)
 {
+	bool for_answer =
+		stream->deadline && !sb_steering_awaits_echo(&stream->steering);
+
 	host_check_deadline(sb_requests_due(stream));
 	/* A look or a race waits for an echo instead, and a cap for the clock. */
-	require(world.tail_asks || !stream->deadline ||
-			sb_steering_awaits_echo(&stream->steering),
+	require(world.tail_asks || !for_answer,
 		"a hold waits for an answer that nobody asked for");
 	require(host->held.count <= SB_REQUESTS_MAX_HELD,
 		"a hold is over its cap");

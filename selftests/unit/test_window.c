@@ -33,7 +33,7 @@ static u32 share_link(struct sb_window *windows, u32 count, u32 link_ns,
 	return (rtt_ns - min_rtt_ns) / link_ns;
 }
 
-TEST(it_fills_the_link_with_a_short_queue_at_any_rate_and_delay)
+TEST(any_link_is_filled_with_a_short_queue)
 {
 	/* Full packets at 25, 100 and 1,000 Mbit/s. */
 	static const u32 link_ns[] = { 1330 * SB_US, 332 * SB_US, 33 * SB_US };
@@ -82,7 +82,7 @@ static struct sb_window opened_window(void)
 	return window;
 }
 
-TEST(it_opens_on_a_quiet_fabric_until_a_cnp_or_a_pause)
+TEST(it_opens_until_a_cnp_or_a_pause)
 {
 	struct sb_window window = opened_window();
 
@@ -113,11 +113,9 @@ TEST(a_cap_is_kept_though_timers_are_late)
 int main(void)
 {
 	const struct CMUnitTest tests[] = {
-		cmocka_unit_test(
-			it_fills_the_link_with_a_short_queue_at_any_rate_and_delay),
+		cmocka_unit_test(any_link_is_filled_with_a_short_queue),
 		cmocka_unit_test(a_latecomer_gets_its_share),
-		cmocka_unit_test(
-			it_opens_on_a_quiet_fabric_until_a_cnp_or_a_pause),
+		cmocka_unit_test(it_opens_until_a_cnp_or_a_pause),
 		cmocka_unit_test(a_cap_is_kept_though_timers_are_late),
 	};
 

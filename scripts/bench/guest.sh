@@ -54,8 +54,12 @@ while IFS='|' read -r result seed parameters arguments; do
 	disorder=$(fabric_disorder)
 	early=$(fabric_counter out_of_seq_request)
 	# A scheme that loses a QP or runs out of time has a result too.
-	flows --seed "$seed" "${watches[@]}" "${arguments[@]}" >/tmp/report </dev/null ||
-		{ [[ -s /tmp/report ]] && sleep 2; }
+	flows --seed "$seed" "${watches[@]}" "${arguments[@]}" >/tmp/report 2>/tmp/errors </dev/null ||
+		sleep 2
+	[[ -s /tmp/report ]] || {
+		cat /tmp/errors >&2
+		exit 1
+	}
 	print_counters >/tmp/counters
 	[[ ${parameters[0]} == - ]] || rmmod seqbalance
 	cp /tmp/counters "$result.counters"

@@ -95,7 +95,7 @@ LOADS = (30, 50, 70)
 DISTRIBUTIONS = {
     "alistorage": (workloads.ALISTORAGE, 1000),
     "solar": (workloads.SOLAR, 1000),
-    "websearch": (workloads.WEBSEARCH, 40),
+    "websearch": (workloads.WEBSEARCH, 30),
 }
 
 
@@ -124,8 +124,10 @@ def quick() -> list[Cell]:
 
 
 def runs_of(cell: Cell, scheme: Scheme, first_seed: int) -> list[Run]:
-    """With one spine and fixed work, a seed changes nothing."""
-    seeds = 1 if scheme.ideal and cell.work.pattern else cell.seeds
+    # With one spine and fixed work, a seed changes nothing. And spraying under
+    # load takes minutes to show that it is a hundred times slower.
+    once = scheme.ideal if cell.work.pattern else scheme.reorders
+    seeds = 1 if once else cell.seeds
     return [Run(cell, scheme, first_seed + i) for i in range(seeds)]
 
 

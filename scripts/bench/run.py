@@ -23,7 +23,7 @@ import table
 
 ROOT = Path(__file__).resolve().parents[2]
 # A guest takes seconds to start, and several short ones share the CPUs evenly.
-RUNS_PER_GUEST = 36
+RUNS_PER_GUEST = 24
 IDLE_QPS_PER_PAIR = 4
 
 

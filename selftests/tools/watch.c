@@ -41,9 +41,11 @@ void watch_sample(struct watch *watch, uint64_t now_ns)
 
 	json_object_array_add(row, json_object_new_uint64(now_ns / NS_PER_US));
 	for (uint32_t i = 0; i < options.watched_count; i++) {
+		uint64_t count;
+
 		read_text(watch->fds[i], text);
-		json_object_array_add(row, json_object_new_uint64(
-						   strtoull(text, NULL, 10)));
+		count = strtoull(text, NULL, 10);
+		json_object_array_add(row, json_object_new_uint64(count));
 	}
 	json_object_array_add(watch->rows, row);
 }

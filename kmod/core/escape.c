@@ -32,6 +32,7 @@
 /* More than 4 MB of buffer at 100 Mbit/s. */
 #define DOUBT_MAX_NS (340 * SB_MS)
 #define DOUBT_RTTS 3
+#define DOUBT_SILENCES 4
 #define BLIND_INTERVAL_NS (25 * SB_MS)
 /* rxe gives up after seven timeouts at the most. */
 #define DOUBT_TIMEOUTS 4
@@ -69,9 +70,29 @@ void sb_escape_postpone(struct sb_escape *escape, u64 until)
 	escape->verdict_at = 0;
 }
 
-void sb_escape_echo(struct sb_escape *escape, const struct sb_echo *echo,
-		    u16 own_port, u64 now)
+/*
+ * On a slow link, our packets may have left this host long after we sent them,
+ * and a queue has had that time to grow too. A check leaves behind them.
+ */
+static u32 doubt_after(const struct sb_escape *escape,
+		       const struct sb_echo *echo, const struct sb_step *step)
 {
+	u64 doubt_ns =
+		sb_max((u64)QUEUE_GROWTH * sb_elapsed(step->now, echo->sent_at),
+		       (u64)DOUBT_SILENCES *
+			       sb_elapsed(step->now, escape->quiet_since));
+
+	if (step->timeout_ns)
+		doubt_ns = sb_min(doubt_ns,
+				  (u64)DOUBT_TIMEOUTS * step->timeout_ns);
+	return sb_max(escape->doubt_ns, sb_min(doubt_ns, DOUBT_MAX_NS));
+}
+
+void sb_escape_echo(struct sb_escape *escape, const struct sb_echo *echo,
+		    u16 own_port, bool after_loss, const struct sb_step *step)
+{
+	u64 now = step->now;
+
 	if (!escape->quiet_since || echo->sent_at < escape->findings_since)
 		return;
 
@@ -90,7 +111,10 @@ void sb_escape_echo(struct sb_escape *escape, const struct sb_echo *echo,
 	if (escape->forward_alive && escape->return_alive)
 		escape->verdict_at = now;
 	else if (!escape->verdict_at)
-		escape->verdict_at = now + escape->doubt_ns;
+		escape->verdict_at =
+			now + (after_loss || escape->large ?
+				       escape->doubt_ns :
+				       doubt_after(escape, echo, step));
 }
 
 static void check(u16 own_port, bool large, struct sb_step *step)

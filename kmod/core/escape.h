@@ -65,7 +65,7 @@ void sb_escape_arm(struct sb_escape *escape, u32 rtt_ns, u32 unobserved_ns,
 		   u32 timeout_ns, const struct sb_step *step);
 void sb_escape_postpone(struct sb_escape *escape, u64 until);
 void sb_escape_echo(struct sb_escape *escape, const struct sb_echo *echo,
-		    u16 own_port, u64 now);
+		    u16 own_port, bool after_loss, const struct sb_step *step);
 struct sb_verdict sb_escape_tick(struct sb_escape *escape, u16 own_port,
 				 bool after_loss, struct sb_step *step);
 

@@ -481,7 +481,7 @@ void sb_requests_echo(struct sb_requests *stream, const struct sb_echo *echo,
 
 	if (echo->flags & SB_PROBE_CHECK) {
 		sb_escape_echo(&stream->escape, echo, steering->port,
-			       step->now);
+			       stream->recovering, step);
 		return;
 	}
 	if (echo->flags & SB_PROBE_FENCE)

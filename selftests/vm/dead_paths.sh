@@ -118,6 +118,19 @@ long_reads_raise_no_alarm() {
 	expect_disorder -eq 0
 }
 
+# The first ACK is quick, and then everybody's first window meets at the spine.
+slow_starts_raise_no_alarm() {
+	local seed
+
+	fabric_up permutation host_mbit=25 spine_mbit=25
+	for seed in 1 1 2 2; do
+		load_module
+		transfer --seed "$seed" --size 768K --count 1 10.0.0.2,10.0.4.2 \
+			10.0.1.2,10.0.5.2 10.0.2.2,10.0.6.2 10.0.3.2,10.0.7.2
+		expect_zero_counters moves_forced
+	done
+}
+
 rnr_waits_raise_no_alarm() {
 	load_module
 	transfer --op send --size 4K --count 2 --depth 1 --recv-delay-ms 900 "$IPV4_PAIR"
@@ -201,4 +214,5 @@ add_case "a repaired spine is used again, flap after flap" repaired_spine_is_use
 add_case "it backs off under an L3-only hash" backs_off l3_only_hash
 add_case "it backs off with one path" backs_off fabric_up wide host_mbit=100 spine_mbit=25 spines=1
 add_case "it backs off at a slow last hop" backs_off slow_last_hop
+add_case "a colliding start on slow links raises no alarm" slow_starts_raise_no_alarm
 run_cases quiet_fabric

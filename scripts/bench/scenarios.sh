@@ -116,7 +116,7 @@ scale() {
 	warm_bare_fabric
 	for qps in 10 10000; do
 		compare "scale/$qps-qps" 1 --qps "$qps" --mtu 256 --size 2K \
-			--depth 1 --count $((qps == 10 ? 200 : 4)) --timeout 22 "$PAIR"
+			--depth 1 --count $((qps == 10 ? 200 : 8)) --timeout 22 "$PAIR"
 	done | summarise
 }
 

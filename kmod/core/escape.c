@@ -151,8 +151,10 @@ static void escalate(struct sb_escape *escape, bool after_loss,
 	if (step->timeout_ns)
 		wait_ns = sb_min(wait_ns, step->timeout_ns);
 	escape->check_at = escape->quiet_since + wait_ns;
-	if (step->now < escape->check_at && !after_loss)
+	if (step->now < escape->check_at && !after_loss) {
+		escape->sluggish = false;
 		return;
+	}
 
 	escape->check_at = step->now;
 	escape->checks = 0;

@@ -18,7 +18,7 @@
  * @forward_alive: our own port reaches the peer
  * @return_alive: the port of its responses reaches us
  * @large: small checks are not enough
- * @sluggish: a check has met a long queue
+ * @sluggish: one of the last checks has met a long queue
  */
 struct sb_escape {
 	u64 quiet_since;

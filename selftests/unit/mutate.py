@@ -15,7 +15,7 @@ from typing import NamedTuple
 ROOT = Path(__file__).resolve().parents[2]
 CC = [*os.environ.get("CC", "cc").split(), "-O1", "-w", f"-I{ROOT}/include"]
 # Fewer than the model test runs, so that it catches each with room to spare.
-SCHEDULES = 20000
+SCHEDULES = 50000
 
 
 class Guard(NamedTuple):

@@ -160,11 +160,13 @@ repaired_spine_is_used_again() {
 		expect "ms until the spine is used" $(($(milliseconds) - start)) -le 2000
 		((flap < FLAPS)) || break
 		drop_towards 1 1
-		wait_until counter_reached moves_forced $(($(<"$MODULE_DIR/counters/moves_forced") + 1))
+		# Not until an escape: the QP may just have left, to try another port.
+		read -rt 0.6 -u "$silence" || true
 		repair_spines 1
 	done
 	stop_transfer
 	umount "$SCRATCH/spine1"
+	expect_report '.max_stall_ms | floor' -lt 2000
 	# Away and back for each flap, and a few tries for each return.
 	expect_counter moves_drained -le $((10 + 5 * FLAPS))
 }

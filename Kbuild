@@ -2,8 +2,8 @@
 
 obj-m := seqbalance.o
 
-seqbalance-y := $(addprefix kmod/, main.o cnp.o config.o device.o events.o \
-	hold.o hooks.o netlink.o netlink_config.o netlink_qp.o netlink_show.o \
+seqbalance-y := $(addprefix kmod/, main.o cnp.o config.o cpu.o device.o \
+	events.o hold.o hooks.o netlink.o netlink_config.o netlink_qp.o netlink_show.o \
 	output.o packet.o pairing.o params.o peer.o probe.o qp.o recovery.o \
 	stats.o)
 seqbalance-y += $(addprefix kmod/core/, escape.o icrc.o order.o parse.o paths.o \

@@ -11,6 +11,7 @@
 
 #include "compat.h"
 #include "control.h"
+#include "cpu.h"
 #include "events.h"
 #include "hold.h"
 #include "packet.h"
@@ -92,6 +93,7 @@ void sb_hold_begin(struct sb_qp *qp, struct sb_step *step)
 	step->host_queue = netdev ? sb_device_backlog(netdev, qp->sk) : 0;
 	step->timeout_ns = qp->timeout_ns;
 	step->bonded = netdev && netif_is_bond_master(netdev);
+	step->cpu_saturated = sb_cpu_saturated(step->now);
 	step->stays = sb_testing_stays();
 	step->round = SB_ROUND_NONE;
 	step->outcomes = 0;
@@ -127,7 +129,7 @@ static void wake_by(struct sb_qp *qp, u64 deadline)
 static void finish_step(struct sb_qp *qp, struct sb_step *step)
 {
 	bool large = step->probe_count &&
-		     sb_paths_probe_large(step->paths, step->now);
+		     sb_paths_death_recent(step->paths, step->now);
 	bool resend = qp->copy && step->outcomes & SB_SEND_COPY;
 
 	note_moves(qp, step);

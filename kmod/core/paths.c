@@ -244,8 +244,8 @@ void sb_paths_bury(struct sb_paths *paths, u16 port, u64 now)
 	paths->nearest.port = 0;
 }
 
-/* The path that has died may still pass small packets. */
-bool sb_paths_probe_large(const struct sb_paths *paths, u64 now)
+/* Probes are then large, because that path may still pass small packets. */
+bool sb_paths_death_recent(const struct sb_paths *paths, u64 now)
 {
 	return paths->death_at && now - paths->death_at < DEATH_MEMORY_NS;
 }
@@ -257,7 +257,7 @@ void sb_paths_earn(struct sb_paths *paths, u32 bytes)
 
 static s32 probe_price(const struct sb_step *step)
 {
-	return sb_paths_probe_large(step->paths, step->now) ?
+	return sb_paths_death_recent(step->paths, step->now) ?
 		       LARGE_PROBE_COST * BYTES_PER_PROBE :
 		       BYTES_PER_PROBE;
 }

@@ -165,7 +165,7 @@ void sb_paths_claim(struct sb_step *step, const struct sb_path *path,
 void sb_paths_round_trip(struct sb_paths *paths, u32 rtt_ns);
 bool sb_paths_may_check(struct sb_paths *paths, u64 now);
 void sb_paths_bury(struct sb_paths *paths, u16 port, u64 now);
-bool sb_paths_probe_large(const struct sb_paths *paths, u64 now);
+bool sb_paths_death_recent(const struct sb_paths *paths, u64 now);
 void sb_paths_renew(struct sb_step *step);
 
 #endif

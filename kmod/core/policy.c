@@ -24,13 +24,15 @@
 #define MAX_BACKOFF 20
 #define MIN_PAUSE_NS (1 * SB_MS)
 #define MAX_PAUSE_NS (1000 * SB_MS)
+/* A path that has died may be repaired at any time, and is then empty. */
+#define MAX_PAUSE_AFTER_DEATH_NS (250 * SB_MS)
 #define MIN_MARGIN_NS (50 * SB_US)
 
 static void pause_for(struct sb_policy *policy, u32 doublings,
 		      struct sb_step *step)
 {
 	u64 unit = sb_max(policy->rtt_ns, MIN_PAUSE_NS);
-	u32 pause = sb_min(unit << doublings, MAX_PAUSE_NS);
+	u32 pause = sb_min(unit << doublings, sb_paths_death_recent(step->paths, step->now) ? MAX_PAUSE_AFTER_DEATH_NS : MAX_PAUSE_NS);
 
 	policy->not_before =
 		step->now + pause / 2 + sb_paths_random(step->paths, pause / 2);

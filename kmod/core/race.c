@@ -42,7 +42,7 @@ bool sb_race_start(const struct sb_request *request, u16 own_port,
 	u32 probes;
 
 	if (step->stays || sb_paths_peer_silent(paths) ||
-	    sb_paths_probe_large(paths, step->now) ||
+	    sb_paths_death_recent(paths, step->now) ||
 	    !is_worthwhile(request, min_rtt_ns, step))
 		return false;
 	probes = sb_min(sb_paths_affordable(step, request->write_bytes),

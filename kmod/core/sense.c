@@ -95,13 +95,14 @@ static void pair_answered(struct sb_sense *sense, const struct sb_order *order,
  * extra ACK costs as much as a packet. The cube keeps this term out of the
  * way until the packet rate comes near to what a CPU can do.
  */
-static u32 batch_size(const struct sb_paths *paths,
-		      const struct sb_round *round)
+static u32 batch_size(const struct sb_step *step, const struct sb_round *round)
 {
-	u32 rate = paths->packets_per_s;
+	u32 rate = step->paths->packets_per_s;
 	u32 batch = SB_RXE_WINDOW;
 	u32 i;
 
+	if (step->cpu_saturated)
+		return batch;
 	/* The meter is slow to rise, and a short train says nothing of rates. */
 	if (round->in_flight >= SHORTEST_TRAIN)
 		rate = sb_max(rate,
@@ -192,7 +193,7 @@ bool sb_sense_answered(struct sb_sense *sense, const struct sb_order *order,
 		sense->marked_at = step->now;
 	round->batch = link_is_the_limit(sense, step->now) ?
 			       0 :
-			       batch_size(step->paths, round);
+			       batch_size(step, round);
 	round->delayed = queue_is_in_fabric(sense, order, step, round);
 	if (round->delayed || round->marked)
 		step->paths->queued_at = step->now;

@@ -78,6 +78,7 @@ struct sb_probe_order {
  * @host_queue: packets waiting in this host's own transmit queue
  * @timeout_ns: the QP's retransmission timeout, or 0 if unknown or very long
  * @bonded: the host has several links, whose queues probes may not feel
+ * @cpu_saturated: the kernel's work has left this CPU no idle time of late
  * @stays: no stream moves by its own choice, as a benchmark's baseline
  * @round: out, enum sb_round_kind
  * @outcomes: out, a set of enum sb_outcome
@@ -93,6 +94,7 @@ struct sb_step {
 	u32 host_queue;
 	u32 timeout_ns;
 	bool bonded;
+	bool cpu_saturated;
 	bool stays;
 
 	u8 round;

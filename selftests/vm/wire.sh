@@ -69,9 +69,13 @@ pingpong() {
 	wait "$server"
 }
 
-# mckey exits without waiting for its sends, so rxe has to run first.
+# mckey exits without waiting for its sends, so rxe may get to none of them.
 send_multicast() {
+	local before
+
+	before=$(fabric_counter sent_pkts)
 	chrt --idle 0 mckey -o -s -m "$MULTICAST_GROUP" -b "$CLIENT" -C 20 -S 256 >/dev/null
+	(($(fabric_counter sent_pkts) > before))
 }
 
 # corrupt FROM TO OFFSET FILTER: copies the first packet that matches, and flips
@@ -101,7 +105,7 @@ take_captures() {
 	capture ud 0 pingpong ibv_ud_pingpong
 	capture uc 0 pingpong ibv_uc_pingpong
 	filter='udp[12:4] & 0xffffff = 1' capture qp1 0 run_rping -C 1
-	link=h0 filter="dst $MULTICAST_GROUP" capture multicast 0 send_multicast
+	link=h0 filter="dst $MULTICAST_GROUP" capture multicast 0 wait_until send_multicast
 	capture_transfer own_ce4 3 "${VARIED[@]}" --count 8 "$IPV4_PAIR"
 	capture_transfer own_ce6 3 "${VARIED[@]}" --count 8 "$IPV6_PAIR"
 

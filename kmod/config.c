@@ -6,12 +6,14 @@
 #include "config.h"
 #include "device.h"
 
-#define SETTING(attribute, field, low, high)                                 \
-	[SEQBALANCE_A_SETTINGS_##                                            \
-		attribute] = { offsetof(struct sb_config, field), low, high, \
+#define SETTING(attribute, field, low, high)                               \
+	[SEQBALANCE_A_SETTINGS_##                                          \
+		attribute] = { offsetof(struct sb_config, field),          \
+			       sizeof_field(struct sb_config, field), low, \
+			       high,                                       \
 			       #field " must be from " #low " to " #high }
 
-const struct sb_setting sb_settings[SEQBALANCE_A_SETTINGS_MAX + 1] = {
+const struct sb_setting sb_settings[SB_SETTING_COUNT] = {
 	SETTING(MODE, mode, 0, 2),
 	SETTING(PORT_MIN, port_min, 1024, 65535),
 	SETTING(PORT_MAX, port_max, 1024, 65535),
@@ -20,6 +22,9 @@ const struct sb_setting sb_settings[SEQBALANCE_A_SETTINGS_MAX + 1] = {
 	SETTING(SEED, seed, 0, 4294967295),
 	SETTING(CONGESTION_CONTROL, congestion_control, 0, 1),
 	SETTING(RATE_CAP_MBIT, rate_cap_mbit, 0, 1000000),
+	SETTING(EAGERNESS, eagerness, 0, 3),
+	SETTING(CLASS, class, 0, 2),
+	SETTING(APP_POLICY, app_policy, 0, 1),
 };
 
 static struct sb_config global = {
@@ -29,6 +34,7 @@ static struct sb_config global = {
 	.cnp_dscp = 48,
 	.cnp_interval_us = 50,
 	.congestion_control = true,
+	.app_policy = true,
 };
 
 /* Guards all that follows, `global`, and the devices' names. */
@@ -38,13 +44,44 @@ struct sb_overrides __rcu *sb_overrides;
 u32 sb_config_generation;
 bool sb_unloading;
 
+u32 sb_setting_get(const struct sb_config *config, int attribute)
+{
+	const void *field =
+		(const void *)config + sb_settings[attribute].offset;
+
+	switch (sb_settings[attribute].size) {
+	case sizeof(u8):
+		return *(const u8 *)field;
+	case sizeof(u16):
+		return *(const u16 *)field;
+	default:
+		return *(const u32 *)field;
+	}
+}
+
+static void setting_put(struct sb_config *config, int attribute, u32 value)
+{
+	void *field = (void *)config + sb_settings[attribute].offset;
+
+	switch (sb_settings[attribute].size) {
+	case sizeof(u8):
+		*(u8 *)field = value;
+		break;
+	case sizeof(u16):
+		*(u16 *)field = value;
+		break;
+	default:
+		*(u32 *)field = value;
+	}
+}
+
 int sb_patch_set(struct sb_patch *patch, int attribute, u32 value)
 {
 	if (value < sb_settings[attribute].min ||
 	    value > sb_settings[attribute].max)
 		return -ERANGE;
 
-	*sb_setting_in(&patch->values, attribute) = value;
+	setting_put(&patch->values, attribute, value);
 	__set_bit(attribute, &patch->mask);
 	return 0;
 }
@@ -53,11 +90,26 @@ void sb_patch_apply(const struct sb_patch *patch, struct sb_config *config)
 {
 	int attribute;
 
-	for_each_set_bit(attribute, &patch->mask, ARRAY_SIZE(sb_settings)) {
-		u32 value = *sb_setting_in(&patch->values, attribute);
+	for_each_set_bit(attribute, &patch->mask, SB_SETTING_COUNT)
+		setting_put(config, attribute,
+			    sb_setting_get(&patch->values, attribute));
+}
 
-		*sb_setting_in(config, attribute) = value;
-	}
+void sb_patch_merge(const struct sb_patch *patch, struct sb_patch *into)
+{
+	sb_patch_apply(patch, &into->values);
+	into->mask |= patch->mask;
+}
+
+/* Apply a patch, and note where its settings have come from. */
+void sb_patch_layer(const struct sb_patch *patch, enum seqbalance_source source,
+		    struct sb_config *config, struct sb_origin *origin)
+{
+	int attribute;
+
+	sb_patch_apply(patch, config);
+	for_each_set_bit(attribute, &patch->mask, SB_SETTING_COUNT)
+		origin->sources[attribute] = source;
 }
 
 static bool names_device(const struct sb_override *override,
@@ -80,25 +132,28 @@ static bool matches(const struct sb_override *rule,
 		ipv6_prefix_equal(&rule->dst, dst, rule->dst_len));
 }
 
-/* Returns the number of the rule that was applied, or 0. */
-static u16 override(struct sb_config *config, const struct sb_device *device,
-		    const struct in6_addr *dst, u8 tos)
+static void override(struct sb_config *config, const struct sb_device *device,
+		     const struct in6_addr *dst, u8 tos,
+		     struct sb_origin *origin)
 {
 	const struct sb_overrides *overrides = rcu_dereference(sb_overrides);
 	u32 i;
 
 	if (!overrides || !device)
-		return 0;
+		return;
 	for (i = 0; i < overrides->device_count; i++)
 		if (names_device(&overrides->devices[i], device))
-			sb_patch_apply(&overrides->devices[i].patch, config);
+			sb_patch_layer(&overrides->devices[i].patch,
+				       SEQBALANCE_SOURCE_DEVICE, config,
+				       origin);
 	for (i = 0; dst && i < overrides->rule_count; i++) {
 		if (matches(&overrides->rules[i], device, dst, tos)) {
-			sb_patch_apply(&overrides->rules[i].patch, config);
-			return i + 1;
+			sb_patch_layer(&overrides->rules[i].patch,
+				       SEQBALANCE_SOURCE_RULE, config, origin);
+			origin->rule = i + 1;
+			return;
 		}
 	}
-	return 0;
 }
 
 /*
@@ -106,24 +161,25 @@ static u16 override(struct sb_config *config, const struct sb_device *device,
  * traffic to `dst` if that is too. Returns their generation.
  */
 u32 sb_config_get(struct sb_config *config, const struct sb_device *device,
-		  const struct in6_addr *dst, u8 tos, u16 *rule)
+		  const struct in6_addr *dst, u8 tos, struct sb_origin *origin)
 {
 	unsigned int sequence;
+	struct sb_origin found;
 	u32 generation;
-	u16 matched;
 
 	rcu_read_lock();
 	do {
 		sequence = read_seqbegin(&config_lock);
 		generation = sb_config_generation;
 		*config = global;
-		matched = override(config, device, dst, tos);
+		found = (struct sb_origin){};
+		override(config, device, dst, tos, &found);
 		if (sb_unloading)
 			config->mode = SEQBALANCE_MODE_OFF;
 	} while (read_seqretry(&config_lock, sequence));
 	rcu_read_unlock();
-	if (rule)
-		*rule = matched;
+	if (origin)
+		*origin = found;
 	return generation;
 }
 

@@ -7,11 +7,17 @@
 
 #include "core/step.h"
 
+#define SB_SETTING_COUNT (SEQBALANCE_A_SETTINGS_MAX + 1)
+#define SB_PORT_SETTINGS                       \
+	(BIT(SEQBALANCE_A_SETTINGS_PORT_MIN) | \
+	 BIT(SEQBALANCE_A_SETTINGS_PORT_MAX))
+
 struct sb_device;
 
 /* One field of struct sb_config, indexed by its netlink attribute. */
 struct sb_setting {
 	size_t offset;
+	size_t size;
 	u32 min;
 	u32 max;
 	const char *refusal;
@@ -21,6 +27,12 @@ struct sb_setting {
 struct sb_patch {
 	unsigned long mask;
 	struct sb_config values;
+};
+
+/* Each setting's enum seqbalance_source, and the number of the rule or 0. */
+struct sb_origin {
+	u8 sources[SB_SETTING_COUNT];
+	u16 rule;
 };
 
 /**
@@ -47,22 +59,21 @@ struct sb_overrides {
 	struct sb_override rules[SEQBALANCE_MAX_RULES];
 };
 
-extern const struct sb_setting sb_settings[SEQBALANCE_A_SETTINGS_MAX + 1];
+extern const struct sb_setting sb_settings[SB_SETTING_COUNT];
 extern struct sb_overrides __rcu *sb_overrides;
 /* Changes with any setting, so that a QP can tell when its copy is stale. */
 extern u32 sb_config_generation;
 extern bool sb_unloading;
 
-static inline u32 *sb_setting_in(const struct sb_config *config, int attribute)
-{
-	return (void *)config + sb_settings[attribute].offset;
-}
-
+u32 sb_setting_get(const struct sb_config *config, int attribute);
 int sb_patch_set(struct sb_patch *patch, int attribute, u32 value);
 void sb_patch_apply(const struct sb_patch *patch, struct sb_config *config);
+void sb_patch_merge(const struct sb_patch *patch, struct sb_patch *into);
+void sb_patch_layer(const struct sb_patch *patch, enum seqbalance_source source,
+		    struct sb_config *config, struct sb_origin *origin);
 
 u32 sb_config_get(struct sb_config *config, const struct sb_device *device,
-		  const struct in6_addr *dst, u8 tos, u16 *rule);
+		  const struct in6_addr *dst, u8 tos, struct sb_origin *origin);
 void sb_config_commit(const struct sb_patch *patch, bool from_load_time,
 		      struct sb_overrides *overrides);
 void sb_config_rename(struct sb_device *device, const char *name);

@@ -2,7 +2,7 @@
 /* Following the rxe devices as they come and go. */
 #include <net/sch_generic.h>
 
-#include "qp.h"
+#include "app.h"
 
 /* Keeps a device from being removed while we sleep. */
 DEFINE_MUTEX(sb_devices_mutex);
@@ -64,6 +64,7 @@ static int device_added(struct ib_device *ibdev)
 		return err;
 	device->ibdev = ibdev;
 	device->index = ibdev->index;
+	xa_init(&device->policies);
 	device->stats = alloc_percpu(struct sb_stats);
 	device_renamed(ibdev, device);
 	if (device->stats)
@@ -79,6 +80,7 @@ static void device_removed(struct ib_device *ibdev, void *device)
 {
 	mutex_lock(&sb_devices_mutex);
 	xa_erase(&sb_devices, ibdev->index);
+	sb_app_purge(device);
 	mutex_unlock(&sb_devices_mutex);
 	/* After this, no hook can add a QP or a peer to the device. */
 	synchronize_net();

@@ -19,6 +19,8 @@
  * @stats: its counters
  * @qps: how many of its QPs are tracked
  * @peers: how many peers it has
+ * @policies: struct sb_app_policy, by QP number
+ * @policy_count: how many there are
  * @name: a copy of the device's name; see sb_config_rename()
  */
 struct sb_device {
@@ -27,6 +29,8 @@ struct sb_device {
 	struct sb_stats __percpu *stats;
 	atomic_t qps;
 	atomic_t peers;
+	struct xarray policies;
+	u32 policy_count;
 	char name[IB_DEVICE_NAME_MAX];
 };
 

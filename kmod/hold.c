@@ -9,6 +9,7 @@
 #include <linux/netfilter.h>
 #include <net/dst.h>
 
+#include "app.h"
 #include "compat.h"
 #include "control.h"
 #include "cpu.h"
@@ -30,27 +31,51 @@ static bool config_is_stale(const struct sb_qp *qp)
 	return qp->config_generation != READ_ONCE(sb_config_generation);
 }
 
-/* Call with the QP locked. */
-void sb_hold_load_config(struct sb_qp *qp)
+/* A pin by the administrator outranks the application's. */
+static void follow_pin(struct sb_steering *steering, u16 old_pin, u16 pin)
 {
-	const struct sb_peer *peer = sb_qp_peer(qp);
-	u32 old_cap = qp->config.rate_cap_mbit;
+	if (pin != old_pin && steering->pinned_port == old_pin)
+		sb_steering_order(steering, pin, pin);
+}
 
-	qp->config_generation =
-		sb_config_get(&qp->config, peer->device, &peer->key.remote,
-			      qp->tos, &qp->rule);
-	if (qp->own_settings)
-		sb_patch_apply(qp->own_settings, &qp->config);
-	if (READ_ONCE(sb_unloading))
-		qp->config.mode = SEQBALANCE_MODE_OFF;
-	if (qp->config.rate_cap_mbit != old_cap)
+/* An application's range says where the QP is to be, and not only to go. */
+static void enter_range(struct sb_qp *qp, struct sb_step *step)
+{
+	struct sb_steering *both[] = { &qp->requests.steering,
+				       &qp->responses.steering };
+	u16 port = sb_paths_random_port(step, 0);
+	size_t i;
+
+	for (i = 0; i < ARRAY_SIZE(both); i++)
+		if (!both[i]->pinned_port && !both[i]->ordered_port &&
+		    !sb_paths_in_range(step, both[i]->port))
+			sb_steering_order(both[i], port, false);
+}
+
+/* Call in a step. */
+void sb_hold_load_config(struct sb_qp *qp, struct sb_step *step)
+{
+	struct sb_config old = qp->config, config;
+	struct sb_origin origin;
+
+	qp->config_generation = sb_app_resolve(qp, &config, &origin);
+	qp->config = config;
+	if (config.rate_cap_mbit != old.rate_cap_mbit)
 		qp->requests.pacer = (struct sb_pacer){};
+	follow_pin(&qp->requests.steering, old.pin, config.pin);
+	follow_pin(&qp->responses.steering, old.pin, config.pin);
+	if (origin.sources[SEQBALANCE_A_SETTINGS_PORT_MIN] >=
+		    SEQBALANCE_SOURCE_APPLICATION &&
+	    (config.port_min != old.port_min ||
+	     config.port_max != old.port_max))
+		enter_range(qp, step);
 	sb_requests_stir(&qp->requests);
 	sb_responses_stir(&qp->responses);
 }
 
 /* What probes need to know in order to pass for the QP's own packets. */
-static void learn_from(struct sb_qp *qp, const struct sk_buff *skb, u32 udp_len)
+static void learn_from(struct sb_qp *qp, const struct sk_buff *skb, u32 udp_len,
+		       struct sb_step *step)
 {
 	if (udp_len > qp->longest_udp_len)
 		WRITE_ONCE(qp->longest_udp_len, udp_len);
@@ -58,7 +83,7 @@ static void learn_from(struct sb_qp *qp, const struct sk_buff *skb, u32 udp_len)
 		return;
 	/* The firewall has changed the DSCP, and perhaps with it the rule. */
 	WRITE_ONCE(qp->tos, sb_packet_tos(skb));
-	sb_hold_load_config(qp);
+	sb_hold_load_config(qp, step);
 }
 
 static void take_in(struct sb_qp *qp, struct sk_buff *skb)
@@ -83,8 +108,6 @@ void sb_hold_begin(struct sb_qp *qp, struct sb_step *step)
 	__release(&peer->lock);
 	__release(&qp->lock);
 	step->now = ktime_get_ns();
-	if (unlikely(config_is_stale(qp)))
-		sb_hold_load_config(qp);
 	route = rcu_dereference(qp->sk->sk_dst_cache);
 	if (route)
 		netdev = sb_device_below_vlan(READ_ONCE(route->dev));
@@ -94,11 +117,12 @@ void sb_hold_begin(struct sb_qp *qp, struct sb_step *step)
 	step->timeout_ns = qp->timeout_ns;
 	step->bonded = netdev && netif_is_bond_master(netdev);
 	step->cpu_saturated = sb_cpu_saturated(step->now);
-	step->stays = sb_testing_stays();
 	step->round = SB_ROUND_NONE;
 	step->outcomes = 0;
 	step->event_count = 0;
 	step->probe_count = 0;
+	if (unlikely(config_is_stale(qp)))
+		sb_hold_load_config(qp, step);
 }
 
 static void note_moves(struct sb_qp *qp, const struct sb_step *step)
@@ -332,7 +356,8 @@ static noinline unsigned int consider_request(struct sb_qp *qp,
 			 qp->requests.order.mtu ?: SB_LARGEST_MTU);
 	learn_from(qp, skb,
 		   max_t(u32, request.bytes,
-			 SB_MIN_UDP_LEN + SB_AETH_LEN + read_len));
+			 SB_MIN_UDP_LEN + SB_AETH_LEN + read_len),
+		   &step);
 	qp->history.meter.bytes += request.read_bytes;
 	sb_meter_update(&qp->history.meter);
 	sb_testing_request(qp, &step);
@@ -380,7 +405,7 @@ static noinline unsigned int consider_response(struct sb_qp *qp,
 	struct sb_step step;
 
 	sb_hold_begin(qp, &step);
-	learn_from(qp, skb, ntohs(udp_hdr(skb)->len));
+	learn_from(qp, skb, ntohs(udp_hdr(skb)->len), &step);
 	if (response_of(skb).is_data)
 		sb_testing_read_data(qp, &step);
 	__skb_queue_tail(&hold->packets, skb);

@@ -2,6 +2,7 @@
 #include <linux/module.h>
 #include <seqbalance/version.h>
 
+#include "app.h"
 #include "control.h"
 #include "core/icrc.h"
 #include "hooks.h"
@@ -17,6 +18,7 @@ static const struct {
 	{ sb_config_init, sb_config_exit },
 	{ sb_stats_init, sb_stats_exit },
 	{ sb_peer_init, sb_peer_exit },
+	{ sb_app_init, sb_app_exit },
 	{ sb_qp_init, sb_qp_exit },
 	{ sb_pairing_init, sb_pairing_exit },
 	{ sb_netlink_init, sb_netlink_exit },

@@ -20,6 +20,16 @@ static const struct nla_policy qp_set_policy[] = {
 	[SEQBALANCE_A_QP_SETTINGS] = NLA_POLICY_NESTED(sb_settings_policy),
 };
 
+static const struct nla_policy app_set_policy[] = {
+	QP_NAME_POLICY,
+	[SEQBALANCE_A_QP_RQPN] = { .type = NLA_U32 },
+	[SEQBALANCE_A_QP_DST] = { .type = NLA_BINARY },
+	[SEQBALANCE_A_QP_SPORT] = { .type = NLA_U32 },
+	[SEQBALANCE_A_QP_DSCP] = { .type = NLA_U32 },
+	[SEQBALANCE_A_QP_SETTINGS] = NLA_POLICY_NESTED(sb_settings_policy),
+	[SEQBALANCE_A_QP_LANE_OF] = { .type = NLA_U32 },
+};
+
 /* GENL_ADMIN_PERM would refuse without saying why. */
 #define NEEDS_ADMIN 1
 
@@ -40,11 +50,12 @@ static const struct genl_ops operations[] = {
 	OP(PEER_GET, .dumpit = sb_netlink_peer_dump),
 	OP(QP_GET, .doit = sb_netlink_qp_get, .dumpit = sb_netlink_qp_dump,
 	   TAKES(qp_name_policy)),
-	OP(QP_MOVE, CHANGES(sb_netlink_qp_steer, qp_move_policy)),
+	OP(QP_MOVE, .doit = sb_netlink_qp_steer, TAKES(qp_move_policy)),
 	OP(QP_PIN, CHANGES(sb_netlink_qp_steer, qp_move_policy)),
 	OP(QP_UNPIN, CHANGES(sb_netlink_qp_steer, qp_name_policy)),
 	OP(EVENT_GET, .dumpit = sb_events_dump),
 	OP(QP_SET, CHANGES(sb_netlink_qp_set, qp_set_policy)),
+	OP(APP_SET, .doit = sb_netlink_app_set, TAKES(app_set_policy)),
 };
 
 static const struct genl_multicast_group groups[] = {
@@ -58,6 +69,19 @@ static int check_permission(const sb_genl_op *op, struct sk_buff *skb,
 	    netlink_capable(skb, CAP_NET_ADMIN))
 		return 0;
 	GENL_SET_ERR_MSG(info, "changing SeqBalance needs CAP_NET_ADMIN");
+	return -EPERM;
+}
+
+/* As with netlink_capable(), the socket's creator must qualify too. */
+int sb_netlink_check_owner(const struct sb_owner *owner, struct sk_buff *skb,
+			   struct genl_info *info)
+{
+	if ((owner->pid && uid_eq(owner->uid, current_euid()) &&
+	     uid_eq(owner->uid, NETLINK_CB(skb).sk->sk_uid)) ||
+	    netlink_capable(skb, CAP_NET_ADMIN))
+		return 0;
+	GENL_SET_ERR_MSG(info,
+			 "changing another user's QP needs CAP_NET_ADMIN");
 	return -EPERM;
 }
 
@@ -155,6 +179,34 @@ int sb_netlink_put_address(struct sk_buff *skb, int type,
 	if (ipv6_addr_v4mapped(address))
 		return nla_put_in_addr(skb, type, address->s6_addr32[3]);
 	return nla_put_in6_addr(skb, type, address);
+}
+
+int sb_netlink_parse_address(const struct nlattr *attr,
+			     struct in6_addr *address,
+			     struct netlink_ext_ack *extack)
+{
+	if (nla_len(attr) == sizeof(__be32)) {
+		ipv6_addr_set_v4mapped(nla_get_in_addr(attr), address);
+	} else if (nla_len(attr) == sizeof(*address)) {
+		*address = nla_get_in6_addr(attr);
+	} else {
+		NL_SET_ERR_MSG_ATTR(extack, attr, "dst must be 4 or 16 bytes");
+		return -EINVAL;
+	}
+	return 0;
+}
+
+/* A missing attribute gives 0. */
+int sb_netlink_parse_port(const struct nlattr *attr, u16 *port,
+			  struct netlink_ext_ack *extack)
+{
+	if (attr && (nla_get_u32(attr) < 1024 || nla_get_u32(attr) > U16_MAX)) {
+		NL_SET_ERR_MSG_ATTR(extack, attr,
+				    "sport must be from 1024 to 65535");
+		return -ERANGE;
+	}
+	*port = attr ? nla_get_u32(attr) : 0;
+	return 0;
 }
 
 int sb_netlink_init(void)

@@ -20,6 +20,13 @@ int sb_netlink_dump_xarray(struct sk_buff *skb, struct netlink_callback *cb,
 void sb_netlink_notify(u8 command, sb_netlink_fill fill, void *object);
 int sb_netlink_put_address(struct sk_buff *skb, int type,
 			   const struct in6_addr *address);
+int sb_netlink_parse_address(const struct nlattr *attr,
+			     struct in6_addr *address,
+			     struct netlink_ext_ack *extack);
+int sb_netlink_parse_port(const struct nlattr *attr, u16 *port,
+			  struct netlink_ext_ack *extack);
+int sb_netlink_check_owner(const struct sb_owner *owner, struct sk_buff *skb,
+			   struct genl_info *info);
 int sb_netlink_init(void);
 void sb_netlink_exit(void);
 
@@ -34,6 +41,8 @@ int sb_netlink_parse_settings(const struct nlattr *nest, struct sb_patch *patch,
 			      struct netlink_ext_ack *extack);
 int sb_netlink_put_settings(struct sk_buff *skb, int type,
 			    const struct sb_config *config, unsigned long mask);
+int sb_netlink_put_resolved(struct sk_buff *skb, const struct sb_config *config,
+			    const struct sb_origin *origin);
 int sb_netlink_config_get(struct sk_buff *skb, struct genl_info *info);
 int sb_netlink_config_dump(struct sk_buff *skb, struct netlink_callback *cb);
 int sb_netlink_config_set(struct sk_buff *skb, struct genl_info *info);
@@ -45,7 +54,11 @@ int sb_netlink_device_dump(struct sk_buff *skb, struct netlink_callback *cb);
 int sb_netlink_peer_dump(struct sk_buff *skb, struct netlink_callback *cb);
 int sb_netlink_qp_dump(struct sk_buff *skb, struct netlink_callback *cb);
 
+/* netlink_app.c */
+int sb_netlink_app_set(struct sk_buff *skb, struct genl_info *info);
+
 /* netlink_qp.c */
+struct sb_device *sb_netlink_find_device(struct genl_info *info);
 int sb_netlink_qp_get(struct sk_buff *skb, struct genl_info *info);
 int sb_netlink_qp_set(struct sk_buff *skb, struct genl_info *info);
 int sb_netlink_qp_steer(struct sk_buff *skb, struct genl_info *info);

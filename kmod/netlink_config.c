@@ -42,10 +42,30 @@ int sb_netlink_put_settings(struct sk_buff *skb, int type,
 		return -EMSGSIZE;
 	for_each_set_bit_from(attribute, &mask, ARRAY_SIZE(sb_settings))
 		if (nla_put_u32(skb, attribute,
-				*sb_setting_in(config, attribute)))
+				sb_setting_get(config, attribute)))
 			return -EMSGSIZE;
 	nla_nest_end(skb, nest);
 	return 0;
+}
+
+/* A QP's settings, and where each has come from. */
+int sb_netlink_put_resolved(struct sk_buff *skb, const struct sb_config *config,
+			    const struct sb_origin *origin)
+{
+	struct nlattr *nest = nla_nest_start(skb, SEQBALANCE_A_QP_SOURCES);
+	int attribute;
+
+	if (!nest)
+		return -EMSGSIZE;
+	for (attribute = 1; attribute < SB_SETTING_COUNT; attribute++)
+		if (nla_put_u32(skb, attribute, origin->sources[attribute]))
+			return -EMSGSIZE;
+	nla_nest_end(skb, nest);
+	if (origin->rule &&
+	    nla_put_u32(skb, SEQBALANCE_A_QP_RULE, origin->rule))
+		return -EMSGSIZE;
+	return sb_netlink_put_settings(skb, SEQBALANCE_A_QP_SETTINGS, config,
+				       ~0UL);
 }
 
 static int put_global(struct sk_buff *skb, void *unused)
@@ -136,8 +156,6 @@ static int refuse(struct netlink_ext_ack *extack, const struct nlattr *attr,
 int sb_netlink_parse_settings(const struct nlattr *nest, struct sb_patch *patch,
 			      struct netlink_ext_ack *extack)
 {
-	unsigned long ports = BIT(SEQBALANCE_A_SETTINGS_PORT_MIN) |
-			      BIT(SEQBALANCE_A_SETTINGS_PORT_MAX);
 	struct sb_patch given = {};
 	const struct nlattr *attr;
 	int left;
@@ -147,7 +165,7 @@ int sb_netlink_parse_settings(const struct nlattr *nest, struct sb_patch *patch,
 			return refuse(extack, attr,
 				      sb_settings[nla_type(attr)].refusal,
 				      -ERANGE);
-	if (hweight_long(given.mask & ports) == 1)
+	if (hweight_long(given.mask & SB_PORT_SETTINGS) == 1)
 		return refuse(extack, nest,
 			      "port_min and port_max must be given together",
 			      -EINVAL);
@@ -155,8 +173,7 @@ int sb_netlink_parse_settings(const struct nlattr *nest, struct sb_patch *patch,
 		return refuse(extack, nest, "port_min is above port_max",
 			      -EINVAL);
 
-	sb_patch_apply(&given, &patch->values);
-	patch->mask |= given.mask;
+	sb_patch_merge(&given, patch);
 	return 0;
 }
 
@@ -168,20 +185,17 @@ static int parse_prefix(const struct nlattr *dst, const struct nlattr *dst_len,
 		return refuse(extack, dst ?: dst_len,
 			      "dst and dst_len must be given together",
 			      -EINVAL);
-	if (nla_len(dst) != sizeof(__be32) && nla_len(dst) != sizeof(rule->dst))
-		return refuse(extack, dst, "dst must be 4 or 16 bytes",
-			      -EINVAL);
+	if (sb_netlink_parse_address(dst, &rule->dst, extack))
+		return -EINVAL;
 	if (nla_get_u32(dst_len) > nla_len(dst) * BITS_PER_BYTE)
 		return refuse(extack, dst_len,
 			      "the prefix is longer than its address", -ERANGE);
 
 	rule->dst_len = nla_get_u32(dst_len);
-	if (nla_len(dst) == sizeof(__be32)) {
-		ipv6_addr_set_v4mapped(nla_get_in_addr(dst), &rule->dst);
+	if (nla_len(dst) == sizeof(__be32))
 		rule->dst_len += IPV4_MAPPED_BITS;
-	} else {
+	else
 		ipv6_addr_prefix(&rule->dst, nla_data(dst), rule->dst_len);
-	}
 	return 0;
 }
 
@@ -242,8 +256,7 @@ static int add_device(const struct nlattr *nest, struct sb_overrides *all,
 	for (device = all->devices; device < all->devices + all->device_count;
 	     device++) {
 		if (!strcmp(device->device, given.device)) {
-			sb_patch_apply(&given.patch, &device->patch.values);
-			device->patch.mask |= given.patch.mask;
+			sb_patch_merge(&given.patch, &device->patch);
 			return 0;
 		}
 	}

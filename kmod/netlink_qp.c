@@ -3,30 +3,42 @@
 #include "hold.h"
 #include "netlink.h"
 
-/* Call under RCU. Requests are rare enough for a walk over all QPs. */
-static struct sb_qp *find_qp(struct genl_info *info)
+/* Call under RCU or sb_devices_mutex. */
+struct sb_device *sb_netlink_find_device(struct genl_info *info)
 {
 	const struct nlattr *name = info->attrs[SEQBALANCE_A_QP_DEV_NAME];
-	const struct nlattr *lqpn = info->attrs[SEQBALANCE_A_QP_LQPN];
 	struct sb_device *device;
-	struct sb_qp *qp;
 	unsigned long id;
 
-	if (!name || !lqpn) {
+	if (!name || !info->attrs[SEQBALANCE_A_QP_LQPN]) {
 		GENL_SET_ERR_MSG(info, "a QP is named by dev_name and lqpn");
 		return ERR_PTR(-EINVAL);
 	}
 	xa_for_each(&sb_devices, id, device)
 		if (!nla_strcmp(name, device->name))
-			break;
-	if (!device) {
-		NL_SET_ERR_MSG_ATTR(info->extack, name, "no such rxe device");
-		return ERR_PTR(-ENODEV);
-	}
-	xa_for_each(&sb_qps, id, qp)
-		if (sb_qp_peer(qp)->device == device && nla_get_u32(lqpn) &&
-		    sb_qp_by_local(sb_qp_peer(qp), nla_get_u32(lqpn)) == qp)
+			return device;
+	NL_SET_ERR_MSG_ATTR(info->extack, name, "no such rxe device");
+	return ERR_PTR(-ENODEV);
+}
+
+/* Call under RCU. */
+static struct sb_qp *find_qp(struct genl_info *info)
+{
+	const struct nlattr *lqpn = info->attrs[SEQBALANCE_A_QP_LQPN];
+	struct sb_device *device = sb_netlink_find_device(info);
+	struct sb_peer *peer;
+	struct sb_qp *qp;
+	unsigned long id;
+
+	if (IS_ERR(device))
+		return ERR_CAST(device);
+	xa_for_each(&sb_peers, id, peer) {
+		if (peer->device != device || !nla_get_u32(lqpn))
+			continue;
+		qp = sb_qp_by_local(peer, nla_get_u32(lqpn));
+		if (qp)
 			return qp;
+	}
 	NL_SET_ERR_MSG_ATTR(info->extack, lqpn,
 			    "no RC QP with this number has exchanged packets");
 	return ERR_PTR(-ENOENT);
@@ -59,13 +71,11 @@ static void give_settings(struct sb_qp *qp, struct sb_patch **settings)
 	struct sb_step step;
 
 	sb_hold_begin(qp, &step);
-	if (*settings && qp->own_settings) {
-		sb_patch_apply(*settings, &qp->own_settings->values);
-		qp->own_settings->mask |= (*settings)->mask;
-	} else {
+	if (*settings && qp->own_settings)
+		sb_patch_merge(*settings, qp->own_settings);
+	else
 		swap(qp->own_settings, *settings);
-	}
-	sb_hold_load_config(qp);
+	sb_hold_load_config(qp, &step);
 	sb_hold_end(qp, &step);
 }
 
@@ -130,29 +140,53 @@ static int steer(struct sb_qp *qp, u16 port, struct genl_info *info,
 	return 0;
 }
 
+/* Without privilege, only one's own QP may be moved, and within its range. */
+static int check_owners_move(const struct sb_qp *qp, u16 port,
+			     struct genl_info *info, const struct sb_step *step)
+{
+	if (qp->config.app_policy && (!port || sb_paths_in_range(step, port)))
+		return 0;
+	GENL_SET_ERR_MSG(
+		info,
+		"app_policy is off, or the port is outside the QP's range");
+	return -EPERM;
+}
+
+static int check_owner(struct sb_qp *qp, struct sk_buff *skb,
+		       struct genl_info *info)
+{
+	struct sb_owner owner;
+
+	spin_lock_bh(&qp->lock);
+	owner = qp->owner;
+	spin_unlock_bh(&qp->lock);
+	return sb_netlink_check_owner(&owner, skb, info);
+}
+
 /* Move, pin and unpin. */
 int sb_netlink_qp_steer(struct sk_buff *skb, struct genl_info *info)
 {
-	const struct nlattr *sport = NULL;
+	bool admin = netlink_capable(skb, CAP_NET_ADMIN);
 	struct sb_step step;
 	struct sb_qp *qp;
-	int err;
+	u16 port = 0;
+	int err = 0;
 
 	if (info->genlhdr->cmd != SEQBALANCE_CMD_QP_UNPIN)
-		sport = info->attrs[SEQBALANCE_A_QP_SPORT];
-	if (sport &&
-	    (nla_get_u32(sport) < 1024 || nla_get_u32(sport) > U16_MAX)) {
-		NL_SET_ERR_MSG_ATTR(info->extack, sport,
-				    "sport must be from 1024 to 65535");
-		return -ERANGE;
-	}
+		err = sb_netlink_parse_port(info->attrs[SEQBALANCE_A_QP_SPORT],
+					    &port, info->extack);
+	if (err)
+		return err;
 
 	rcu_read_lock();
 	qp = find_qp(info);
-	err = PTR_ERR_OR_ZERO(qp);
+	err = PTR_ERR_OR_ZERO(qp) ?: check_owner(qp, skb, info);
 	if (!err) {
 		sb_hold_begin(qp, &step);
-		err = steer(qp, sport ? nla_get_u32(sport) : 0, info, &step);
+		if (!admin)
+			err = check_owners_move(qp, port, info, &step);
+		if (!err)
+			err = steer(qp, port, info, &step);
 		sb_hold_end(qp, &step);
 	}
 	rcu_read_unlock();

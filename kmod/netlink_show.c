@@ -1,5 +1,6 @@
 // SPDX-License-Identifier: GPL-2.0
 /* Counters, devices, peers and QPs as netlink messages. */
+#include "app.h"
 #include "hold.h"
 #include "netlink.h"
 
@@ -57,7 +58,9 @@ static int put_rxe_device(struct sk_buff *skb, void *object)
 				    ~0UL) ||
 	    nla_put_u32(skb, SEQBALANCE_A_DEV_QPS, atomic_read(&device->qps)) ||
 	    nla_put_u32(skb, SEQBALANCE_A_DEV_PEERS,
-			atomic_read(&device->peers)))
+			atomic_read(&device->peers)) ||
+	    nla_put_u32(skb, SEQBALANCE_A_DEV_POLICIES,
+			READ_ONCE(device->policy_count)))
 		return -EMSGSIZE;
 	return put_counters(skb, SEQBALANCE_A_DEV_COUNTER, device->stats);
 }
@@ -154,10 +157,24 @@ static bool put_identity(struct sk_buff *skb, const struct sb_qp *qp)
 	       (pid && put_qp_u32(skb, PID, pid)) ||
 	       (qp->owner.comm[0] && (pid || !qp->owner.pid) &&
 		nla_put_string(skb, SEQBALANCE_A_QP_COMM, qp->owner.comm)) ||
-	       put_qp_u32(skb, DSCP, qp->tos >> 2) ||
-	       (qp->rule && put_qp_u32(skb, RULE, qp->rule)) ||
-	       sb_netlink_put_settings(skb, SEQBALANCE_A_QP_SETTINGS,
-				       &qp->config, ~0UL);
+	       put_qp_u32(skb, DSCP, qp->tos >> 2);
+}
+
+static bool put_policy(struct sk_buff *skb, const struct sb_qp *qp)
+{
+	const struct sb_app_policy *policy = sb_app_policy_of(qp);
+	u16 pin = sb_qp_steering(qp)->pinned_port;
+	struct sb_origin origin;
+	struct sb_config config;
+
+	sb_app_resolve(qp, &config, &origin);
+	return sb_netlink_put_resolved(skb, &config, &origin) ||
+	       (pin &&
+		put_qp_u32(skb, PINNED_BY,
+			   pin == config.pin ? SEQBALANCE_SOURCE_APPLICATION :
+					       SEQBALANCE_SOURCE_ADMIN)) ||
+	       (policy && policy->lane_of &&
+		put_qp_u32(skb, LANE_OF, policy->lane_of));
 }
 
 static bool put_history(struct sk_buff *skb, const struct sb_qp *qp, u64 now)
@@ -224,8 +241,8 @@ int sb_netlink_put_qp(struct sk_buff *skb, void *object)
 	sb_meter_update(&qp->history.meter);
 	if (qp->retired || !sb_qp_alive(qp))
 		result = SB_NETLINK_SKIP;
-	else if (put_identity(skb, qp) || put_history(skb, qp, step.now) ||
-		 put_stream(skb, qp, &step))
+	else if (put_identity(skb, qp) || put_policy(skb, qp) ||
+		 put_history(skb, qp, step.now) || put_stream(skb, qp, &step))
 		result = -EMSGSIZE;
 	sb_hold_end(qp, &step);
 	return result;

@@ -8,7 +8,6 @@
  * PSNs will not do: many applications start every QP at 0.
  */
 #include <linux/llist.h>
-#include <rdma/restrack.h>
 
 #include "control.h"
 #include "hold.h"
@@ -56,49 +55,6 @@ static LLIST_HEAD(waiting);
 static void answer_questions(struct work_struct *work);
 static DECLARE_DELAYED_WORK(pairing_work, answer_questions);
 
-static void get_owner(struct rdma_restrack_entry *entry, struct sb_owner *owner)
-{
-	struct task_struct *task = entry->task;
-
-	if (rdma_is_kernel_res(entry)) {
-		strscpy(owner->comm, entry->kern_name ?: "",
-			sizeof(owner->comm));
-	} else if (task) {
-		rcu_read_lock();
-		/* People know a process by its first thread's name. */
-		if (pid_alive(task))
-			task = task->group_leader;
-		owner->pid = get_task_pid(task, PIDTYPE_TGID);
-		get_task_comm(owner->comm, task);
-		rcu_read_unlock();
-		owner->number = pid_nr(owner->pid);
-	}
-}
-
-static int query_qp(struct ib_device *ibdev, u32 qpn, struct ib_qp_attr *attr,
-		    struct sb_owner *owner)
-{
-	struct rdma_restrack_entry *entry;
-	struct ib_qp_init_attr init_attr;
-	struct ib_qp *ibqp;
-	int err = -EINVAL;
-
-	entry = rdma_restrack_get_byid(ibdev, RDMA_RESTRACK_QP, qpn);
-	if (IS_ERR(entry))
-		return PTR_ERR(entry);
-	ibqp = container_of(entry, struct ib_qp, res);
-	if (ibqp->qp_type == IB_QPT_RC)
-		err = ib_query_qp(ibqp, attr,
-				  IB_QP_STATE | IB_QP_AV | IB_QP_DEST_QPN |
-					  IB_QP_RQ_PSN | IB_QP_SQ_PSN |
-					  IB_QP_PATH_MTU | IB_QP_TIMEOUT,
-				  &init_attr);
-	get_owner(entry, owner);
-	/* At once, because the reference blocks the QP's destruction. */
-	rdma_restrack_put(entry);
-	return err;
-}
-
 static void deliver_news(struct question *question, struct sb_peer *peer,
 			 struct sb_qp *qp, const struct ib_qp_attr *attr)
 {
@@ -139,10 +95,9 @@ static bool answer(struct question *question, struct sb_owner *owner)
 	struct sb_peer *peer;
 	bool final;
 
-	if (!device || query_qp(device->ibdev, question->qpn, &attr, owner) ||
+	if (!device || sb_verbs_query(device, question->qpn, &attr, owner) ||
 	    attr.qp_state < IB_QPS_RTR || attr.qp_state == IB_QPS_ERR ||
-	    memcmp(&rdma_ah_read_grh(&attr.ah_attr)->dgid,
-		   &question->key.remote, sizeof(question->key.remote)))
+	    !sb_verbs_leads_to(&attr, &question->key.remote))
 		return true;
 
 	rcu_read_lock();

@@ -12,6 +12,25 @@ static const char *const mode_names[] = {
 	[SEQBALANCE_MODE_BALANCE] = "balance",
 };
 
+static const char *const eagerness_names[] = {
+	[SEQBALANCE_EAGERNESS_NORMAL] = "normal",
+	[SEQBALANCE_EAGERNESS_NEVER] = "never",
+	[SEQBALANCE_EAGERNESS_LOW] = "low",
+	[SEQBALANCE_EAGERNESS_HIGH] = "high",
+};
+
+static const char *const class_names[] = {
+	[SEQBALANCE_CLASS_AUTO] = "auto",
+	[SEQBALANCE_CLASS_LATENCY] = "latency",
+	[SEQBALANCE_CLASS_BULK] = "bulk",
+};
+
+static const char *const *const value_names[SB_SETTING_COUNT] = {
+	[SEQBALANCE_A_SETTINGS_MODE] = mode_names,
+	[SEQBALANCE_A_SETTINGS_EAGERNESS] = eagerness_names,
+	[SEQBALANCE_A_SETTINGS_CLASS] = class_names,
+};
+
 static int parse_port_range(const char *text, struct sb_patch *patch)
 {
 	const char *dash = strchr(text, '-');
@@ -33,15 +52,21 @@ static int parse(const char *text, int attribute, struct sb_patch *patch)
 {
 	u32 value;
 	bool on;
-	int mode;
+	int index;
+
+	if (value_names[attribute]) {
+		index = __sysfs_match_string(value_names[attribute],
+					     sb_settings[attribute].max + 1,
+					     text);
+		return index < 0 ? index :
+				   sb_patch_set(patch, attribute, index);
+	}
 
 	switch (attribute) {
-	case SEQBALANCE_A_SETTINGS_MODE:
-		mode = sysfs_match_string(mode_names, text);
-		return mode < 0 ? mode : sb_patch_set(patch, attribute, mode);
 	case SEQBALANCE_A_SETTINGS_PORT_MIN:
 		return parse_port_range(text, patch);
 	case SEQBALANCE_A_SETTINGS_CONGESTION_CONTROL:
+	case SEQBALANCE_A_SETTINGS_APP_POLICY:
 		return kstrtobool(text, &on) ?:
 					       sb_patch_set(patch, attribute, on);
 	default:
@@ -62,21 +87,24 @@ static int parameter_set(const char *text, const struct kernel_param *kp)
 
 static int parameter_get(char *text, const struct kernel_param *kp)
 {
+	int attribute = (long)kp->arg;
 	struct sb_config config;
+	u32 value;
 
 	sb_config_get(&config, NULL, NULL, 0, NULL);
-	switch ((long)kp->arg) {
-	case SEQBALANCE_A_SETTINGS_MODE:
-		return sysfs_emit(text, "%s\n", mode_names[config.mode]);
+	value = sb_setting_get(&config, attribute);
+	if (value_names[attribute])
+		return sysfs_emit(text, "%s\n", value_names[attribute][value]);
+
+	switch (attribute) {
 	case SEQBALANCE_A_SETTINGS_PORT_MIN:
 		return sysfs_emit(text, "%u-%u\n", config.port_min,
 				  config.port_max);
 	case SEQBALANCE_A_SETTINGS_CONGESTION_CONTROL:
-		return sysfs_emit(text, "%s\n",
-				  str_on_off(config.congestion_control));
+	case SEQBALANCE_A_SETTINGS_APP_POLICY:
+		return sysfs_emit(text, "%s\n", str_on_off(value));
 	default:
-		return sysfs_emit(text, "%u\n",
-				  *sb_setting_in(&config, (long)kp->arg));
+		return sysfs_emit(text, "%u\n", value);
 	}
 }
 
@@ -103,3 +131,8 @@ PARAMETER(congestion_control, CONGESTION_CONTROL,
 	  "Slow QPs down when they meet a queue: on (default) or off");
 PARAMETER(rate_cap_mbit, RATE_CAP_MBIT,
 	  "Most Mbit/s for each QP (0-1000000, default 0: no cap)");
+PARAMETER(eagerness, EAGERNESS,
+	  "How readily QPs move: never, low, normal (default) or high");
+PARAMETER(class, CLASS, "What QPs carry: auto (default), latency or bulk");
+PARAMETER(app_policy, APP_POLICY,
+	  "Let applications set their own QPs' policy: on (default) or off");

@@ -2,6 +2,7 @@
 /* The tables of QPs, and a QP's life from its first packet to its end. */
 #include <linux/delay.h>
 
+#include "app.h"
 #include "hold.h"
 #include "packet.h"
 #include "stats.h"
@@ -188,6 +189,16 @@ static int publish(struct sb_qp *qp)
 	return err;
 }
 
+static void configure(struct sb_qp *qp)
+{
+	struct sb_step step;
+
+	sb_hold_begin(qp, &step);
+	sb_hold_load_config(qp, &step);
+	sb_app_start(qp);
+	sb_hold_end(qp, &step);
+}
+
 /* Start to track the QP that sent `skb`. NULL means: leave the packet alone. */
 struct sb_qp *sb_qp_create(const struct sk_buff *skb, struct net_device *netdev)
 {
@@ -196,8 +207,6 @@ struct sb_qp *sb_qp_create(const struct sk_buff *skb, struct net_device *netdev)
 	struct sb_peer_key key;
 	struct sb_peer *peer;
 	struct sb_qp *qp;
-	u32 generation;
-	u16 rule;
 
 	if (READ_ONCE(sb_unloading))
 		return NULL;
@@ -207,8 +216,7 @@ struct sb_qp *sb_qp_create(const struct sk_buff *skb, struct net_device *netdev)
 		goto bypass;
 
 	sb_peer_key_of(&key, skb, netdev, true);
-	generation = sb_config_get(&config, device, &key.remote,
-				   sb_packet_tos(skb), &rule);
+	sb_config_get(&config, device, &key.remote, sb_packet_tos(skb), NULL);
 	peer = sb_peer_get(&key, device, config.seed);
 	if (!peer)
 		goto bypass;
@@ -225,15 +233,13 @@ struct sb_qp *sb_qp_create(const struct sk_buff *skb, struct net_device *netdev)
 	qp->remote.qpn = sb_bth_qpn(sb_packet_bth(skb));
 	qp->local.peer = peer;
 	qp->tos = sb_packet_tos(skb);
-	qp->config = config;
-	qp->rule = rule;
-	qp->config_generation = generation;
 	spin_lock_init(&qp->lock);
 	qp->history.meter.since = jiffies;
 	sb_requests_init(&qp->requests, sb_packet_port(skb));
 	sb_responses_init(&qp->responses, sb_packet_port(skb));
 	qp->peer_port = sb_packet_port(skb);
 	sb_hold_init(qp);
+	configure(qp);
 	if (!publish(qp))
 		return qp;
 
@@ -263,6 +269,8 @@ void sb_qp_pair(struct sb_qp *qp, u32 qpn, const struct ib_qp_attr *attr,
 		qp->timeout_ns = attr->timeout && attr->timeout < 20 ?
 					 4096U << attr->timeout :
 					 0;
+		/* Now we know for sure which policy is its own. */
+		qp->config_generation--;
 	}
 	spin_unlock_bh(&qp->lock);
 }
@@ -305,6 +313,7 @@ static void collect(struct work_struct *work)
 {
 	collect_qps();
 	sb_peer_collect();
+	sb_app_collect();
 	queue_delayed_work(sb_workqueue, to_delayed_work(work),
 			   COLLECT_INTERVAL);
 }

@@ -20,6 +20,7 @@
 #include "core/responses.h"
 #include "meter.h"
 #include "peer.h"
+#include "verbs.h"
 
 #define SB_MAX_QPS 131072
 
@@ -38,13 +39,6 @@ struct sb_qp_name {
 struct sb_hold {
 	struct sk_buff_head packets;
 	bool sending;
-};
-
-/* The process that created a QP, or just a name for the kernel's own. */
-struct sb_owner {
-	struct pid *pid;
-	pid_t number;
-	char comm[TASK_COMM_LEN];
 };
 
 /* What people ask about a QP; nothing is decided by it. */
@@ -68,13 +62,12 @@ struct sb_qp_history {
  * @lock: guards @local and the fields below
  * @retired: the QP is out of the tables, and holds nothing back
  * @tos: DSCP and ECN of its packets
- * @rule: number of the rule that it matches, or 0
  * @peer_port: source port of a recent packet from the peer
  * @longest_udp_len: of the packets that it has sent or asked for
  * @timeout_ns: see struct sb_step
  * @config_generation: of @config
  * @config: the settings in force
- * @own_settings: those given to this QP alone, or NULL
+ * @own_settings: those that the administrator gave this QP alone, or NULL
  * @cnp_sent_at: when we last sent a CNP for it
  * @requests: state of its request stream
  * @held_requests: that stream's waiting packets
@@ -100,7 +93,6 @@ struct sb_qp {
 	spinlock_t lock; /* see above */
 	bool retired;
 	u8 tos;
-	u16 rule;
 	u16 peer_port;
 	u16 longest_udp_len;
 	u32 timeout_ns;

@@ -9,13 +9,10 @@
 #define PLB_IDLE_ROUNDS 3
 #define PLB_BUSY_ROUNDS 12
 
-static bool test_stay;
-module_param(test_stay, bool, 0644);
-MODULE_PARM_DESC(test_stay, "Never move by our own policy");
-
 static bool test_plb;
 module_param(test_plb, bool, 0644);
-MODULE_PARM_DESC(test_plb, "Move blindly by PLB's rule instead");
+MODULE_PARM_DESC(test_plb,
+		 "Move blindly by PLB's rule; use with eagerness=never");
 
 static unsigned int test_move_every;
 module_param(test_move_every, uint, 0644);
@@ -36,11 +33,6 @@ MODULE_PARM_DESC(test_max_qps, "Lower the limit on tracked QPs");
 bool sb_testing_active(void)
 {
 	return READ_ONCE(test_move_every);
-}
-
-bool sb_testing_stays(void)
-{
-	return READ_ONCE(test_stay) || READ_ONCE(test_plb);
 }
 
 /* PLB would move a busy stream with no drain, which go-back-N cannot afford. */

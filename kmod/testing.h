@@ -6,7 +6,6 @@
 
 #ifdef CONFIG_SEQBALANCE_TEST
 bool sb_testing_active(void);
-bool sb_testing_stays(void);
 void sb_testing_round(struct sb_qp *qp, struct sb_step *step);
 void sb_testing_request(struct sb_qp *qp, struct sb_step *step);
 void sb_testing_read_data(struct sb_qp *qp, struct sb_step *step);
@@ -14,11 +13,6 @@ bool sb_testing_fail_allocation(void);
 unsigned int sb_testing_max_qps(void);
 #else
 static inline bool sb_testing_active(void)
-{
-	return false;
-}
-
-static inline bool sb_testing_stays(void)
 {
 	return false;
 }

@@ -8,8 +8,9 @@ protocol: genetlink
 
 doc: |
   Congestion-aware load balancing for soft-RoCE. Reading needs no privilege,
-  and changing needs CAP_NET_ADMIN. Every refusal of a request below has an
-  extended-ACK message.
+  and changing needs CAP_NET_ADMIN, except that users may move their own QPs
+  and give them a policy. Every refusal of a request below has an extended-ACK
+  message.
 
 definitions:
   - type: const
@@ -27,6 +28,40 @@ definitions:
         doc: Leave packets alone, and count what would have been done.
       - name: balance
         doc: Move QPs off congested paths.
+  - type: enum
+    name: eagerness
+    doc: How readily a stream leaves a congested path.
+    entries:
+      - name: normal
+        doc: After one to eight congested round trips.
+      - name: never
+        doc: Only a dead path makes it move.
+      - name: low
+        doc: After 64 to 128, and never for the sake of one message.
+      - name: high
+        doc: After one, and it tries again at least four times a second.
+  - type: enum
+    name: class
+    entries:
+      - name: auto
+        doc: Each message is judged by its size, and by what is queued behind it.
+      - name: latency
+        doc: It takes the quickest path, and is slowed last.
+      - name: bulk
+        doc: It takes the path with the shortest queue, however long that path.
+  - type: enum
+    name: source
+    doc: Where a QP's setting has come from.
+    entries:
+      - name: global
+      - name: device
+      - name: rule
+      - name: admin
+        doc: From qp-set or qp-pin.
+      - name: application
+        doc: From app-set.
+      - name: limit
+        doc: The application asked for more than the administrator allows.
   - type: enum
     name: reason
     doc: Why a stream moved.
@@ -75,6 +110,8 @@ definitions:
         doc: The peer echoes no probes, so it can only move blindly.
       - name: recovering
         doc: A loss or an RNR NAK keeps it from proving a drain.
+      - name: staying
+        doc: Its eagerness is never.
   - type: enum
     name: feedback
     doc: The best that a peer has ever sent back.
@@ -128,6 +165,11 @@ attribute-sets:
       - name: rate-cap-mbit
         type: u32
         doc: For each QP's requests and the READ data that they ask for; 0 is none.
+      - { name: eagerness, type: u32, enum: eagerness }
+      - { name: class, type: u32, enum: class }
+      - name: app-policy
+        type: u32
+        doc: 1 lets applications give their QPs a policy, and 0 ignores those.
   - name: override
     doc: Settings for one device, or for the QPs that match a rule.
     attributes:
@@ -186,6 +228,7 @@ attribute-sets:
         type: nest
         nested-attributes: counter
         multi-attr: true
+      - { name: policies, type: u32, doc: That applications have set. }
   - name: path
     attributes:
       - { name: sport, type: u32 }
@@ -262,6 +305,14 @@ attribute-sets:
         doc: |
           What it has sent or asked for by READ, in kbit/s, over the last
           quarter of a second or more.
+      - name: sources
+        type: nest
+        nested-attributes: settings
+        doc: In place of each setting's value, its enum source.
+      - { name: pinned-by, type: u32, enum: source }
+      - name: lane-of
+        type: u32
+        doc: The local QP whose large WRITEs it carries, as its owner says.
 
 operations:
   list:
@@ -294,7 +345,7 @@ operations:
       attribute-set: dev
       dump:
         reply:
-          attributes: [index, name, settings, qps, peers, counter]
+          attributes: [index, name, settings, qps, peers, counter, policies]
     - name: peer-get
       doc: The address pairs, and what is known of their paths.
       attribute-set: peer
@@ -313,16 +364,17 @@ operations:
             [dev-name, lqpn, rqpn, src, dst, pid, comm, sport, home-sport,
              dscp, status, reason, moved-ms-ago, moves, cnps, tx-packets,
              tx-bytes, rtt-us, min-rtt-us, window, held, settings, rule, path,
-             pending-sport, pinned, response-sport, rate-kbit]
+             pending-sport, pinned, response-sport, rate-kbit, sources,
+             pinned-by, lane-of]
       dump:
         reply: *qp
     - name: qp-move
       doc: |
         Move a QP to sport, or else to a random port, as soon as that is safe.
         The request does not wait for it. The QP's responses move too if they
-        include READ data, or if it has sent no requests.
+        include READ data, or if it has sent no requests. The QP's owner needs
+        no privilege for a port in its range.
       attribute-set: qp
-      flags: [admin-perm]
       do: &move
         request:
           attributes: [dev-name, lqpn, sport]
@@ -359,6 +411,20 @@ operations:
       do:
         request:
           attributes: [dev-name, lqpn, settings]
+    - name: app-set
+      doc: |
+        Give an RC QP a policy, in place of any that it had: a sport to be
+        pinned to, and of the settings mode, ports, rate cap, eagerness and
+        class. The sender must be the user who owns the QP, or have
+        CAP_NET_ADMIN. Send it before connecting the QP to dst and rqpn, and it
+        holds from the first packet. It ends with the QP. The reply is what the
+        administrator's settings for this dscp make of it.
+      attribute-set: qp
+      do:
+        request:
+          attributes: [dev-name, lqpn, dst, rqpn, dscp, sport, settings, lane-of]
+        reply:
+          attributes: [sport, settings, sources, rule]
 
 mcast-groups:
   list:

@@ -4,15 +4,18 @@
 #define SB_CORE_OUTLOOK_H
 
 #include "order.h"
-#include "paths.h"
+#include "step.h"
 
 #define SB_SHORT_WRITE_BYTES (32 << 10)
 /* With this many packets of several messages posted, more will follow. */
 #define SB_PIPELINE_PACKETS 32
 
 /* Only a WRITE tells its length in advance. */
-static inline bool sb_outlook_is_short(const struct sb_request *request)
+static inline bool sb_outlook_is_short(const struct sb_request *request,
+				       const struct sb_step *step)
 {
+	if (step->config->class != SEQBALANCE_CLASS_AUTO)
+		return sb_step_urgent(step);
 	return !request->opens_long ||
 	       (request->write_bytes &&
 		request->write_bytes <= SB_SHORT_WRITE_BYTES);

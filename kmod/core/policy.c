@@ -17,6 +17,8 @@
 #define DEEP_QUEUE (SB_RXE_WINDOW / 4)
 #define ROUNDS_TO_SETTLE 8
 #define ROUNDS_TO_EXPLORE 12
+/* A collision that lasts this long is no passing one. */
+#define RELUCTANT_ROUNDS 64
 /* A second port may well lead the same way as the first. */
 #define LINKS_TO_COMPARE 3
 /* Finding the one free path among several takes a few quick tries. */
@@ -24,15 +26,23 @@
 #define MAX_BACKOFF 20
 #define MIN_PAUSE_NS (1 * SB_MS)
 #define MAX_PAUSE_NS (1000 * SB_MS)
-/* A path that has died may be repaired at any time, and is then empty. */
-#define MAX_PAUSE_AFTER_DEATH_NS (250 * SB_MS)
+#define MAX_SHORT_PAUSE_NS (250 * SB_MS)
 #define MIN_MARGIN_NS (50 * SB_US)
+
+/* A path that has died may be repaired at any time, and is then empty. */
+static u32 longest_pause_ns(const struct sb_step *step)
+{
+	if (step->config->eagerness == SEQBALANCE_EAGERNESS_HIGH ||
+	    sb_paths_death_recent(step->paths, step->now))
+		return MAX_SHORT_PAUSE_NS;
+	return MAX_PAUSE_NS;
+}
 
 static void pause_for(struct sb_policy *policy, u32 doublings,
 		      struct sb_step *step)
 {
 	u64 unit = sb_max(policy->rtt_ns, MIN_PAUSE_NS);
-	u32 pause = sb_min(unit << doublings, sb_paths_death_recent(step->paths, step->now) ? MAX_PAUSE_AFTER_DEATH_NS : MAX_PAUSE_NS);
+	u32 pause = sb_min(unit << doublings, longest_pause_ns(step));
 
 	policy->not_before =
 		step->now + pause / 2 + sb_paths_random(step->paths, pause / 2);
@@ -99,7 +109,7 @@ static bool probe_agrees(const struct sb_policy *policy)
 
 static u16 choose_by_survey(struct sb_policy *policy, struct sb_step *step)
 {
-	struct sb_wish wish = wish_of(policy, false);
+	struct sb_wish wish = wish_of(policy, sb_step_urgent(step));
 	struct sb_path *target =
 		probe_agrees(policy) ? sb_paths_pick(step, &wish) : NULL;
 
@@ -153,8 +163,16 @@ static u16 choose(struct sb_policy *policy, u32 ahead_bytes,
 	return 0;
 }
 
-static u8 draw_patience(const struct sb_policy *policy, struct sb_paths *paths)
+static u8 draw_patience(const struct sb_policy *policy, struct sb_step *step)
 {
+	struct sb_paths *paths = step->paths;
+
+	if (sb_step_reluctant(step))
+		return RELUCTANT_ROUNDS +
+		       sb_paths_random(paths, RELUCTANT_ROUNDS);
+	if (step->config->eagerness == SEQBALANCE_EAGERNESS_HIGH ||
+	    sb_step_urgent(step))
+		return 1;
 	if (policy->calm >= ROUNDS_TO_SETTLE)
 		return 5 + sb_paths_random(paths, 4);
 	return 1 + sb_paths_random(paths, policy->moved ? 2 : 3);
@@ -186,7 +204,7 @@ static void note_congestion(struct sb_policy *policy,
 {
 	if (!policy->strikes) {
 		policy->verdict = SEQBALANCE_STATUS_SURVEYING;
-		policy->patience = draw_patience(policy, step->paths);
+		policy->patience = draw_patience(policy, step);
 		policy->surveyed_at = 0;
 	}
 	policy->evidence =
@@ -249,7 +267,7 @@ u16 sb_policy_round(struct sb_policy *policy, const struct sb_round *round,
 	}
 
 	note_congestion(policy, round, step);
-	if (step->now < policy->not_before || step->stays)
+	if (step->now < policy->not_before || sb_step_stays(step))
 		return 0;
 	if (sb_step_balancing(step))
 		return policy->strikes >= policy->patience ?
@@ -291,10 +309,12 @@ u16 sb_policy_idle(struct sb_policy *policy, bool latency, u32 min_rtt_ns,
 	struct sb_wish wish = wish_of(policy, latency);
 	struct sb_path *target;
 
-	if (step->now < policy->not_before || step->stays)
+	if (step->now < policy->not_before || sb_step_stays(step))
 		return 0;
 	if (!policy->strikes)
-		return latency ? choose_nearest(policy, min_rtt_ns, step) : 0;
+		return latency && !sb_step_reluctant(step) ?
+			       choose_nearest(policy, min_rtt_ns, step) :
+			       0;
 	if (!sb_path_fresh(&policy->own, step->now, policy->rtt_ns) ||
 	    !probe_agrees(policy))
 		return 0;

@@ -41,7 +41,7 @@ bool sb_race_start(const struct sb_request *request, u16 own_port,
 	struct sb_paths *paths = step->paths;
 	u32 probes;
 
-	if (step->stays || sb_paths_peer_silent(paths) ||
+	if (sb_step_reluctant(step) || sb_paths_peer_silent(paths) ||
 	    sb_paths_death_recent(paths, step->now) ||
 	    !is_worthwhile(request, min_rtt_ns, step))
 		return false;

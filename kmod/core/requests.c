@@ -179,7 +179,7 @@ static void steer(struct sb_requests *stream, const struct sb_request *request,
 	     sb_steering_free(steering) &&
 	     aim_by_choice(steering,
 			   sb_policy_idle(&steering->policy,
-					  sb_outlook_is_short(request),
+					  sb_outlook_is_short(request, step),
 					  stream->sense.min_rtt_ns, step))))
 		start_move(stream, step);
 	else
@@ -372,9 +372,12 @@ static void finish_round(struct sb_requests *stream, struct sb_round *round,
 	    step->config->mode == SEQBALANCE_MODE_OFF)
 		return;
 
+	/* A stream with a class has said that its path is worth the probes. */
 	round->ahead_bytes =
-		sb_outlook_bytes(&stream->order, stream->message_end,
-				 stream->offered);
+		step->config->class != SEQBALANCE_CLASS_AUTO ?
+			SB_ENDLESS :
+			sb_outlook_bytes(&stream->order, stream->message_end,
+					 stream->offered);
 	port = sb_policy_round(&stream->steering.policy, round, step);
 	/* An idle stream chooses when it knows what it has to send. */
 	if (!stream->order.drained && aim_by_choice(&stream->steering, port))
@@ -402,7 +405,8 @@ static void note_loss(struct sb_requests *stream, struct sb_step *step)
 void sb_requests_answer(struct sb_requests *stream, enum sb_answer answer,
 			u32 psn, u16 from_port, struct sb_step *step)
 {
-	struct sb_round round = { .marked = stream->marked };
+	struct sb_round round = { .marked = stream->marked,
+				  .urgent = sb_step_urgent(step) };
 	u32 delivered;
 
 	if (answer == SB_ANSWER_RNR)

@@ -65,6 +65,7 @@ enum sb_pair {
  * @quiet: the only queue is this host's own, and has been for a while
  * @delayed: the queue is in the fabric, and is more than noise
  * @marked: a CNP came during the round
+ * @urgent: the stream is of class latency
  */
 struct sb_round {
 	u32 rtt_ns;
@@ -80,6 +81,7 @@ struct sb_round {
 	bool quiet;
 	bool delayed;
 	bool marked;
+	bool urgent;
 };
 
 static inline void sb_sense_cancel(struct sb_sense *sense)

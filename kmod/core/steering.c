@@ -13,6 +13,14 @@ void sb_steering_init(struct sb_steering *steering, u16 home_port,
 	};
 }
 
+/* Only for a stream that has never sent a packet. */
+void sb_steering_start_on(struct sb_steering *steering, u16 port)
+{
+	steering->port = port;
+	steering->ordered_port = 0;
+	steering->policy.own.port = port;
+}
+
 void sb_steering_order(struct sb_steering *steering, u16 port, bool pin)
 {
 	steering->pinned_port = pin ? port : 0;
@@ -119,5 +127,7 @@ enum seqbalance_status sb_steering_status(const struct sb_steering *steering,
 		return SEQBALANCE_STATUS_OBSERVING;
 	if (steering->pinned_port)
 		return SEQBALANCE_STATUS_PINNED;
+	if (sb_step_stays(step))
+		return SEQBALANCE_STATUS_STAYING;
 	return sb_policy_status(&steering->policy, step);
 }

@@ -69,6 +69,7 @@ static inline void sb_steering_unpin(struct sb_steering *steering)
 
 void sb_steering_init(struct sb_steering *steering, u16 home_port,
 		      bool responses);
+void sb_steering_start_on(struct sb_steering *steering, u16 port);
 void sb_steering_order(struct sb_steering *steering, u16 port, bool pin);
 bool sb_steering_aim(struct sb_steering *steering, u16 port,
 		     enum seqbalance_reason reason);

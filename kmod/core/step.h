@@ -11,16 +11,20 @@
 #define SB_HOLD_MIN_NS (20 * SB_MS)
 #define SB_HOLD_MAX_NS (250 * SB_MS)
 
-/* The settings in force for one QP. */
+/* The settings in force for one QP. `pin` is its application's, or 0. */
 struct sb_config {
-	u32 mode;
-	u32 port_min;
-	u32 port_max;
-	u32 cnp_dscp;
 	u32 cnp_interval_us;
 	u32 seed;
-	u32 congestion_control;
 	u32 rate_cap_mbit;
+	u16 port_min;
+	u16 port_max;
+	u16 pin;
+	u8 mode;
+	u8 cnp_dscp;
+	u8 congestion_control;
+	u8 eagerness;
+	u8 class;
+	u8 app_policy;
 };
 
 enum sb_outcome {
@@ -79,7 +83,6 @@ struct sb_probe_order {
  * @timeout_ns: the QP's retransmission timeout, or 0 if unknown or very long
  * @bonded: the host has several links, whose queues probes may not feel
  * @cpu_saturated: the kernel's work has left this CPU no idle time of late
- * @stays: no stream moves by its own choice, as a benchmark's baseline
  * @round: out, enum sb_round_kind
  * @outcomes: out, a set of enum sb_outcome
  * @event_count: out, how many of @events have happened
@@ -95,7 +98,6 @@ struct sb_step {
 	u32 timeout_ns;
 	bool bonded;
 	bool cpu_saturated;
-	bool stays;
 
 	u8 round;
 	u32 outcomes;
@@ -108,6 +110,23 @@ struct sb_step {
 static inline bool sb_step_balancing(const struct sb_step *step)
 {
 	return step->config->mode == SEQBALANCE_MODE_BALANCE;
+}
+
+static inline bool sb_step_stays(const struct sb_step *step)
+{
+	return step->config->eagerness == SEQBALANCE_EAGERNESS_NEVER;
+}
+
+/* Moves that no queue of the stream's own has called for are left out. */
+static inline bool sb_step_reluctant(const struct sb_step *step)
+{
+	return sb_step_stays(step) ||
+	       step->config->eagerness == SEQBALANCE_EAGERNESS_LOW;
+}
+
+static inline bool sb_step_urgent(const struct sb_step *step)
+{
+	return step->config->class == SEQBALANCE_CLASS_LATENCY;
 }
 
 static inline bool sb_event_is_move(const struct sb_event *event)

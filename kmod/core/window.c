@@ -16,6 +16,8 @@
 /* Enough to keep a link busy from one ACK to the next, and to be seen. */
 #define MAX_ALLOWANCE 4
 #define MIN_ALLOWANCE 2
+/* Class latency keeps this many more, so others give way first. */
+#define URGENT_ALLOWANCE 6
 #define MIN_ASK_EVERY 2
 #define ROUNDS_TO_RECOVER 4
 #define THRONG 3
@@ -167,6 +169,11 @@ void sb_window_update(struct sb_window *window, const struct sb_round *round)
 		size = sb_max(fitting, doubled(window, round));
 	else if (window->limited || round->queued > window->allowance)
 		size = fitting;
+
+	if (round->urgent)
+		size = sb_max(size, round->in_flight - round->queued +
+					    window->allowance +
+					    URGENT_ALLOWANCE);
 
 	window->size = sb_clamp(size, round->batch, SB_RXE_WINDOW);
 	window->ask_every =

@@ -67,14 +67,14 @@ class Run:
 
 SCHEMES = (
     Scheme("ecmp", "Stock ECMP"),
-    Scheme("ecmp-cc", "ECMP with our congestion control", "test_stay=1"),
+    Scheme("ecmp-cc", "ECMP with our congestion control", "eagerness=never"),
     Scheme("four-qps", "Four static QPs", lanes=4),
-    Scheme("plb", "PLB's rule", "test_plb=1"),
+    Scheme("plb", "PLB's rule", "eagerness=never test_plb=1"),
     Scheme("spray", "Spraying", "congestion_control=0 test_move_every=1 "
-           "test_skip_drain=1 test_stay=1", reorders=True),
+           "test_skip_drain=1 eagerness=never", reorders=True),
     Scheme("seqbalance", "SeqBalance", ""),
     Scheme("ideal", "Ideal fabric", ideal=True),
-    Scheme("ideal-cc", "Ideal with our congestion control", "test_stay=1",
+    Scheme("ideal-cc", "Ideal with our congestion control", "eagerness=never",
            ideal=True),
 )
 

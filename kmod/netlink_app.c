@@ -1,0 +1,113 @@
+// SPDX-License-Identifier: GPL-2.0
+/* The netlink request by which an application gives its QP a policy. */
+#include "app.h"
+#include "netlink.h"
+
+#define GIVEN(info, name) ((info)->attrs[SEQBALANCE_A_QP_##name])
+
+struct outcome {
+	struct sb_config config;
+	struct sb_origin origin;
+};
+
+static u32 number_or_zero(const struct nlattr *attr)
+{
+	return attr ? nla_get_u32(attr) : 0;
+}
+
+static int parse_settings(const struct nlattr *nest, struct sb_patch *patch,
+			  struct netlink_ext_ack *extack)
+{
+	int err = nest ? sb_netlink_parse_settings(nest, patch, extack) : 0;
+
+	if (err || !(patch->mask & ~SB_APP_SETTINGS))
+		return err;
+	NL_SET_ERR_MSG_ATTR(
+		extack, nest,
+		"a policy may set only mode, ports, rate cap, eagerness and class");
+	return -EINVAL;
+}
+
+static int parse(struct genl_info *info, struct sb_app_policy *policy)
+{
+	if (!GIVEN(info, DST) || !GIVEN(info, RQPN)) {
+		GENL_SET_ERR_MSG(info, "a policy needs dst and rqpn");
+		return -EINVAL;
+	}
+	policy->qpn = nla_get_u32(GIVEN(info, LQPN));
+	policy->key.remote_qpn = nla_get_u32(GIVEN(info, RQPN));
+	policy->lane_of = number_or_zero(GIVEN(info, LANE_OF));
+	if (number_or_zero(GIVEN(info, DSCP)) > 63) {
+		GENL_SET_ERR_MSG(info, "dscp must be from 0 to 63");
+		return -ERANGE;
+	}
+	return sb_netlink_parse_address(GIVEN(info, DST), &policy->key.remote, info->extack) ?:
+		       sb_netlink_parse_port(GIVEN(info, SPORT), &policy->pin, info->extack) ?:
+		       parse_settings(GIVEN(info, SETTINGS), &policy->patch,
+				      info->extack);
+}
+
+static int give(struct sb_device *device, struct sb_app_policy *policy,
+		struct sb_owner *owner, struct sk_buff *skb,
+		struct genl_info *info)
+{
+	struct ib_qp_attr attr = {};
+	int err;
+
+	if (sb_verbs_query(device, policy->qpn, &attr, owner)) {
+		GENL_SET_ERR_MSG(info, "there is no RC QP with this number");
+		return -ENOENT;
+	}
+	err = sb_netlink_check_owner(owner, skb, info);
+	if (err)
+		return err;
+	if (attr.qp_state >= IB_QPS_RTR &&
+	    (attr.dest_qp_num != policy->key.remote_qpn ||
+	     !sb_verbs_leads_to(&attr, &policy->key.remote))) {
+		GENL_SET_ERR_MSG(info, "the QP is connected to another");
+		return -EINVAL;
+	}
+
+	policy->key.device_index = device->index;
+	policy->key.uid = owner->uid;
+	policy->owner = owner->pid;
+	atomic_set(&policy->unused, attr.qp_state < IB_QPS_RTR);
+	err = sb_app_set(device, policy);
+	if (err)
+		GENL_SET_ERR_MSG(info, "there is no room for another policy");
+	return err;
+}
+
+static int put_outcome(struct sk_buff *skb, void *object)
+{
+	const struct outcome *outcome = object;
+
+	if (outcome->config.pin &&
+	    nla_put_u32(skb, SEQBALANCE_A_QP_SPORT, outcome->config.pin))
+		return -EMSGSIZE;
+	return sb_netlink_put_resolved(skb, &outcome->config, &outcome->origin);
+}
+
+int sb_netlink_app_set(struct sk_buff *skb, struct genl_info *info)
+{
+	struct sb_app_policy policy = {};
+	struct sb_owner owner = {};
+	struct sb_device *device;
+	struct outcome outcome;
+	int err;
+
+	mutex_lock(&sb_devices_mutex);
+	device = sb_netlink_find_device(info);
+	err = PTR_ERR_OR_ZERO(device)	   ?:
+		      parse(info, &policy) ?:
+		      give(device, &policy, &owner, skb, info);
+	if (!err) {
+		sb_config_get(&outcome.config, device, &policy.key.remote,
+			      number_or_zero(GIVEN(info, DSCP)) << 2,
+			      &outcome.origin);
+		sb_app_apply(&policy, &outcome.config, &outcome.origin);
+	}
+	mutex_unlock(&sb_devices_mutex);
+	put_pid(owner.pid);
+	return err ?: sb_netlink_reply(info, put_outcome, &outcome);
+}

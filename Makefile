@@ -26,6 +26,7 @@ MAKEFLAGS += --no-print-directory
 include etc/install.mk
 include selftests/unit/build.mk
 include cli/build.mk
+include provider/build.mk
 include selftests/tools/build.mk
 include selftests/fuzz/build.mk
 
@@ -46,7 +47,7 @@ NO_HEADERS = no kernel headers in $(KDIR); install them (on Debian, \
 	bench bench-quick shell lint format clean help version $(KMODS) test-long test-debug \
 	test-model test-guards test-fuzz
 
-all: cli $(if $(HAVE_HEADERS),modules) ## Build the command, and the module for KDIR
+all: cli shim $(if $(HAVE_HEADERS),modules) ## Build the command, the shim, and the module for KDIR
 	@$(if $(HAVE_HEADERS),,echo "The module was not built: $(NO_HEADERS).")
 
 modules: ## Build only the module, for KDIR (default: the running kernel)
@@ -64,7 +65,7 @@ lab: ## Build the module for the lab's kernels, and the test programs
 	@$(call install-deps,build)
 	@$(MAKE) $(LAB) programs
 
-programs: unit-programs cli tools $(foreach k,$(KERNELS),kmod-$k kmod-$k-test)
+programs: unit-programs cli shim tools $(foreach k,$(KERNELS),kmod-$k kmod-$k-test)
 
 $(KMODS): kmod-%:
 	+@scripts/build-kmod.sh $* $(BUILD)/$@
@@ -80,7 +81,7 @@ test-long: ## The same at full sizes and counts, with longer timeouts
 test-debug: ## Run kselftests under KASAN, lockdep, kmemleak and UBSAN; takes TESTS=
 	@$(call install-deps,build lab test debug)
 	@scripts/kernel.sh debug >/dev/null
-	@$(MAKE) $(LAB) cli tools kmod-debug kmod-debug-test
+	@$(MAKE) $(LAB) cli shim tools kmod-debug kmod-debug-test
 	@KERNELS=debug TESTS="$(TESTS)" scripts/run-tests.sh
 
 # Without sanitizers, for the sake of speed.
@@ -117,7 +118,7 @@ demo: ## Compare stock soft-RoCE with SeqBalance on colliding paths
 
 bench: ## Compare all schemes on all work; takes BENCH_OPTIONS=--help
 	@$(call install-deps,build lab bench)
-	@$(MAKE) $(LAB) cli tools kmod-6.12 kmod-6.12-test
+	@$(MAKE) $(LAB) cli shim tools kmod-6.12 kmod-6.12-test
 	@scripts/bench/run.py $(BENCH_OPTIONS)
 	@$(if $(BENCH_OPTIONS),,scripts/bench/scenarios.sh | tee $(BUILD)/bench/scenarios.txt)
 
@@ -126,7 +127,7 @@ bench-quick: ## The same for a few cells and seeds
 
 shell: ## Open a root shell in the guest with the fabric up; takes KERNEL=
 	@$(call install-deps,build lab)
-	@$(MAKE) $(LAB) cli tools kmod-$(KERNEL) kmod-$(KERNEL)-test
+	@$(MAKE) $(LAB) cli shim tools kmod-$(KERNEL) kmod-$(KERNEL)-test
 	@scripts/vm --kernel $(KERNEL) --clock wall --timeout 0 --tty \
 		bash --rcfile scripts/guest/bashrc.sh -i
 

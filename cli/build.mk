@@ -5,7 +5,7 @@
 
 PKG_CONFIG ?= pkg-config
 
-CLI_PACKAGES := libnl-genl-3.0 json-c libkmod
+CLI_PACKAGES := libnl-genl-3.0 json-c libkmod libsodium
 CLI_SOURCES := $(wildcard cli/*.c lib/*.c)
 CLI_HEADERS := $(wildcard cli/*.h lib/*.h include/*/*.h include/uapi/linux/*.h)
 CLI_OBJECTS := $(CLI_SOURCES:%.c=$(BUILD)/obj/%.o)

@@ -77,6 +77,7 @@ int cmd_check(struct options *opts, int argc, char **argv)
 	check_signature(&findings, &file);
 	check_devices(&findings);
 	check_conntrack(&findings);
+	check_shim(&findings);
 	list_end(&findings.list);
 	return findings.failed ? EXIT_FAILURE : EXIT_SUCCESS;
 }

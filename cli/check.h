@@ -46,5 +46,6 @@ void check_devices(struct findings *findings);
 uint64_t rxe_packets(void);
 
 void check_conntrack(struct findings *findings);
+void check_shim(struct findings *findings);
 
 #endif

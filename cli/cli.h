@@ -38,10 +38,17 @@ int cmd_qp_set(struct options *opts, int argc, char **argv);
 int cmd_qp_show(struct options *opts, int argc, char **argv);
 int cmd_qp_unpin(struct options *opts, int argc, char **argv);
 int cmd_rule_show(struct options *opts, int argc, char **argv);
+int cmd_run(struct options *opts, int argc, char **argv);
 int cmd_set(struct options *opts, int argc, char **argv);
 int cmd_stats(struct options *opts, int argc, char **argv);
 int cmd_status(struct options *opts, int argc, char **argv);
 int cmd_top(struct options *opts, int argc, char **argv);
+
+/* run.c */
+
+void run_print_help(void);
+/* Returns the shim's path, to free, or NULL with the cause. */
+char *find_shim(struct cause *cause);
 
 /* args.c: "KEYWORD VALUE" pairs, in any order. */
 

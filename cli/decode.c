@@ -96,7 +96,7 @@ static struct json_object *decode_value(const struct field *field,
 			       new_enum(field->names, nla_get_u32(attr)) :
 			       NULL;
 	case KIND_SETTINGS:
-		return settings_decode(attr);
+		return settings_decode(attr, field->names);
 	case KIND_NEST:
 		return decode(field->nested, nla_data(attr), nla_len(attr));
 	default:

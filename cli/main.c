@@ -49,6 +49,8 @@ static const struct command {
 	{ "apply", NULL, cmd_apply, "[--dry-run] [FILE]",
 	  "Replace all settings and rules with those in " DEFAULT_CONFIG_FILE
 	  "." },
+	{ "run", NULL, cmd_run, "[FLAG]... -- COMMAND",
+	  "Run a verbs program with a policy of its own." },
 	{ "stats", NULL, cmd_stats, "[link DEV]", "Show the counters." },
 	{ "monitor", NULL, cmd_monitor, QP_FILTER " [count N]",
 	  "Print moves as they happen." },
@@ -79,7 +81,7 @@ static bool command_is(const struct command *command, const char *object,
 
 static int print_help(const char *object, const char *verb)
 {
-	bool takes_settings = false;
+	bool takes_settings = false, takes_flags = false;
 
 	puts("Usage: seqbalance [OPTIONS] [COMMAND] [help]\n");
 	for (const struct command *command = commands; command->run;
@@ -94,7 +96,11 @@ static int print_help(const char *object, const char *verb)
 		printf("\n      %s\n", command->summary);
 		if (strstr(command->arguments, "SETTING"))
 			takes_settings = true;
+		if (command->run == cmd_run)
+			takes_flags = true;
 	}
+	if (takes_flags)
+		run_print_help();
 	if (takes_settings)
 		settings_print_help();
 	printf("\n%s", options_help);
@@ -159,9 +165,10 @@ static const struct command *find_command(const char *object, const char *verb)
 	return NULL;
 }
 
-static bool asks_for_help(int argc, char **argv)
+static bool is_help(const char *word)
 {
-	return argc && keyword_is(argv[argc - 1], "help");
+	return keyword_is(word, "help") || !strcmp(word, "--help") ||
+	       !strcmp(word, "-h");
 }
 
 static int run(int argc, char **argv)
@@ -170,6 +177,11 @@ static int run(int argc, char **argv)
 	bool help = false, version = false;
 	struct options opts = {};
 	int used;
+
+	/* Its words are another program's, whatever they look like. */
+	if (argc && keyword_is(argv[0], "run") &&
+	    !(argc == 2 && is_help(argv[1])))
+		return cmd_run(&opts, argc - 1, argv + 1);
 
 	argc = take_options(argc, argv, &opts, &help, &version);
 	if (version)
@@ -188,9 +200,12 @@ static int run(int argc, char **argv)
 		    *argv[0] == '-' ? "option" : "command", argv[0]);
 	if (argc > 1)
 		with_verb = find_command(argv[0], argv[1]);
-	if (help || asks_for_help(argc, argv))
+	if (help || (argc && is_help(argv[argc - 1])))
 		return print_help(command->object,
 				  with_verb ? with_verb->verb : NULL);
+
+	if (command->run == cmd_run)
+		die(EXIT_USAGE, "run takes no option before it");
 
 	used = with_verb ? 2 : argc > 0;
 	return (with_verb ?: command)->run(&opts, argc - used, argv + used);

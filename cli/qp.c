@@ -28,8 +28,8 @@ static void print_qp(const struct options *opts, struct json_object *qp)
 		print_fields("    ", qp_fields, qp, VIEW_DETAILS);
 		print_fields("    path ", path_fields, get(qp, "path"),
 			     VIEW_BRIEF);
-		settings_print("    ", get(qp, "settings"));
-		putchar('\n');
+		settings_print_by_source(get(qp, "settings"),
+					 get(qp, "sources"));
 	}
 	if (opts->stats)
 		print_fields("    ", qp_fields, qp, VIEW_STATS);

@@ -3,17 +3,15 @@
 
 #include <string.h>
 
-const struct enum_name mode_names[] = {
-	{ SEQBALANCE_MODE_OFF, "off", "packets are left alone" },
-	{ SEQBALANCE_MODE_OBSERVE, "observe",
-	  "moves are counted but not made" },
-	{ SEQBALANCE_MODE_BALANCE, "balance", "QPs leave congested paths" },
+const struct enum_name source_names[] = {
+	{ SEQBALANCE_SOURCE_GLOBAL, "global", "" },
+	{ SEQBALANCE_SOURCE_DEVICE, "device", "" },
+	{ SEQBALANCE_SOURCE_RULE, "rule", "" },
+	{ SEQBALANCE_SOURCE_ADMIN, "admin", "" },
+	{ SEQBALANCE_SOURCE_APPLICATION, "application", "" },
+	{ SEQBALANCE_SOURCE_LIMIT, "limit", "" },
 	{}
 };
-
-const struct enum_name switch_names[] = { { 0, "off", "" },
-					  { 1, "on", "" },
-					  {} };
 
 const struct enum_name reason_names[] = {
 	{ SEQBALANCE_REASON_NONE, "none", "it has not moved" },
@@ -53,6 +51,8 @@ const struct enum_name status_names[] = {
 	  "the peer echoes no probes, so it can only move blindly" },
 	{ SEQBALANCE_STATUS_RECOVERING, "recovering",
 	  "a loss or an RNR NAK keeps it from proving a drain" },
+	{ SEQBALANCE_STATUS_STAYING, "staying",
+	  "its eagerness is never, so it leaves only a dead path" },
 	{}
 };
 
@@ -153,6 +153,8 @@ const struct field dev_fields[] = {
 	{ "name", SEQBALANCE_A_DEV_NAME, .kind = KIND_LINK },
 	{ "qps", SEQBALANCE_A_DEV_QPS, .kind = KIND_NUMBER },
 	{ "peers", SEQBALANCE_A_DEV_PEERS, .kind = KIND_NUMBER },
+	{ "policies", SEQBALANCE_A_DEV_POLICIES, KIND_NUMBER,
+	  .view = VIEW_DETAILS },
 	{ "settings", SEQBALANCE_A_DEV_SETTINGS, .kind = KIND_SETTINGS },
 	{ "counter", SEQBALANCE_A_DEV_COUNTER, KIND_COUNTERS,
 	  .view = VIEW_CUSTOM },
@@ -196,6 +198,9 @@ const struct field qp_fields[] = {
 	{ "sport", SEQBALANCE_A_QP_SPORT, .kind = KIND_NUMBER },
 	{ "pending_sport", SEQBALANCE_A_QP_PENDING_SPORT, .kind = KIND_NUMBER },
 	{ "pinned", SEQBALANCE_A_QP_PINNED, .kind = KIND_FLAG },
+	{ "pinned_by", SEQBALANCE_A_QP_PINNED_BY, KIND_ENUM, VIEW_DETAILS,
+	  .names = source_names },
+	{ "lane_of", SEQBALANCE_A_QP_LANE_OF, .kind = KIND_NUMBER },
 	{ "pid", SEQBALANCE_A_QP_PID, KIND_NUMBER, .nullable = true },
 	{ "comm", SEQBALANCE_A_QP_COMM, KIND_TEXT, .nullable = true },
 	{ "rate_kbit", SEQBALANCE_A_QP_RATE_KBIT, .kind = KIND_KBIT },
@@ -224,6 +229,8 @@ const struct field qp_fields[] = {
 	{ "rule", SEQBALANCE_A_QP_RULE, .kind = KIND_NUMBER },
 	{ "settings", SEQBALANCE_A_QP_SETTINGS, KIND_SETTINGS,
 	  .view = VIEW_CUSTOM },
+	{ "sources", SEQBALANCE_A_QP_SOURCES, KIND_SETTINGS, VIEW_CUSTOM,
+	  .names = source_names },
 	{ "path", SEQBALANCE_A_QP_PATH, KIND_NEST, VIEW_CUSTOM,
 	  .nested = path_fields },
 	{}

@@ -7,12 +7,7 @@
 #define CLI_SCHEMA_H
 
 #include "cli.h"
-
-struct enum_name {
-	uint32_t value;
-	const char *name;
-	const char *meaning;
-};
+#include "values.h"
 
 enum kind {
 	KIND_NUMBER,
@@ -52,9 +47,8 @@ struct field {
 	const struct field *nested;
 };
 
-extern const struct enum_name mode_names[], switch_names[], reason_names[],
-	status_names[], feedback_names[], path_state_names[],
-	event_type_names[];
+extern const struct enum_name source_names[], reason_names[], status_names[],
+	feedback_names[], path_state_names[], event_type_names[];
 extern const struct field config_fields[], override_fields[], stats_fields[],
 	dev_fields[], path_fields[], peer_fields[], qp_fields[], event_fields[];
 

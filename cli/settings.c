@@ -5,64 +5,43 @@
 
 #include "schema.h"
 
+#define SETTING(word, attr, ...)                                \
+	{                                                       \
+		word, SEQBALANCE_A_SETTINGS_##attr, __VA_ARGS__ \
+	}
+
 static const struct setting {
 	const char *name;
 	int attr;
-	uint32_t min;
-	uint32_t max;
-	/* A range, LOW-HIGH, is two attributes, which JSON names so. */
-	int high_attr;
+	struct values values;
+	/* A range, LOW-HIGH, is two attributes in a row, which JSON names so. */
 	const char *low_name;
 	const char *high_name;
-	const struct enum_name *names;
-} table[] = { { "mode", SEQBALANCE_A_SETTINGS_MODE, .names = mode_names },
-	      { "port_range", SEQBALANCE_A_SETTINGS_PORT_MIN, 1024, UINT16_MAX,
-		SEQBALANCE_A_SETTINGS_PORT_MAX, "port_min",
-		.high_name = "port_max" },
-	      { "cnp_dscp", SEQBALANCE_A_SETTINGS_CNP_DSCP, .max = 63 },
-	      { "cnp_interval_us", SEQBALANCE_A_SETTINGS_CNP_INTERVAL_US,
-		.max = 1000000 },
-	      { "seed", SEQBALANCE_A_SETTINGS_SEED, .max = UINT32_MAX },
-	      { "congestion_control", SEQBALANCE_A_SETTINGS_CONGESTION_CONTROL,
-		.names = switch_names },
-	      { "rate_cap_mbit", SEQBALANCE_A_SETTINGS_RATE_CAP_MBIT,
-		.max = 1000000 },
-	      {} };
-
-struct choices {
-	char text[128];
+} table[] = {
+	SETTING("mode", MODE, .values.names = mode_names),
+	SETTING("port_range", PORT_MIN,
+		.values = { .min = 1024,
+			    .max = UINT16_MAX,
+			    .form = FORM_RANGE },
+		.low_name = "port_min", .high_name = "port_max"),
+	SETTING("cnp_dscp", CNP_DSCP, .values.max = 63),
+	SETTING("cnp_interval_us", CNP_INTERVAL_US, .values.max = 1000000),
+	SETTING("seed", SEED, .values.max = UINT32_MAX),
+	SETTING("congestion_control", CONGESTION_CONTROL,
+		.values.names = switch_names),
+	SETTING("rate_cap_mbit", RATE_CAP_MBIT, .values.max = 1000000),
+	SETTING("eagerness", EAGERNESS, .values.names = eagerness_names),
+	SETTING("class", CLASS, .values.names = class_names),
+	SETTING("app_policy", APP_POLICY, .values.names = switch_names),
+	{},
 };
-
-static void add_choice(struct choices *choices, const char *name, bool last)
-{
-	size_t len = strlen(choices->text);
-	const char *separator = last ? " or " : ", ";
-
-	snprintf(choices->text + len, sizeof(choices->text) - len, "%s%s",
-		 len ? separator : "", name);
-}
-
-static struct choices describe_values(const struct setting *setting)
-{
-	struct choices choices = {};
-
-	if (!setting->names)
-		snprintf(choices.text, sizeof(choices.text), "%s from %u to %u",
-			 setting->high_attr ? "LOW-HIGH, in order and" :
-					      "a number",
-			 setting->min, setting->max);
-	for (const struct enum_name *name = setting->names; name && name->name;
-	     name++)
-		add_choice(&choices, name->name, !name[1].name);
-	return choices;
-}
 
 static struct choices describe_names(void)
 {
 	struct choices choices = {};
 
 	for (const struct setting *setting = table; setting->name; setting++)
-		add_choice(&choices, setting->name, !setting[1].name);
+		choices_add(&choices, setting->name, !setting[1].name);
 	return choices;
 }
 
@@ -79,51 +58,6 @@ bool is_setting(const char *name)
 	return find_setting(name);
 }
 
-static bool parse_enum(const struct enum_name *names, const char *word,
-		       uint32_t *value)
-{
-	for (; names->name; names++) {
-		if (keyword_is(word, names->name)) {
-			*value = names->value;
-			return true;
-		}
-	}
-	return false;
-}
-
-static bool parse_bounded(const struct setting *setting, const char *word,
-			  uint32_t *value)
-{
-	struct cause unused;
-
-	return parse_number(setting->name, word, setting->min, setting->max,
-			    value, &unused);
-}
-
-static bool parse_range(const struct setting *setting, const char *word,
-			uint32_t *low, uint32_t *high)
-{
-	size_t len = strcspn(word, "-");
-	char low_word[16] = "";
-
-	if (!word[len] || len >= sizeof(low_word))
-		return false;
-	memcpy(low_word, word, len);
-	return parse_bounded(setting, low_word, low) &&
-	       parse_bounded(setting, word + len + 1, high) && *low <= *high;
-}
-
-static bool parse_value(const struct setting *setting, const char *word,
-			uint32_t values[])
-{
-	if (setting->names)
-		return parse_enum(setting->names, word, &values[setting->attr]);
-	if (setting->high_attr)
-		return parse_range(setting, word, &values[setting->attr],
-				   &values[setting->high_attr]);
-	return parse_bounded(setting, word, &values[setting->attr]);
-}
-
 bool settings_parse_one(struct settings *settings, const char *name,
 			const char *value, struct cause *cause)
 {
@@ -134,16 +68,16 @@ bool settings_parse_one(struct settings *settings, const char *name,
 			      describe_names().text);
 	if (!value)
 		return refuse(cause, "%s needs a value: %s", setting->name,
-			      describe_values(setting).text);
-	if (!parse_value(setting, value, settings->value))
-		return refuse(cause, "%s takes %s, not '%.64s'", setting->name,
-			      describe_values(setting).text, value);
+			      values_describe(&setting->values).text);
+	if (!values_parse(&setting->values, setting->name, value,
+			  &settings->value[setting->attr], cause))
+		return false;
 	if (settings->given[setting->attr])
 		return refuse(cause, "%s is set twice", setting->name);
 
 	settings->given[setting->attr] = true;
-	if (setting->high_attr)
-		settings->given[setting->high_attr] = true;
+	if (setting->high_name)
+		settings->given[setting->attr + 1] = true;
 	return true;
 }
 
@@ -212,32 +146,59 @@ static void decode_one(struct json_object *object, const char *key,
 		put_number(object, key, nla_get_u32(attr));
 }
 
-struct json_object *settings_decode(const struct nlattr *nest)
+struct json_object *settings_decode(const struct nlattr *nest,
+				    const struct enum_name *names)
 {
 	struct json_object *object = must(json_object_new_object());
 
 	for (const struct setting *setting = table; setting->name; setting++) {
 		decode_one(object, setting->low_name ?: setting->name,
-			   setting->names, nest, setting->attr);
-		if (setting->high_attr)
-			decode_one(object, setting->high_name, NULL, nest,
-				   setting->high_attr);
+			   names ?: setting->values.names, nest, setting->attr);
+		if (setting->high_name)
+			decode_one(object, setting->high_name, names, nest,
+				   setting->attr + 1);
 	}
 	return object;
 }
 
-void settings_print(const char *prefix, struct json_object *settings)
+/* With a @source, only those that @sources ascribes to it. Returns how many. */
+static int print_some(const char *prefix, struct json_object *settings,
+		      struct json_object *sources, const char *source)
 {
+	int count = 0;
+
 	for (const struct setting *setting = table; setting->name; setting++) {
 		const char *key = setting->low_name ?: setting->name;
+		bool limited = setting->high_name &&
+			       text_is(sources, setting->high_name, "limit");
 
-		if (!get(settings, key))
+		if (!get(settings, key) ||
+		    (source &&
+		     strcmp(source,
+			    limited ? "limit" : get_text(sources, key)) != 0))
 			continue;
-		printf("%s%s %s", prefix, setting->name,
+		printf("%s%s %s", count++ ? " " : prefix, setting->name,
 		       get_text(settings, key));
-		if (setting->high_attr)
+		if (setting->high_name)
 			printf("-%s", get_text(settings, setting->high_name));
-		prefix = " ";
+	}
+	return count;
+}
+
+void settings_print(const char *prefix, struct json_object *settings)
+{
+	print_some(prefix, settings, NULL, NULL);
+}
+
+void settings_print_by_source(struct json_object *settings,
+			      struct json_object *sources)
+{
+	for (const struct enum_name *name = source_names; name->name; name++) {
+		char prefix[32];
+
+		snprintf(prefix, sizeof(prefix), "    from %s: ", name->name);
+		if (print_some(prefix, settings, sources, name->name))
+			putchar('\n');
 	}
 }
 
@@ -246,5 +207,5 @@ void settings_print_help(void)
 	puts("\nSettings:");
 	for (const struct setting *setting = table; setting->name; setting++)
 		printf("  %-20s%s\n", setting->name,
-		       describe_values(setting).text);
+		       values_describe(&setting->values).text);
 }

@@ -4,6 +4,7 @@
 #define CLI_SETTINGS_H
 
 #include "cli.h"
+#include "values.h"
 
 /* Both are indexed by attribute. */
 struct settings {
@@ -38,9 +39,14 @@ void settings_put(struct nl_msg *msg, int type,
 void override_put(struct nl_msg *msg, int type,
 		  const struct override *override);
 
-struct json_object *settings_decode(const struct nlattr *nest);
+/* With @names, every value is one of those. */
+struct json_object *settings_decode(const struct nlattr *nest,
+				    const struct enum_name *names);
 /* Prints @prefix and the words that settings_parse() takes, with no newline. */
 void settings_print(const char *prefix, struct json_object *settings);
+/* Prints a line for each place that settings have come from. */
+void settings_print_by_source(struct json_object *settings,
+			      struct json_object *sources);
 void settings_print_help(void);
 
 #endif

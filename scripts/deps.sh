@@ -12,11 +12,12 @@ set -euo pipefail
 declare -A groups=(
 	[build]="gcc gcc-12 libc6-dev make binutils pkg-config libelf1 kmod
 		 xz-utils zstd cpio busybox-static libibverbs-dev libjson-c-dev
-		 libcmocka-dev zlib1g-dev libnl-genl-3-dev libkmod-dev"
+		 libcmocka-dev zlib1g-dev libnl-genl-3-dev libkmod-dev
+		 libsodium-dev librdmacm-dev"
 	[lab]="qemu-system-x86 busybox-static cpio kmod xz-utils zstd iproute2
 	       procps ethtool rdma-core ibverbs-providers ibverbs-utils perftest"
 	[test]="jq nftables tcpdump iputils-ping python3 python3-scapy
-		rdmacm-utils ucx-utils libfabric-bin fio
+		rdmacm-utils ucx-utils libfabric-bin fio python3-pyverbs
 		python3-yaml python3-jsonschema"
 	[bench]="jq nftables python3 python3-matplotlib"
 	[debug]="flex bison bc perl libelf-dev"

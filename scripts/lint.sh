@@ -12,7 +12,7 @@ set -uo pipefail
 cd "$ROOT" || exit
 
 CHECKS=(spdx format checkpatch tidy shellcheck mypy uapi sparse)
-LIBRARIES=(libibverbs json-c cmocka zlib libnl-genl-3.0 libkmod)
+LIBRARIES=(libibverbs json-c cmocka zlib libnl-genl-3.0 libkmod libsodium)
 
 # compat.h tests versions, Qdisc is the kernel's own name, and the lists that
 # declare counters and settings are macros that are not expressions.
@@ -84,7 +84,7 @@ check_tidy() {
 	{ sources '*.c' :!kmod && sources 'kmod/core/*.c'; } |
 		xargs -r -d '\n' -P "$(nproc)" -I {} clang-tidy --quiet {} -- \
 			-D_GNU_SOURCE -DSEQBALANCE_VERSION='"0"' \
-			-Iinclude -Ilib -Icli -Ikmod/core \
+			-Iinclude -Ilib -Icli -Iprovider -Ikmod/core \
 			-Iselftests/unit/include "${flags[@]}" 2>&1 |
 		sed '/^[0-9]* warnings\? generated/d'
 }

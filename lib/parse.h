@@ -1,7 +1,7 @@
 /* SPDX-License-Identifier: GPL-2.0 OR BSD-2-Clause */
 /* Words into values. Nothing here prints, exits or allocates. */
-#ifndef CLI_PARSE_H
-#define CLI_PARSE_H
+#ifndef SB_LIB_PARSE_H
+#define SB_LIB_PARSE_H
 
 #include <stdbool.h>
 #include <stdint.h>

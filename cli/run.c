@@ -1,0 +1,163 @@
+// SPDX-License-Identifier: GPL-2.0 OR BSD-2-Clause
+/* seqbalance run: sets up the environment for the shim, and becomes the command. */
+#include <errno.h>
+#include <getopt.h>
+#include <string.h>
+#include <unistd.h>
+
+#include "cli.h"
+#include "key.h"
+#include "knobs.h"
+
+/* From the directory of the command, wherever the tree has been moved to. */
+#define SHIM "/../lib/seqbalance/shim.so"
+
+/* As a shell has them. */
+#define EXIT_CANNOT_RUN 126
+#define EXIT_NOT_FOUND 127
+
+#define MAX_FLAGS 16
+
+/* Less FLAG_KNOB, a knob's value is its index. */
+enum {
+	FLAG_KEY_FILE = 256,
+	FLAG_REPORT,
+	FLAG_KNOB,
+};
+
+void run_print_help(void)
+{
+	puts("\nFlags of run, each also a variable, as in SEQBALANCE_PORT_RANGE:");
+	for (const struct knob *knob = knobs; knob->flag; knob++)
+		printf("  --%-18s%s\n", knob->flag,
+		       values_describe(&knob->values).text);
+	printf("  --%-18s%s\n", "key-file", "the key that split QPs share");
+	printf("  --%-18s%s\n", "report",
+	       "print each split QP's lanes at its end");
+}
+
+char *find_shim(struct cause *cause)
+{
+	char *self = realpath("/proc/self/exe", NULL), *link, *shim;
+
+	if (!self) {
+		refuse(cause, "cannot find this command's own path: %m");
+		return NULL;
+	}
+	*strrchr(self, '/') = '\0';
+	if (asprintf(&link, "%s" SHIM, self) < 0)
+		must(NULL);
+	shim = realpath(link, NULL);
+	if (!shim)
+		refuse(cause, "cannot find the shim, %.150s: %m", link);
+	free(link);
+	free(self);
+	return shim;
+}
+
+static void set_variable(const char *name, const char *value)
+{
+	if (setenv(name, value, 1))
+		must(NULL);
+}
+
+static void take_knob(const struct knob *knob, const char *word)
+{
+	struct seqbalancedv_qp_policy unused = {};
+	struct cause cause;
+	char name[80];
+
+	snprintf(name, sizeof(name), "--%s (%s)", knob->flag, knob->variable);
+	if (!knob_parse(knob, name, word, &unused, &cause))
+		die(EXIT_USAGE, "%s", cause.text);
+	set_variable(knob->variable, word);
+}
+
+/* Puts the flags in the environment, and returns the words after them. */
+static char **take_flags(int argc, char **argv)
+{
+	struct option flags[MAX_FLAGS] = {
+		{ "key-file", required_argument, NULL, FLAG_KEY_FILE },
+		{ "report", no_argument, NULL, FLAG_REPORT },
+	};
+	int flag;
+
+	for (int i = 0; knobs[i].flag; i++)
+		flags[2 + i] =
+			(struct option){ knobs[i].flag, required_argument, NULL,
+					 FLAG_KNOB + i };
+	for (int next = 1;
+	     (flag = getopt_long(argc, argv, "+:", flags, NULL)) >= 0;
+	     next = optind) {
+		if (flag >= FLAG_KNOB)
+			take_knob(&knobs[flag - FLAG_KNOB], optarg);
+		else if (flag == FLAG_KEY_FILE)
+			set_variable(KEY_FILE_VARIABLE, optarg);
+		else if (flag == FLAG_REPORT)
+			set_variable(REPORT_VARIABLE, "on");
+		else if (flag == ':')
+			die(EXIT_USAGE, "%s needs a value", argv[next]);
+		else
+			die(EXIT_USAGE,
+			    "unknown flag '%s'; try 'seqbalance run help'",
+			    argv[next]);
+	}
+	return argv + optind;
+}
+
+/* The command may change its directory, so it gets the key's full path. */
+static void prepare_key(void)
+{
+	char path[PATH_MAX], full[PATH_MAX];
+	struct cause cause;
+	struct sb_key key;
+	bool is_default;
+
+	if (!sb_key_path(path, &is_default, &cause) ||
+	    (is_default && !sb_key_create(path, &cause)) ||
+	    !sb_key_read(path, &key, &cause))
+		die(EXIT_FAILURE, "%s", cause.text);
+	if (!is_default && realpath(path, full))
+		set_variable(KEY_FILE_VARIABLE, full);
+}
+
+/* Ours goes last, since a sanitizer's library must be first. */
+static void preload_shim(void)
+{
+	const char *others = getenv("LD_PRELOAD") ?: "";
+	struct cause cause;
+	char *shim = find_shim(&cause), *all;
+
+	if (!shim)
+		die(EXIT_FAILURE, "%s", cause.text);
+	if (strpbrk(shim, " :"))
+		die(EXIT_FAILURE,
+		    "LD_PRELOAD cannot hold a space or a colon, as in %s",
+		    shim);
+	if (asprintf(&all, "%s%s%s", others, *others ? ":" : "", shim) < 0)
+		must(NULL);
+	set_variable("LD_PRELOAD", all);
+	free(all);
+	free(shim);
+}
+
+int cmd_run(struct options *opts __attribute__((unused)), int argc, char **argv)
+{
+	/* getopt_long() skips a first word, which is "run". */
+	char **command = take_flags(argc + 1, argv - 1);
+	struct seqbalancedv_qp_policy policy;
+	struct cause cause;
+	bool report;
+
+	if (!knobs_from_environment(&policy, &report, &cause))
+		die(EXIT_USAGE, "%s", cause.text);
+	if (!*command)
+		die(EXIT_USAGE,
+		    "run needs a command; try 'seqbalance run help'");
+	if (policy.split)
+		prepare_key();
+	preload_shim();
+	execvp(*command, command);
+	die(errno == ENOENT ? EXIT_NOT_FOUND : EXIT_CANNOT_RUN,
+	    "cannot run %s: %m", *command);
+}

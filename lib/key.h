@@ -1,0 +1,21 @@
+/* SPDX-License-Identifier: GPL-2.0 OR BSD-2-Clause */
+/* The key that the two ends of a split QP share. */
+#ifndef SB_LIB_KEY_H
+#define SB_LIB_KEY_H
+
+#include <limits.h>
+#include <sodium.h>
+
+#include "parse.h"
+
+struct sb_key {
+	unsigned char bytes[crypto_auth_KEYBYTES];
+};
+
+/* The file that the environment names, or else the user's own. */
+bool sb_key_path(char path[PATH_MAX], bool *is_default, struct cause *cause);
+bool sb_key_read(const char *path, struct sb_key *key, struct cause *cause);
+/* Leaves a file that exists alone. */
+bool sb_key_create(const char *path, struct cause *cause);
+
+#endif

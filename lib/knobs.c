@@ -1,0 +1,134 @@
+// SPDX-License-Identifier: GPL-2.0 OR BSD-2-Clause
+#include "knobs.h"
+
+#include <stdio.h>
+#include <stdlib.h>
+#include <string.h>
+#include <uapi/linux/seqbalance.h>
+
+#define BLANKS " \t\r\n"
+
+#define KNOB(flag_name, suffix, mask, field, ...)                         \
+	{                                                                 \
+		.flag = (flag_name), .variable = "SEQBALANCE_" #suffix,   \
+		.bit = SEQBALANCEDV_POLICY_##mask,                        \
+		.offset = offsetof(struct seqbalancedv_qp_policy, field), \
+		__VA_ARGS__                                               \
+	}
+
+const struct knob knobs[] = {
+	KNOB("mode", MODE, MODE, mode, .values.names = mode_names,
+	     .attr = SEQBALANCE_A_SETTINGS_MODE),
+	KNOB("pin", PIN, PIN, pin, .values = { .min = 1024, .max = UINT16_MAX },
+	     .optional = true),
+	KNOB("port-range", PORT_RANGE, PORT_RANGE, port_min,
+	     .values = { .min = 1024, .max = UINT16_MAX, .form = FORM_RANGE },
+	     .attr = SEQBALANCE_A_SETTINGS_PORT_MIN),
+	KNOB("eagerness", EAGERNESS, EAGERNESS, eagerness,
+	     .values.names = eagerness_names,
+	     .attr = SEQBALANCE_A_SETTINGS_EAGERNESS),
+	KNOB("rate-cap-mbit", RATE_CAP_MBIT, RATE_CAP, rate_cap_mbit,
+	     .values.max = 1000000,
+	     .attr = SEQBALANCE_A_SETTINGS_RATE_CAP_MBIT),
+	KNOB("dscp", DSCP, DSCP, dscp, .values.max = 63),
+	KNOB("class", CLASS, CLASS, qp_class, .values.names = class_names,
+	     .attr = SEQBALANCE_A_SETTINGS_CLASS),
+	KNOB("split", SPLIT, SPLIT, split,
+	     .values = { .min = 2, .max = SEQBALANCEDV_MAX_LANES },
+	     .optional = true),
+	KNOB("split-min-bytes", SPLIT_MIN_BYTES, SPLIT_MIN_BYTES,
+	     split_min_bytes,
+	     .values = { .min = 4096, .max = 1 << 30, .form = FORM_BYTES }),
+	{}
+};
+
+static void set(const struct knob *knob, const uint32_t *value,
+		struct seqbalancedv_qp_policy *policy)
+{
+	memcpy(knob_in(knob, policy), value, knob_width(knob) * sizeof(*value));
+	policy->comp_mask |= knob->bit;
+	if (knob->optional && !*value)
+		policy->comp_mask &= ~knob->bit;
+}
+
+bool knob_parse(const struct knob *knob, const char *name, const char *word,
+		struct seqbalancedv_qp_policy *policy, struct cause *cause)
+{
+	uint32_t value[2] = {};
+
+	if (!(knob->optional && !strcmp(word, "0")) &&
+	    !values_parse(&knob->values, name, word, value, cause))
+		return false;
+	set(knob, value, policy);
+	return true;
+}
+
+/* Job files bring blanks and carriage returns along. */
+static struct choices read_variable(const char *name)
+{
+	const char *text = secure_getenv(name) ?: "";
+	struct choices word;
+	size_t len;
+
+	text += strspn(text, BLANKS);
+	len = strlen(text);
+	while (len && strchr(BLANKS, text[len - 1]))
+		len--;
+	snprintf(word.text, sizeof(word.text), "%.*s", (int)len, text);
+	return word;
+}
+
+bool knobs_from_environment(struct seqbalancedv_qp_policy *policy, bool *report,
+			    struct cause *cause)
+{
+	const struct values on_or_off = { .names = switch_names };
+	struct seqbalancedv_qp_policy found = {};
+	uint32_t reports[2] = {};
+	struct choices word;
+
+	for (const struct knob *knob = knobs; knob->flag; knob++) {
+		word = read_variable(knob->variable);
+		if (*word.text &&
+		    !knob_parse(knob, knob->variable, word.text, &found, cause))
+			return false;
+	}
+	word = read_variable(REPORT_VARIABLE);
+	if (*word.text && !values_parse(&on_or_off, REPORT_VARIABLE, word.text,
+					reports, cause))
+		return false;
+	*policy = found;
+	*report = reports[0];
+	return true;
+}
+
+bool knobs_merge(const struct seqbalancedv_qp_policy *change,
+		 struct seqbalancedv_qp_policy *policy)
+{
+	struct seqbalancedv_qp_policy merged = *policy;
+	uint64_t unknown = change->comp_mask;
+
+	for (const struct knob *knob = knobs; knob->flag; knob++) {
+		const uint32_t *value = knob_in(knob, change);
+
+		if (!(change->comp_mask & knob->bit))
+			continue;
+		if (!(knob->optional && !*value) &&
+		    !values_allow(&knob->values, value))
+			return false;
+		set(knob, value, &merged);
+		unknown &= ~knob->bit;
+	}
+	if (!unknown)
+		*policy = merged;
+	return !unknown;
+}
+
+struct choices knobs_named(uint64_t mask)
+{
+	struct choices names = {};
+
+	for (const struct knob *knob = knobs; knob->flag; knob++)
+		if (mask & knob->bit)
+			choices_add(&names, knob->flag, false);
+	return names;
+}

@@ -1,0 +1,55 @@
+/* SPDX-License-Identifier: GPL-2.0 OR BSD-2-Clause */
+/* An application's policy as flags of "run", and as environment variables. */
+#ifndef SB_LIB_KNOBS_H
+#define SB_LIB_KNOBS_H
+
+#include <infiniband/seqbalancedv.h>
+
+#include "values.h"
+
+#define KEY_FILE_VARIABLE "SEQBALANCE_KEY_FILE"
+#define REPORT_VARIABLE "SEQBALANCE_REPORT"
+
+struct knob {
+	const char *flag;
+	const char *variable;
+	/* In comp_mask. */
+	uint64_t bit;
+	size_t offset;
+	struct values values;
+	/* Of the setting that the module keeps it in, or 0. */
+	int attr;
+	/* 0 is allowed too, and switches it off. */
+	bool optional;
+};
+
+/* Ends with an empty entry. */
+extern const struct knob knobs[];
+
+static inline uint32_t *knob_in(const struct knob *knob,
+				const struct seqbalancedv_qp_policy *policy)
+{
+	return (uint32_t *)((char *)policy + knob->offset);
+}
+
+static inline unsigned int knob_width(const struct knob *knob)
+{
+	return knob->values.form == FORM_RANGE ? 2 : 1;
+}
+
+/* @name is for the message. */
+bool knob_parse(const struct knob *knob, const char *name, const char *word,
+		struct seqbalancedv_qp_policy *policy, struct cause *cause);
+
+/* A variable that is empty counts as unset. */
+bool knobs_from_environment(struct seqbalancedv_qp_policy *policy, bool *report,
+			    struct cause *cause);
+
+/* Adds what @change sets to @policy. If a value is bad, changes nothing. */
+bool knobs_merge(const struct seqbalancedv_qp_policy *change,
+		 struct seqbalancedv_qp_policy *policy);
+
+/* The flags that the bits of @mask stand for. */
+struct choices knobs_named(uint64_t mask);
+
+#endif

@@ -1,0 +1,25 @@
+/* SPDX-License-Identifier: GPL-2.0 OR BSD-2-Clause */
+/* What the shim asks of the kernel module. Each call returns 0 or an errno. */
+#ifndef SB_PROVIDER_MODULE_H
+#define SB_PROVIDER_MODULE_H
+
+#include "knobs.h"
+
+/* The knobs that the module takes. */
+#define SB_MODULE_KNOBS                                                   \
+	(SEQBALANCEDV_POLICY_MODE | SEQBALANCEDV_POLICY_PIN |             \
+	 SEQBALANCEDV_POLICY_PORT_RANGE | SEQBALANCEDV_POLICY_EAGERNESS | \
+	 SEQBALANCEDV_POLICY_RATE_CAP | SEQBALANCEDV_POLICY_CLASS)
+
+/*
+ * @path says where the QP leads, or is about to. @granted gets all of the
+ * module's knobs as they then stand, and the mask of those that are as wanted.
+ * EOPNOTSUPP means that the module is absent, or does not serve the device.
+ */
+int sb_module_set(struct ibv_qp *qp, const struct ibv_qp_attr *path,
+		  uint32_t lane_of, const struct seqbalancedv_qp_policy *wanted,
+		  struct seqbalancedv_qp_policy *granted, struct cause *cause);
+int sb_module_stats(struct ibv_qp *qp, struct seqbalancedv_qp_stats *stats);
+int sb_module_move(struct ibv_qp *qp, uint16_t sport);
+
+#endif

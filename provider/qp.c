@@ -1,0 +1,172 @@
+// SPDX-License-Identifier: GPL-2.0 OR BSD-2-Clause
+/* Direct verbs create QPs past us, so we adopt one when it is first modified. */
+#include "qp.h"
+
+#include <stdlib.h>
+
+#include "policy.h"
+#include "shaper/life.h"
+
+struct sb_qp *sb_qp_adopt(struct sb_context *context, struct ibv_qp *ibv)
+{
+	struct sb_qp *qp;
+
+	if (ibv->qp_type != IBV_QPT_RC)
+		return NULL;
+	pthread_mutex_lock(&context->lock);
+	qp = sb_qp_find(ibv);
+	if (qp)
+		goto unlock;
+	qp = calloc(1, sizeof(*qp));
+	if (!qp)
+		goto unlock;
+
+	qp->ibv = ibv;
+	qp->context = context;
+	qp->wanted = *sb_policy_default();
+	pthread_mutex_init(&qp->lock, NULL);
+	if (sb_registry_add(qp)) {
+		LIST_INSERT_HEAD(&context->qps, qp, link);
+	} else {
+		free(qp);
+		qp = NULL;
+	}
+unlock:
+	pthread_mutex_unlock(&context->lock);
+	return qp;
+}
+
+/* The verbs object may be gone. */
+static void release(struct sb_qp *qp)
+{
+	if (qp->shaper)
+		sb_shaper_destroy(qp->shaper);
+	pthread_mutex_lock(&qp->context->lock);
+	LIST_REMOVE(qp, link);
+	pthread_mutex_unlock(&qp->context->lock);
+	free(qp);
+}
+
+void sb_qp_forget(struct sb_qp *qp)
+{
+	sb_registry_remove(qp);
+	release(qp);
+}
+
+struct ibv_qp *sb_qp_create_ex(struct ibv_context *ibv_context,
+			       struct ibv_qp_init_attr_ex *init)
+{
+	struct sb_context *context = sb_context_of(ibv_context);
+	struct ibv_qp *ibv = context->real.create_qp_ex(ibv_context, init);
+	struct sb_qp *qp = ibv ? sb_qp_adopt(context, ibv) : NULL;
+
+	if (qp) {
+		qp->created_here = true;
+		if (init->comp_mask & IBV_QP_INIT_ATTR_SEND_OPS_FLAGS)
+			qp->send_ops = init->send_ops_flags;
+	}
+	return ibv;
+}
+
+static bool find_source(struct ibv_qp *ibv, const struct ibv_ah_attr *address,
+			struct ibv_gid_entry *source)
+{
+	return address->is_global &&
+	       !sb_verbs._ibv_query_gid_ex(ibv->context, address->port_num,
+					   address->grh.sgid_index, source, 0,
+					   sizeof(*source)) &&
+	       source->gid_type == IBV_GID_TYPE_ROCE_V2;
+}
+
+/* The policy goes first, since the peer's packets are answered from RTR on. */
+static int connect_qp(struct sb_qp *qp, struct ibv_qp_attr *attr, int mask)
+{
+	struct ibv_gid_entry source;
+	int error;
+
+	if (!find_source(qp->ibv, &attr->ah_attr, &source)) {
+		sb_policy_say_unapplied(qp->wanted.comp_mask,
+					"the connection does not use RoCEv2");
+		return qp->context->real.modify_qp(qp->ibv, attr, mask);
+	}
+
+	qp->path = *attr;
+	qp->told = sb_policy_connect(qp->ibv, &qp->path, qp->told, &qp->wanted,
+				     &qp->granted);
+	error = qp->context->real.modify_qp(qp->ibv, &qp->path, mask);
+	qp->connected = !error;
+	if (!error && qp->wanted.split)
+		sb_shaper_connect(qp, &source);
+	return error;
+}
+
+static int modify(struct sb_qp *qp, struct ibv_qp_attr *attr, int mask)
+{
+	const int connects = IBV_QP_STATE | IBV_QP_AV | IBV_QP_DEST_QPN;
+	int error;
+
+	if (!qp->connected && (mask & connects) == connects &&
+	    attr->qp_state == IBV_QPS_RTR)
+		return connect_qp(qp, attr, mask);
+
+	error = qp->shaper ? sb_shaper_modify(qp->shaper, attr, mask) :
+			     qp->context->real.modify_qp(qp->ibv, attr, mask);
+	if (!error && mask & IBV_QP_STATE && attr->qp_state == IBV_QPS_RESET)
+		qp->connected = false;
+	return error;
+}
+
+int sb_qp_modify(struct ibv_qp *ibv, struct ibv_qp_attr *attr, int mask)
+{
+	struct sb_context *context = sb_context_of(ibv->context);
+	struct sb_qp *qp = sb_qp_adopt(context, ibv);
+	int error;
+
+	if (!qp)
+		return context->real.modify_qp(ibv, attr, mask);
+	pthread_mutex_lock(&qp->lock);
+	error = modify(qp, attr, mask);
+	pthread_mutex_unlock(&qp->lock);
+	/* Some callers read errno in place of the result. */
+	if (error > 0)
+		errno = error;
+	return error;
+}
+
+/* The lanes fill a WRITE's buffer in any order; only its end comes last. */
+int sb_qp_data_in_order(struct ibv_qp *ibv, enum ibv_wr_opcode op,
+			uint32_t flags)
+{
+	const struct sb_qp *qp = sb_qp_find(ibv);
+	bool splits =
+		qp ? qp->wanted.split :
+		     ibv->qp_type == IBV_QPT_RC && sb_policy_default()->split;
+
+	if (splits && op == IBV_WR_RDMA_WRITE)
+		return 0;
+	return sb_context_of(ibv->context)->real.data_in_order(ibv, op, flags);
+}
+
+int sb_qp_destroy(struct ibv_qp *ibv)
+{
+	struct sb_context *context = sb_context_of(ibv->context);
+	struct sb_qp *qp = sb_qp_find(ibv);
+	int error;
+
+	if (!qp)
+		return context->real.destroy_qp(ibv);
+
+	/* Another thread may get this address for a new QP at once. */
+	sb_registry_remove(qp);
+	if (qp->shaper)
+		sb_shaper_pause(qp->shaper, true);
+	error = context->real.destroy_qp(ibv);
+	if (!error) {
+		release(qp);
+		return 0;
+	}
+	sb_registry_add(qp);
+	if (qp->shaper)
+		sb_shaper_pause(qp->shaper, false);
+	return error;
+}

@@ -1,0 +1,47 @@
+/* SPDX-License-Identifier: GPL-2.0 OR BSD-2-Clause */
+/* An RC QP of the application's. */
+#ifndef SB_PROVIDER_QP_H
+#define SB_PROVIDER_QP_H
+
+#include "context.h"
+#include "knobs.h"
+
+struct sb_qp {
+	struct ibv_qp *ibv;
+	struct sb_context *context;
+	LIST_ENTRY(sb_qp) link;
+	/* By ibv_create_qp_ex(), and for these ibv_wr_*() calls. */
+	bool created_here;
+	uint64_t send_ops;
+	/* Set when it is first split, and kept to its end. */
+	struct sb_shaper *_Atomic shaper;
+
+	/* Guards what follows, and puts its changes of state in order. */
+	pthread_mutex_t lock;
+	struct seqbalancedv_qp_policy wanted;
+	struct seqbalancedv_qp_policy granted;
+	/* The attributes that it was connected with. */
+	struct ibv_qp_attr path;
+	bool connected;
+	/* The module has a policy for it. */
+	bool told;
+};
+
+static inline struct sb_qp *sb_qp_find(struct ibv_qp *ibv)
+{
+	return sb_registry_find(ibv);
+}
+
+/* Returns NULL for any other type of QP, and for lack of memory. */
+struct sb_qp *sb_qp_adopt(struct sb_context *context, struct ibv_qp *ibv);
+void sb_qp_forget(struct sb_qp *qp);
+
+/* These stand in for the provider's ops. */
+struct ibv_qp *sb_qp_create_ex(struct ibv_context *context,
+			       struct ibv_qp_init_attr_ex *init);
+int sb_qp_modify(struct ibv_qp *ibv, struct ibv_qp_attr *attr, int mask);
+int sb_qp_data_in_order(struct ibv_qp *ibv, enum ibv_wr_opcode op,
+			uint32_t flags);
+int sb_qp_destroy(struct ibv_qp *ibv);
+
+#endif

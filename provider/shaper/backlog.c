@@ -1,0 +1,270 @@
+// SPDX-License-Identifier: GPL-2.0 OR BSD-2-Clause
+#include "backlog.h"
+
+#include <stdlib.h>
+
+#include "chunks.h"
+#include "hazards.h"
+#include "report.h"
+
+/* Protocols that poll memory watch up to a few cache lines at a message's end. */
+#define TAIL_BYTES 256
+#define GRACE (200 * MILLISECOND)
+#define MIN_PATIENCE (10 * MILLISECOND)
+#define MAX_PATIENCE SECOND
+#define MAX_SKIPS 1024
+#define FULL_QUEUE_RETRY MILLISECOND
+
+static bool is_large(const struct sb_shaper *shaper,
+		     const struct ibv_send_wr *wr)
+{
+	return wr->opcode == IBV_WR_RDMA_WRITE && shaper->sending &&
+	       shaper->threshold && sb_wr_can_wait(wr, &shaper->init.cap) &&
+	       sb_wr_length(wr) >= shaper->threshold &&
+	       !(wr->send_flags & IBV_SEND_INLINE);
+}
+
+bool sb_backlog_needed(const struct sb_shaper *shaper,
+		       const struct ibv_send_wr *wr)
+{
+	return shaper->backlog.count ||
+	       (!shaper->given_up && is_large(shaper, wr));
+}
+
+void sb_backlog_bypassed(struct sb_shaper *shaper, const struct ibv_send_wr *wr)
+{
+	sb_history_add(&shaper->history, sb_footprint_of(&shaper->history, wr));
+	if (shaper->given_up && is_large(shaper, wr))
+		sb_report_unsplit(shaper);
+}
+
+/* Posted requests count only if polling can make them go away. */
+uint32_t sb_backlog_room(const struct sb_shaper *shaper)
+{
+	const struct sb_history *history = &shaper->history;
+	uint32_t used = shaper->backlog.count;
+
+	if (history->signalled)
+		used += sb_history_count(history);
+	return history->depth - MIN(used, history->depth);
+}
+
+void sb_backlog_add(struct sb_shaper *shaper, struct sb_request *request)
+{
+	struct sb_backlog *backlog = &shaper->backlog;
+
+	request->large = is_large(shaper, &request->wr);
+	request->body = request->large ? request->length - TAIL_BYTES : 0;
+	TAILQ_INSERT_TAIL(&backlog->requests, request, link);
+	backlog->count++;
+	backlog->unissued += request->body;
+	if (!backlog->issuing)
+		backlog->issuing = request;
+}
+
+/* What has not been issued joins the tail. */
+static void cut_body(struct sb_backlog *backlog, struct sb_request *request)
+{
+	backlog->unissued -= request->body - request->issued;
+	request->body = request->issued;
+	backlog->patient_until = 0;
+}
+
+static bool wait_until(struct sb_shaper *shaper, uint64_t deadline)
+{
+	if (sb_now() >= deadline)
+		return false;
+	sb_engine_schedule(&shaper->task, deadline);
+	return true;
+}
+
+/* The first WRITE never waits. Others may, while they would be behind it anyway. */
+static bool waits_for_lanes(struct sb_shaper *shaper,
+			    const struct sb_request *request)
+{
+	struct sb_backlog *backlog = &shaper->backlog;
+
+	if (!backlog->grace_until) {
+		backlog->grace_until = sb_now() + GRACE;
+		return false;
+	}
+	return !shaper->given_up &&
+	       (request != TAILQ_FIRST(&backlog->requests) ||
+		shaper->history.signalled) &&
+	       wait_until(shaper, backlog->grace_until);
+}
+
+/* An application need not poll, so the wait has an end, and grows rare if it fails. */
+static bool waits_for_hazard(struct sb_shaper *shaper,
+			     const struct sb_hazards *hazards, uint64_t rate)
+{
+	struct sb_backlog *backlog = &shaper->backlog;
+	double expected = (double)hazards->bytes_ahead * SECOND / rate;
+
+	if (!hazards->will_pass)
+		return false;
+	if (!backlog->patient_until && backlog->skips) {
+		backlog->skips--;
+		return false;
+	}
+	if (!backlog->patient_until)
+		backlog->patient_until =
+			sb_now() + (uint64_t)MIN(MIN_PATIENCE + 2 * expected,
+						 MAX_PATIENCE);
+	if (wait_until(shaper, backlog->patient_until))
+		return true;
+	backlog->skips = backlog->next_skips;
+	backlog->next_skips = MIN(2 * backlog->next_skips + 1, MAX_SKIPS);
+	return false;
+}
+
+/* Issues or cuts some of the body. Returns false if it has to wait. */
+static bool issue_some(struct sb_shaper *shaper, struct sb_request *request)
+{
+	struct sb_backlog *backlog = &shaper->backlog;
+	uint64_t rate = sb_chunks_lane_rate(shaper);
+	struct sb_hazards hazards = {};
+	uint32_t length;
+
+	if (rate && request->clear == request->issued) {
+		hazards = sb_hazards_find(shaper, request);
+		request->clear = hazards.clear;
+	}
+	if (!rate || request->clear == request->issued) {
+		if (rate ? waits_for_hazard(shaper, &hazards, rate) :
+			   waits_for_lanes(shaper, request))
+			return false;
+		cut_body(backlog, request);
+		return true;
+	}
+	if (backlog->patient_until)
+		backlog->next_skips /= 2;
+	backlog->patient_until = 0;
+
+	length = sb_chunks_send(shaper, request);
+	request->issued += length;
+	backlog->unissued -= length;
+	return length;
+}
+
+static void issue(struct sb_shaper *shaper)
+{
+	struct sb_request **request = &shaper->backlog.issuing;
+
+	while (*request) {
+		if ((*request)->issued == (*request)->body)
+			*request = TAILQ_NEXT(*request, link);
+		else if (!issue_some(shaper, *request))
+			return;
+	}
+}
+
+/* The fence: neither a tail nor anything after it may pass the body. */
+static bool body_has_landed(const struct sb_request *request)
+{
+	return request->issued == request->body && !request->chunks;
+}
+
+static void count_write(struct sb_shaper *shaper, struct sb_request *request)
+{
+	if (request->large && request->body)
+		shaper->stats.split_writes++;
+	else if (request->large && shaper->sending)
+		sb_report_unsplit(shaper);
+	request->large = false;
+}
+
+/* Returns false if the request has to stay. */
+static bool post_tail(struct sb_shaper *shaper, struct sb_request *request)
+{
+	struct sb_footprint footprint;
+	struct ibv_send_wr *bad;
+	int error;
+
+	count_write(shaper, request);
+	sb_request_drop_body(request);
+	error = sb_real(shaper)->post_send(shaper->ibv, &request->wr, &bad);
+	if (error == ENOMEM) {
+		sb_engine_schedule(&shaper->task, sb_now() + FULL_QUEUE_RETRY);
+		return false;
+	}
+	if (error && shaper->sending) {
+		/* It has been accepted, so only a completion can refuse it now. */
+		request->wr =
+			(struct ibv_send_wr){ .wr_id = request->wr.wr_id,
+					      .opcode = IBV_WR_RDMA_WRITE };
+		shaper->failure = IBV_WC_LOC_QP_OP_ERR;
+		sb_engine_schedule(&shaper->task, sb_now());
+		return false;
+	}
+	footprint = sb_footprint_of(&shaper->history, &request->wr);
+	footprint.length = request->length;
+	sb_history_add(&shaper->history, footprint);
+	return true;
+}
+
+/* A failed chunk leaves a hole in a body, until the engine has dealt with that. */
+static bool is_held(const struct sb_shaper *shaper)
+{
+	return shaper->pauses || shaper->failure || shaper->lanes.broken;
+}
+
+void sb_backlog_advance(struct sb_shaper *shaper)
+{
+	struct sb_backlog *backlog = &shaper->backlog;
+
+	while (backlog->count && !is_held(shaper)) {
+		struct sb_request *first = TAILQ_FIRST(&backlog->requests);
+
+		issue(shaper);
+		if (is_held(shaper) || !body_has_landed(first) ||
+		    !post_tail(shaper, first))
+			return;
+		TAILQ_REMOVE(&backlog->requests, first, link);
+		free(first);
+		if (!--backlog->count)
+			pthread_cond_broadcast(&backlog->emptied);
+	}
+}
+
+void sb_backlog_settle(struct sb_shaper *shaper)
+{
+	struct sb_backlog *backlog = &shaper->backlog;
+	struct sb_request *request = backlog->issuing;
+	int cancel_state;
+
+	for (; request; request = TAILQ_NEXT(request, link))
+		cut_body(backlog, request);
+	sb_backlog_advance(shaper);
+	pthread_setcancelstate(PTHREAD_CANCEL_DISABLE, &cancel_state);
+	while (backlog->count)
+		pthread_cond_wait(&backlog->emptied, &shaper->lock);
+	pthread_setcancelstate(cancel_state, NULL);
+}
+
+/* Bodies that have landed go again too, as an earlier one may now overwrite them. */
+void sb_backlog_unsplit(struct sb_shaper *shaper)
+{
+	struct sb_request *request;
+
+	TAILQ_FOREACH(request, &shaper->backlog.requests, link)
+	{
+		request->body = 0;
+		request->issued = 0;
+		request->chunks = 0;
+	}
+	shaper->backlog.unissued = 0;
+	shaper->backlog.patient_until = 0;
+}
+
+void sb_backlog_discard(struct sb_shaper *shaper)
+{
+	struct sb_backlog *backlog = &shaper->backlog;
+
+	sb_backlog_unsplit(shaper);
+	sb_requests_free(&backlog->requests);
+	backlog->count = 0;
+	backlog->issuing = NULL;
+	backlog->grace_until = 0;
+	pthread_cond_broadcast(&backlog->emptied);
+}

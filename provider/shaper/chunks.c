@@ -1,0 +1,290 @@
+// SPDX-License-Identifier: GPL-2.0 OR BSD-2-Clause
+#include "chunks.h"
+
+#include "labels.h"
+#include "policy.h"
+#include "report.h"
+
+#define MAX_FAILED_PROBES 3
+#define REAP_BATCH 16
+/* An epoch of the search lasts for this, and for some round trips. */
+#define MIN_EPOCH (20 * MILLISECOND)
+#define EPOCH_ROUND_TRIPS 3
+
+#define for_each_lane(lane, lanes)                                          \
+	for ((lane) = (lanes)->out; (lane) < (lanes)->out + (lanes)->count; \
+	     (lane)++)
+
+static struct seqbalancedv_lane_stats *stats_of(struct sb_shaper *shaper,
+						const struct sb_lane *lane)
+{
+	return &shaper->stats.lanes[lane - shaper->lanes.out];
+}
+
+uint64_t sb_chunks_lane_rate(const struct sb_shaper *shaper)
+{
+	const struct sb_lane *lane;
+	uint64_t sum = 0, count = 0;
+
+	for_each_lane(lane, &shaper->lanes)
+	{
+		if (lane->state == SB_LANE_LIVE) {
+			sum += lane->pace.rate;
+			count++;
+		}
+	}
+	return count && !shaper->lanes.broken ? sum / count : 0;
+}
+
+/*
+ * The lane with room that would finish a chunk first. A slow one gets none if
+ * the others would finish all that is left before it did.
+ */
+static struct sb_lane *choose_lane(struct sb_shaper *shaper, uint32_t share)
+{
+	uint64_t soonest = UINT64_MAX, chosen_finish = UINT64_MAX, rate = 1;
+	struct sb_lane *lane, *chosen = NULL;
+
+	for_each_lane(lane, &shaper->lanes)
+	{
+		const struct sb_pace *pace = &lane->pace;
+		uint64_t finish;
+
+		if (lane->state != SB_LANE_LIVE)
+			continue;
+		finish = sb_pace_finish(pace, sb_pace_chunk(pace, share));
+		soonest = MIN(soonest, finish);
+		rate += pace->rate;
+		if (finish < chosen_finish && sb_pace_has_room(pace) &&
+		    lane->chunk_count < SB_LANE_DEPTH) {
+			chosen = lane;
+			chosen_finish = finish;
+		}
+	}
+	if (chosen_finish - soonest >
+	    (double)shaper->backlog.unissued * SECOND / rate)
+		return NULL;
+	return chosen;
+}
+
+static struct sb_chunk *chunk_at(struct sb_lane *lane, unsigned int index)
+{
+	return &lane->chunks[(lane->first_chunk + index) % SB_LANE_DEPTH];
+}
+
+static bool overlaps_flight(struct sb_lanes *lanes,
+			    const struct sb_chunk *chunk)
+{
+	struct sb_lane *lane;
+
+	for_each_lane(lane, lanes)
+	{
+		for (unsigned int i = 0; i < lane->chunk_count; i++) {
+			const struct sb_chunk *other = chunk_at(lane, i);
+
+			if (other->address - chunk->address < chunk->length ||
+			    chunk->address - other->address < other->length)
+				return true;
+		}
+	}
+	return false;
+}
+
+static int post(struct sb_shaper *shaper, struct sb_lane *lane,
+		struct ibv_sge *piece, uint64_t address, uint32_t rkey)
+{
+	struct ibv_send_wr *bad, wr = {
+		.wr_id = lane - shaper->lanes.out,
+		.sg_list = piece,
+		.num_sge = !!piece,
+		.opcode = IBV_WR_RDMA_WRITE,
+		.wr.rdma = { address, rkey },
+	};
+
+	return sb_real(shaper)->post_send(lane->qp, &wr, &bad);
+}
+
+static void break_lanes(struct sb_shaper *shaper, const char *cause)
+{
+	shaper->lanes.broken = true;
+	sb_report_give_up(shaper, "a lane has failed: %s", cause);
+	sb_engine_schedule(&shaper->task, sb_now());
+}
+
+uint32_t sb_chunks_send(struct sb_shaper *shaper, struct sb_request *request)
+{
+	uint32_t share = request->body / shaper->lanes.count;
+	uint32_t mtu = 128U << shaper->attr.path_mtu;
+	struct ibv_sge piece = sb_request_next_piece(request);
+	struct sb_lane *lane = choose_lane(shaper, share);
+	struct sb_chunk chunk = {
+		.request = request,
+		.address = request->wr.wr.rdma.remote_addr + request->issued,
+	};
+	int error;
+
+	if (!lane)
+		return 0;
+	piece.length = MIN(MIN(piece.length, request->clear - request->issued),
+			   sb_pace_chunk(&lane->pace, share));
+	chunk.length = piece.length;
+	if (overlaps_flight(&shaper->lanes, &chunk))
+		return 0;
+
+	chunk.sent_at = sb_now();
+	error = post(shaper, lane, &piece, chunk.address,
+		     request->wr.wr.rdma.rkey);
+	if (error) {
+		break_lanes(shaper, strerror(error));
+		return 0;
+	}
+	*chunk_at(lane, lane->chunk_count++) = chunk;
+	lane->psn += howmany(chunk.length, mtu);
+	sb_pace_sent(&lane->pace, chunk.length, chunk.sent_at);
+	shaper->lanes.chunk_count++;
+	request->chunks++;
+	return chunk.length;
+}
+
+static void retire_lane(struct sb_shaper *shaper, struct sb_lane *lane)
+{
+	lane->state = SB_LANE_UNUSED;
+	for_each_lane(lane,
+		      &shaper->lanes) if (lane->state != SB_LANE_UNUSED) return;
+	sb_report_give_up(shaper, "no lane reaches the peer");
+}
+
+/* An empty WRITE tries the path. Losing it or repeating it does no harm. */
+void sb_chunks_probe(struct sb_shaper *shaper, struct sb_lane *lane, int error)
+{
+	struct seqbalancedv_lane_stats *stats = stats_of(shaper, lane);
+
+	stats->qp_num = lane->qp->qp_num;
+	stats->sport = lane->label ? sb_label_port(lane->label) : 0;
+	lane->state = SB_LANE_PROBING;
+	lane->probed_at = sb_now();
+	if (error || post(shaper, lane, NULL, 0, 0))
+		retire_lane(shaper, lane);
+}
+
+static void relabel(struct sb_shaper *shaper, struct sb_lane *lane,
+		    uint32_t label)
+{
+	lane->old_label = lane->label;
+	lane->label = label;
+	lane->state = lane->chunk_count ? SB_LANE_DRAINING : SB_LANE_DETACHED;
+	shaper->lanes.unsettled = true;
+	stats_of(shaper, lane)->new_labels++;
+}
+
+static void end_probe(struct sb_shaper *shaper, struct sb_lane *lane,
+		      bool passed, uint64_t now)
+{
+	if (passed) {
+		sb_pace_start(&lane->pace, now - lane->probed_at,
+			      sb_chunks_lane_rate(shaper));
+		lane->psn++;
+		lane->failed_probes = 0;
+		lane->state = SB_LANE_LIVE;
+	} else if (++lane->failed_probes < MAX_FAILED_PROBES) {
+		relabel(shaper, lane, sb_policy_draw_label(&shaper->policy, 0));
+		shaper->lanes.search.trying = false;
+	} else {
+		retire_lane(shaper, lane);
+	}
+}
+
+static void end_chunk(struct sb_shaper *shaper, struct sb_lane *lane,
+		      enum ibv_wc_status status, uint64_t now)
+{
+	struct seqbalancedv_lane_stats *stats = stats_of(shaper, lane);
+	const struct sb_chunk *chunk = chunk_at(lane, 0);
+
+	lane->first_chunk++;
+	lane->chunk_count--;
+	shaper->lanes.chunk_count--;
+	chunk->request->chunks--;
+	if (status != IBV_WC_SUCCESS) {
+		break_lanes(shaper, sb_verbs.ibv_wc_status_str(status));
+		/* Its packets may yet arrive, on top of whatever came next. */
+		if (status == IBV_WC_RETRY_EXC_ERR)
+			shaper->failure = status;
+		return;
+	}
+
+	sb_pace_done(&lane->pace, chunk->length, chunk->sent_at, now);
+	stats->bytes += chunk->length;
+	stats->rate_kbit = lane->pace.rate / (1000 / 8);
+	if (lane->state == SB_LANE_DRAINING && !lane->chunk_count)
+		lane->state = SB_LANE_DETACHED;
+}
+
+/* A lane that gets next to nothing must not hold the search up. */
+static bool epoch_is_over(const struct sb_lanes *lanes)
+{
+	uint64_t length = MIN_EPOCH, least = UINT64_MAX, most = 0;
+	const struct sb_lane *lane;
+
+	for_each_lane(lane, lanes)
+	{
+		length =
+			MAX(length, EPOCH_ROUND_TRIPS * lane->pace.min_latency);
+		least = MIN(least, lane->pace.epoch.time);
+		most = MAX(most, lane->pace.epoch.time);
+	}
+	if (lanes->unsettled)
+		length /= 2;
+	return least >= length || most >= 3 * length;
+}
+
+static void search(struct sb_shaper *shaper, uint64_t now)
+{
+	struct sb_lanes *lanes = &shaper->lanes;
+	enum sb_advice advice = SB_ADVICE_NONE;
+	uint64_t rates[SB_MAX_LANES];
+	bool all_live = true;
+	struct sb_lane *lane;
+
+	for_each_lane(lane, lanes) all_live &= lane->state == SB_LANE_LIVE;
+	if (all_live && !epoch_is_over(lanes))
+		return;
+	for_each_lane(lane, lanes)
+	{
+		rates[lane - lanes->out] = sb_sample_rate(&lane->pace.epoch);
+		lane->pace.epoch = (struct sb_sample){};
+	}
+	if (all_live && !lanes->unsettled)
+		advice = sb_search_step(&lanes->search, rates, lanes->count,
+					now);
+	lanes->unsettled = !all_live;
+
+	lane = &lanes->out[lanes->search.lane];
+	if (advice == SB_ADVICE_NEW_LABEL)
+		relabel(shaper, lane, sb_policy_draw_label(&shaper->policy, 0));
+	else if (advice == SB_ADVICE_OLD_LABEL)
+		relabel(shaper, lane, lane->old_label);
+}
+
+void sb_chunks_reap(struct sb_shaper *shaper)
+{
+	struct sb_lanes *lanes = &shaper->lanes;
+	struct ibv_wc done[REAP_BATCH];
+	uint64_t now;
+	int count;
+
+	do {
+		count = sb_real(shaper)->poll_cq(shaper->lane_cq, REAP_BATCH,
+						 done);
+		now = sb_now();
+		for (int i = 0; i < count; i++) {
+			struct sb_lane *lane = &lanes->out[done[i].wr_id];
+
+			if (lane->state == SB_LANE_PROBING)
+				end_probe(shaper, lane, !done[i].status, now);
+			else if (lane->chunk_count)
+				end_chunk(shaper, lane, done[i].status, now);
+		}
+	} while (count == REAP_BATCH);
+	if (lanes->count > 1 && !lanes->keep_labels && !lanes->broken)
+		search(shaper, now);
+}

@@ -1,0 +1,54 @@
+/* SPDX-License-Identifier: GPL-2.0 OR BSD-2-Clause */
+/*
+ * What has gone to the application's QP, and is not known to have completed. A
+ * lane must not overtake it where that would show. We learn of completions only
+ * by watching the application poll.
+ */
+#ifndef SB_SHAPER_HISTORY_H
+#define SB_SHAPER_HISTORY_H
+
+#include "request.h"
+
+/* What a request touches at the peer. */
+struct sb_footprint {
+	uint64_t wr_id;
+	uint64_t address;
+	/* From that address; 0 for a SEND. */
+	uint32_t span;
+	/* Of the whole request, for its completion. */
+	uint32_t length;
+	bool signalled;
+	/* It is a READ or an atomic, which a fence waits for. */
+	bool reads;
+	/* It may change what a key allows, so nothing may pass it. */
+	bool barrier;
+};
+
+struct sb_history {
+	struct sb_footprint *ring;
+	/* The send queue's. A request that far back has completed. */
+	uint32_t depth;
+	bool signal_all;
+	/* These count requests, and never wrap. */
+	uint64_t oldest, next;
+	/* Completions to come, for requests that are in the ring and have left it. */
+	uint32_t signalled;
+	uint64_t overwritten;
+};
+
+bool sb_history_init(struct sb_history *history, uint32_t depth,
+		     bool signal_all);
+void sb_history_clear(struct sb_history *history);
+
+struct sb_footprint sb_footprint_of(const struct sb_history *history,
+				    const struct ibv_send_wr *wr);
+void sb_history_add(struct sb_history *history, struct sb_footprint footprint);
+/* For a completion. Returns its request, or NULL if that is no longer known. */
+const struct sb_footprint *sb_history_retire(struct sb_history *history);
+
+/* The newest requests, which may still be in the send queue. 0 is the oldest. */
+uint32_t sb_history_count(const struct sb_history *history);
+const struct sb_footprint *sb_history_at(const struct sb_history *history,
+					 uint32_t index);
+
+#endif

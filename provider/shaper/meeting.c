@@ -1,0 +1,257 @@
+// SPDX-License-Identifier: GPL-2.0 OR BSD-2-Clause
+#include "meeting.h"
+
+#include <netinet/in.h>
+#include <stdatomic.h>
+#include <sys/resource.h>
+#include <unistd.h>
+
+#include "lanes.h"
+#include "report.h"
+
+#define FIRST_INTERVAL (10 * MILLISECOND)
+#define LONGEST_INTERVAL (2 * SECOND)
+/* The peer may connect its QP this much later. */
+#define DURATION (30 * SECOND)
+/* A flood must not keep the engine from other work. */
+#define MAX_DATAGRAMS_AT_ONCE 8
+
+union address {
+	struct sockaddr any;
+	struct sockaddr_in v4;
+	struct sockaddr_in6 v6;
+};
+
+static pthread_once_t key_once = PTHREAD_ONCE_INIT;
+static struct sb_key key;
+static struct cause key_trouble;
+static atomic_uint open_sockets;
+
+static void read_key(void)
+{
+	char path[PATH_MAX];
+	bool is_default;
+
+	if (sodium_init() < 0)
+		refuse(&key_trouble, "libsodium does not start");
+	else if (sb_key_path(path, &is_default, &key_trouble))
+		sb_key_read(path, &key, &key_trouble);
+}
+
+static union address address_of(const struct sb_end *end,
+				const struct sb_end *other, uint32_t ifindex)
+{
+	uint16_t port = htons(sb_exchange_port(end, other));
+	struct in6_addr ip;
+
+	memcpy(&ip, end->gid, sizeof(ip));
+	if (IN6_IS_ADDR_V4MAPPED(&ip))
+		return (union address){
+			.v4 = { AF_INET, port, { ip.s6_addr32[3] }, {} }
+		};
+	return (union address){ .v6 = { AF_INET6, port, 0, ip, ifindex } };
+}
+
+/* Sockets share ports. Each is connected, and so gets only its own peer's mail. */
+static int open_socket(const struct sb_message *own, uint32_t ifindex,
+		       struct sb_task *task)
+{
+	union address local = address_of(&own->from, &own->to, ifindex);
+	union address remote = address_of(&own->to, &own->from, ifindex);
+	int fd = socket(local.any.sa_family,
+			SOCK_DGRAM | SOCK_NONBLOCK | SOCK_CLOEXEC, 0);
+	int yes = 1;
+
+	if (fd >= 0 &&
+	    (setsockopt(fd, SOL_SOCKET, SO_REUSEADDR, &yes, sizeof(yes)) ||
+	     bind(fd, &local.any, sizeof(local)) ||
+	     connect(fd, &remote.any, sizeof(remote)) ||
+	     sb_engine_watch(fd, task))) {
+		close(fd);
+		return -1;
+	}
+	return fd;
+}
+
+/* What is lost is repeated. */
+static void speak(struct sb_meeting *meeting, const struct sb_message *heard)
+{
+	struct sb_message message =
+		sb_exchange_write(&meeting->exchange, heard);
+
+	send(meeting->socket, &message, sizeof(message), 0);
+}
+
+static void explain(struct sb_shaper *shaper, const char *why)
+{
+	pthread_mutex_lock(&shaper->lock);
+	if (!shaper->given_up)
+		refuse(&shaper->why, "%s", why);
+	pthread_mutex_unlock(&shaper->lock);
+}
+
+bool sb_meeting_begin(struct sb_shaper *shaper,
+		      const struct ibv_gid_entry *source, struct cause *cause)
+{
+	struct sb_end own = { .qpn = htonl(shaper->qp_num) };
+	struct sb_end peer = { .qpn = htonl(shaper->attr.dest_qp_num) };
+	struct sb_meeting *meeting = &shaper->meeting;
+	struct sb_message *message = &meeting->exchange.own;
+	struct rlimit files;
+
+	pthread_once(&key_once, read_key);
+	if (*key_trouble.text)
+		return refuse(cause, "%s", key_trouble.text);
+	memcpy(own.gid, &source->gid, sizeof(own.gid));
+	memcpy(peer.gid, &shaper->attr.ah_attr.grh.dgid, sizeof(peer.gid));
+	if (!memcmp(&own, &peer, sizeof(own)))
+		return refuse(cause, "the QP is connected to itself");
+	if (!getrlimit(RLIMIT_NOFILE, &files) &&
+	    open_sockets >= files.rlim_cur / 4)
+		return refuse(
+			cause,
+			"too many QPs connect at once; raise 'ulimit -n'");
+
+	sb_exchange_begin(&meeting->exchange, &key, &own, &peer);
+	message->lane_count = shaper->policy.split;
+	message->writable =
+		!!(shaper->attr.qp_access_flags & IBV_ACCESS_REMOTE_WRITE);
+	meeting->socket =
+		open_socket(message, source->ndev_ifindex, &shaper->task);
+	if (meeting->socket < 0)
+		return refuse(cause,
+			      "cannot open a UDP socket to the peer: %m");
+	open_sockets++;
+	explain(shaper,
+		"the peer does not answer; it needs --split too, and UDP ports 27910-28165 open");
+
+	meeting->interval = FIRST_INTERVAL;
+	meeting->repeat_at = sb_now() + FIRST_INTERVAL;
+	meeting->deadline = meeting->repeat_at + DURATION;
+	speak(meeting, NULL);
+	sb_engine_schedule(&shaper->task, meeting->repeat_at);
+	return true;
+}
+
+void sb_meeting_end(struct sb_meeting *meeting)
+{
+	if (meeting->socket < 0)
+		return;
+	sb_engine_unwatch(meeting->socket);
+	close(meeting->socket);
+	meeting->socket = -1;
+	open_sockets--;
+}
+
+static void give_up(struct sb_shaper *shaper, const char *why, int error)
+{
+	pthread_mutex_lock(&shaper->lock);
+	sb_report_give_up(shaper, "%s%s%s", why, error ? ": " : "",
+			  error ? strerror(error) : "");
+	pthread_mutex_unlock(&shaper->lock);
+}
+
+static void decline(struct sb_shaper *shaper, const char *why, int error)
+{
+	give_up(shaper, why, error);
+	sb_lanes_destroy(shaper);
+	shaper->meeting.exchange.own.stage = SB_STAGE_DECLINED;
+}
+
+/* Goes one stage further than the peer has shown itself to be. */
+static void follow(struct sb_shaper *shaper, const struct sb_message *peer)
+{
+	struct sb_message *own = &shaper->meeting.exchange.own;
+	unsigned int count = MIN(own->lane_count, peer->lane_count);
+	int error = 0;
+
+	if (peer->stage == SB_STAGE_DECLINED) {
+		if (own->stage < SB_STAGE_DONE)
+			decline(shaper, "the peer cannot set up lanes", 0);
+		return;
+	}
+	if (own->stage == SB_STAGE_HELLO) {
+		explain(shaper, "the peer has stopped answering");
+		if (!peer->writable)
+			give_up(shaper, "the peer's QP allows no remote writes",
+				0);
+		error = sb_lanes_create(shaper, peer->writable ? count : 0,
+					own->writable ? count : 0, own->lanes);
+		own->stage++;
+	}
+	if (!error && own->stage == SB_STAGE_OFFER &&
+	    peer->stage >= SB_STAGE_OFFER) {
+		error = sb_lanes_accept(shaper, peer->lanes);
+		own->stage++;
+	}
+	if (error) {
+		decline(shaper, "cannot set up lanes", error);
+	} else if (own->stage == SB_STAGE_READY &&
+		   peer->stage >= SB_STAGE_READY) {
+		explain(shaper, "");
+		sb_lanes_start(shaper, peer->lanes);
+		own->stage++;
+	}
+}
+
+static void hear(struct sb_shaper *shaper, const void *bytes, size_t len)
+{
+	struct sb_meeting *meeting = &shaper->meeting;
+	const struct sb_message *own = &meeting->exchange.own;
+	uint8_t stage_before = own->stage;
+	struct sb_message peer;
+
+	switch (sb_exchange_read(&meeting->exchange, bytes, len, &peer)) {
+	case SB_VERDICT_IGNORE:
+		break;
+	case SB_VERDICT_WRONG_KEY:
+		/* Anybody can send this, so it ends nothing. */
+		explain(shaper, "the peer has another key");
+		break;
+	case SB_VERDICT_UNPROVEN:
+		speak(meeting, &peer);
+		break;
+	case SB_VERDICT_FRESH:
+		follow(shaper, &peer);
+		if (own->stage != stage_before || own->stage > peer.stage)
+			speak(meeting, NULL);
+		if (peer.stage >= SB_STAGE_DONE)
+			sb_meeting_end(meeting);
+	}
+}
+
+void sb_meeting_continue(struct sb_shaper *shaper)
+{
+	struct sb_meeting *meeting = &shaper->meeting;
+	char bytes[sizeof(struct sb_message) + 1];
+	uint64_t now;
+	ssize_t len;
+
+	for (int i = 0; meeting->socket >= 0 && i < MAX_DATAGRAMS_AT_ONCE;
+	     i++) {
+		len = recv(meeting->socket, bytes, sizeof(bytes), 0);
+		if (len < 0)
+			break;
+		hear(shaper, bytes, len);
+	}
+	if (meeting->socket < 0)
+		return;
+
+	now = sb_now();
+	if (now >= meeting->deadline) {
+		/* The peer may be using our inbound lanes, so they stay. */
+		pthread_mutex_lock(&shaper->lock);
+		shaper->given_up |=
+			meeting->exchange.own.stage != SB_STAGE_DONE;
+		pthread_mutex_unlock(&shaper->lock);
+		sb_meeting_end(meeting);
+		return;
+	}
+	if (now >= meeting->repeat_at) {
+		speak(meeting, NULL);
+		meeting->interval =
+			MIN(2 * meeting->interval, LONGEST_INTERVAL);
+		meeting->repeat_at = now + meeting->interval;
+	}
+	sb_engine_schedule(&shaper->task, meeting->repeat_at);
+}

@@ -1,0 +1,67 @@
+// SPDX-License-Identifier: GPL-2.0 OR BSD-2-Clause
+#include "pace.h"
+
+/* A short chunk costs CPU time, and a long one keeps its request waiting. */
+#define CHUNKS_PER_SECOND 400
+#define MIN_CHUNK (16 * KIB)
+#define MAX_CHUNK (1024 * KIB)
+/* Chunks beyond what fills the path. They keep it busy, and let the rate grow. */
+#define SPARE_CHUNKS 2
+#define MIN_SAMPLE_TIME (4 * MILLISECOND)
+/* So the first window is 64 KiB, or more on a long path. */
+#define FIRST_RATE (32 * KIB * CHUNKS_PER_SECOND)
+
+void sb_pace_start(struct sb_pace *pace, uint64_t latency, uint64_t rate)
+{
+	*pace = (struct sb_pace){ .rate = rate ?: FIRST_RATE,
+				  .min_latency = latency };
+}
+
+void sb_pace_sent(struct sb_pace *pace, uint32_t bytes, uint64_t now)
+{
+	if (!pace->in_flight)
+		pace->clock = now;
+	pace->in_flight += bytes;
+}
+
+static void add(struct sb_sample *sample, uint32_t bytes, uint64_t time)
+{
+	sample->bytes += bytes;
+	sample->time += time;
+}
+
+void sb_pace_done(struct sb_pace *pace, uint32_t bytes, uint64_t sent_at,
+		  uint64_t now)
+{
+	add(&pace->recent, bytes, now - pace->clock);
+	add(&pace->epoch, bytes, now - pace->clock);
+	pace->clock = now;
+	pace->in_flight -= bytes;
+	pace->min_latency = MIN(pace->min_latency, now - sent_at);
+	if (pace->recent.time < MAX(MIN_SAMPLE_TIME, pace->min_latency))
+		return;
+	pace->rate = (pace->rate + sb_sample_rate(&pace->recent)) / 2 + 1;
+	pace->recent = (struct sb_sample){};
+}
+
+uint32_t sb_pace_chunk(const struct sb_pace *pace, uint32_t share)
+{
+	uint64_t bytes = MIN(pace->rate / CHUNKS_PER_SECOND, share);
+
+	/* Whole packets, at any MTU. */
+	return roundup(MIN(MAX(bytes, MIN_CHUNK), MAX_CHUNK), 4 * KIB);
+}
+
+bool sb_pace_has_room(const struct sb_pace *pace)
+{
+	uint64_t path = (double)pace->rate * pace->min_latency / SECOND;
+
+	return pace->in_flight <
+	       path + SPARE_CHUNKS * sb_pace_chunk(pace, UINT32_MAX);
+}
+
+uint64_t sb_pace_finish(const struct sb_pace *pace, uint32_t bytes)
+{
+	return MAX(pace->min_latency, pace->in_flight * SECOND / pace->rate) +
+	       bytes * SECOND / pace->rate;
+}

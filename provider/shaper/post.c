@@ -1,0 +1,88 @@
+// SPDX-License-Identifier: GPL-2.0 OR BSD-2-Clause
+#include "post.h"
+
+#include "backlog.h"
+
+static struct sb_shaper *shaper_of(struct ibv_qp *ibv)
+{
+	const struct sb_qp *qp = sb_qp_find(ibv);
+
+	return qp && !sb_context_inherited(qp->context) ? qp->shaper : NULL;
+}
+
+static int post_directly(struct sb_shaper *shaper, struct ibv_send_wr *wr,
+			 struct ibv_send_wr **bad)
+{
+	int error = sb_real(shaper)->post_send(shaper->ibv, wr, bad);
+
+	for (; wr && !(error && wr == *bad); wr = wr->next)
+		sb_backlog_bypassed(shaper, wr);
+	return error;
+}
+
+static int post_in_turn(struct sb_shaper *shaper, struct ibv_send_wr *wr,
+			struct ibv_send_wr **bad)
+{
+	const struct ibv_qp_cap *cap = &shaper->init.cap;
+	struct sb_request *request;
+
+	for (; wr; wr = wr->next) {
+		if (!sb_backlog_room(shaper) && shaper->backlog.count) {
+			*bad = wr;
+			return ENOMEM;
+		}
+		request = sb_backlog_room(shaper) && sb_wr_can_wait(wr, cap) ?
+				  sb_request_copy(wr, cap) :
+				  NULL;
+		/* The provider must judge this one, and now. */
+		if (!request) {
+			sb_backlog_settle(shaper);
+			return post_directly(shaper, wr, bad);
+		}
+		sb_backlog_add(shaper, request);
+	}
+	return 0;
+}
+
+int sb_post_send(struct ibv_qp *ibv, struct ibv_send_wr *wr,
+		 struct ibv_send_wr **bad)
+{
+	struct sb_shaper *shaper = shaper_of(ibv);
+	const struct ibv_send_wr *each = wr;
+	int error;
+
+	if (!shaper)
+		return sb_context_of(ibv->context)
+			->real.post_send(ibv, wr, bad);
+
+	pthread_mutex_lock(&shaper->lock);
+	while (each && !sb_backlog_needed(shaper, each))
+		each = each->next;
+	error = each ? post_in_turn(shaper, wr, bad) :
+		       post_directly(shaper, wr, bad);
+	sb_backlog_advance(shaper);
+	pthread_mutex_unlock(&shaper->lock);
+	return error;
+}
+
+/* A provider posts this by itself. */
+int sb_post_bind_mw(struct ibv_qp *ibv, struct ibv_mw *mw,
+		    struct ibv_mw_bind *bind)
+{
+	struct ibv_send_wr wr = { .wr_id = bind->wr_id,
+				  .opcode = IBV_WR_BIND_MW,
+				  .send_flags = bind->send_flags };
+	struct sb_shaper *shaper = shaper_of(ibv);
+	int error;
+
+	if (!shaper)
+		return sb_context_of(ibv->context)->real.bind_mw(ibv, mw, bind);
+
+	pthread_mutex_lock(&shaper->lock);
+	sb_backlog_settle(shaper);
+	error = sb_real(shaper)->bind_mw(ibv, mw, bind);
+	if (!error)
+		sb_backlog_bypassed(shaper, &wr);
+	pthread_mutex_unlock(&shaper->lock);
+	return error;
+}

@@ -1,0 +1,130 @@
+// SPDX-License-Identifier: GPL-2.0 OR BSD-2-Clause
+#include "report.h"
+
+#include <inttypes.h>
+#include <stdarg.h>
+#include <stdio.h>
+
+#include "life.h"
+#include "policy.h"
+#include "say.h"
+
+/* A peer that has not answered this long after our first WRITE is not just slow. */
+#define SILENCE SECOND
+
+static pthread_mutex_t list_lock = PTHREAD_MUTEX_INITIALIZER;
+static LIST_HEAD(, sb_shaper) shapers;
+
+static void say_why(const struct sb_shaper *shaper)
+{
+	if (*shaper->why.text)
+		sb_say_unsplit("%s", shaper->why.text);
+}
+
+void sb_report_give_up(struct sb_shaper *shaper, const char *format, ...)
+{
+	va_list values;
+
+	va_start(values, format);
+	if (!shaper->given_up)
+		vsnprintf(shaper->why.text, sizeof(shaper->why.text), format,
+			  values);
+	va_end(values);
+	shaper->given_up = true;
+}
+
+/* A QP that has no large WRITEs needs no lanes, and so gets no line. */
+void sb_report_unsplit(struct sb_shaper *shaper)
+{
+	shaper->stats.unsplit_writes++;
+	if (shaper->given_up ||
+	    sb_now() > shaper->backlog.grace_until + SILENCE)
+		say_why(shaper);
+}
+
+void sb_shaper_stats(struct sb_shaper *shaper,
+		     struct seqbalancedv_qp_stats *stats)
+{
+	const size_t start = offsetof(struct seqbalancedv_qp_stats, lane_count);
+
+	if (sb_context_inherited(shaper->context))
+		return;
+	pthread_mutex_lock(&shaper->lock);
+	memcpy((char *)stats + start, (char *)&shaper->stats + start,
+	       sizeof(*stats) - start);
+	pthread_mutex_unlock(&shaper->lock);
+	stats->comp_mask |= SEQBALANCEDV_STATS_LANES;
+}
+
+static void conclude(const struct sb_shaper *shaper)
+{
+	const struct seqbalancedv_qp_stats *stats = &shaper->stats;
+
+	if (stats->unsplit_writes)
+		say_why(shaper);
+	if (!sb_policy_reports() ||
+	    !(stats->split_writes + stats->unsplit_writes))
+		return;
+	sb_say("QP %u: %" PRIu64 " large WRITEs split, %" PRIu64 " unsplit",
+	       shaper->qp_num, stats->split_writes, stats->unsplit_writes);
+	for (uint32_t i = 0; i < stats->lane_count; i++) {
+		const struct seqbalancedv_lane_stats *lane = &stats->lanes[i];
+
+		sb_say("QP %u: lane %u sport %u bytes %" PRIu64
+		       " rate_kbit %u new_labels %u",
+		       shaper->qp_num, lane->qp_num, lane->sport, lane->bytes,
+		       lane->rate_kbit, lane->new_labels);
+	}
+}
+
+void sb_report_add(struct sb_shaper *shaper)
+{
+	pthread_mutex_lock(&list_lock);
+	LIST_INSERT_HEAD(&shapers, shaper, link);
+	pthread_mutex_unlock(&list_lock);
+}
+
+void sb_report_remove(struct sb_shaper *shaper)
+{
+	pthread_mutex_lock(&list_lock);
+	LIST_REMOVE(shaper, link);
+	pthread_mutex_unlock(&list_lock);
+	conclude(shaper);
+}
+
+/* A signal handler may call exit() while its thread holds the lock. */
+static bool lock_if_possible(pthread_mutex_t *lock)
+{
+	struct timespec deadline;
+
+	clock_gettime(CLOCK_REALTIME, &deadline);
+	deadline.tv_sec++;
+	return !pthread_mutex_timedlock(lock, &deadline);
+}
+
+__attribute__((destructor)) static void conclude_all(void)
+{
+	struct sb_shaper *shaper;
+
+	if (!lock_if_possible(&list_lock))
+		return;
+	LIST_FOREACH(shaper, &shapers, link)
+	{
+		if (!lock_if_possible(&shaper->lock))
+			break;
+		conclude(shaper);
+		pthread_mutex_unlock(&shaper->lock);
+	}
+	pthread_mutex_unlock(&list_lock);
+}
+
+static void enter_child(void)
+{
+	pthread_mutex_init(&list_lock, NULL);
+	LIST_INIT(&shapers);
+}
+
+__attribute__((constructor)) static void follow_forks(void)
+{
+	pthread_atfork(NULL, NULL, enter_child);
+}

@@ -1,0 +1,17 @@
+/* SPDX-License-Identifier: GPL-2.0 OR BSD-2-Clause */
+/* Telling the user what the Shaper has done, or why it has not. */
+#ifndef SB_SHAPER_REPORT_H
+#define SB_SHAPER_REPORT_H
+
+#include "shaper.h"
+
+/* These two need the lock. */
+void sb_report_give_up(struct sb_shaper *shaper, const char *format, ...)
+	__attribute__((format(printf, 2, 3)));
+void sb_report_unsplit(struct sb_shaper *shaper);
+
+/* The last word on a QP comes when it is removed, or when the process exits. */
+void sb_report_add(struct sb_shaper *shaper);
+void sb_report_remove(struct sb_shaper *shaper);
+
+#endif

@@ -1,0 +1,142 @@
+/* SPDX-License-Identifier: GPL-2.0 OR BSD-2-Clause */
+/*
+ * The Shaper's state for one QP. docs/shaper.md says how it works.
+ *
+ * Locks are taken in this order: the engine's, or a CQ's, or a batch's; then
+ * `control`; then `lock`. Posting needs only the last, and no slow verb runs
+ * under it. The provider's own lock of a CQ may be held before all of them, so
+ * the application's QP is reset and destroyed under none.
+ */
+#ifndef SB_SHAPER_SHAPER_H
+#define SB_SHAPER_SHAPER_H
+
+#include "engine.h"
+#include "exchange.h"
+#include "history.h"
+#include "pace.h"
+#include "qp.h"
+#include "search.h"
+
+#define SB_MAX_LANES SEQBALANCEDV_MAX_LANES
+/* Chunks in flight on one lane. */
+#define SB_LANE_DEPTH 32
+
+enum sb_lane_state {
+	SB_LANE_UNUSED,
+	/* It has nothing in flight, and waits to be connected with its label. */
+	SB_LANE_DETACHED,
+	SB_LANE_PROBING,
+	SB_LANE_LIVE,
+	/* It gets no more chunks, and is then detached. */
+	SB_LANE_DRAINING,
+};
+
+struct sb_chunk {
+	struct sb_request *request;
+	uint64_t address;
+	uint64_t sent_at;
+	uint32_t length;
+};
+
+/* An outbound lane. Its QP changes only under both locks. */
+struct sb_lane {
+	struct ibv_qp *qp;
+	enum sb_lane_state state;
+	uint32_t peer_qpn;
+	/* Of its next packet. */
+	uint32_t psn;
+	uint32_t label, old_label;
+	unsigned int failed_probes;
+	uint64_t probed_at;
+	struct sb_pace pace;
+	struct sb_chunk chunks[SB_LANE_DEPTH];
+	unsigned int first_chunk, chunk_count;
+};
+
+struct sb_lanes {
+	struct sb_lane out[SB_MAX_LANES];
+	unsigned int count;
+	/* Of all lanes. */
+	unsigned int chunk_count;
+	/* A chunk has failed, so lanes carry nothing more. */
+	bool broken;
+	/* The module moves them, or the policy says that nothing may. */
+	bool keep_labels;
+	/* This epoch follows a change, and does not count. */
+	bool unsettled;
+	struct sb_search search;
+};
+
+/* Requests that have been accepted, and have yet to go to the application's QP. */
+struct sb_backlog {
+	struct sb_requests requests;
+	uint32_t count;
+	/* The first one whose body has not all been issued, and the bytes to come. */
+	struct sb_request *issuing;
+	uint64_t unissued;
+	pthread_cond_t emptied;
+	/* Until then, a WRITE that is in line anyway waits for the first lane. */
+	uint64_t grace_until;
+	/* Until then, the body waits for what it must not overtake. */
+	uint64_t patient_until;
+	/* After a wait in vain: how many to skip, now and after the next. */
+	uint32_t skips, next_skips;
+};
+
+struct sb_meeting {
+	/* -1 when it is over. */
+	int socket;
+	struct sb_exchange exchange;
+	uint64_t interval, repeat_at, deadline;
+};
+
+struct sb_shaper {
+	struct sb_task task;
+	LIST_ENTRY(sb_shaper) link;
+
+	/* These never change. */
+	struct sb_context *context;
+	struct ibv_qp *ibv;
+	struct ibv_pd *pd;
+	uint32_t qp_num;
+	struct ibv_qp_init_attr init;
+	struct sb_cq *send_cq, *recv_cq;
+	struct ibv_cq *lane_cq;
+	/* For ibv_wr_*(), or NULL. */
+	struct sb_batch *batch;
+
+	pthread_mutex_t control;
+	struct sb_meeting meeting;
+	struct ibv_qp *in[SB_MAX_LANES];
+	/* These two change only under both locks. */
+	struct seqbalancedv_qp_policy policy;
+	/* Of the application's QP, which lanes take after. */
+	struct ibv_qp_attr attr;
+
+	pthread_mutex_t lock;
+	/* WRITEs from this size are split, while the QP is ready to send. */
+	uint32_t threshold;
+	bool sending;
+	uint8_t timeout, retry_count;
+	/* While above 0, we leave the application's QP alone. */
+	unsigned int pauses;
+	/* Completions from before a reset may be in the CQ; see sb_cq_mark(). */
+	uint64_t stale_mark;
+	/* The QP must fail with this; and then, its completion must say so. */
+	enum ibv_wc_status failure, blame;
+	struct sb_history history;
+	struct sb_backlog backlog;
+	struct sb_lanes lanes;
+
+	/* Why there are no lanes, and whether that may still change. */
+	struct cause why;
+	bool given_up;
+	struct seqbalancedv_qp_stats stats;
+};
+
+static inline const union sb_ops *sb_real(const struct sb_shaper *shaper)
+{
+	return &shaper->context->real;
+}
+
+#endif

@@ -28,6 +28,7 @@ include selftests/unit/build.mk
 include cli/build.mk
 include provider/build.mk
 include selftests/tools/build.mk
+include selftests/tools/mix/build.mk
 include selftests/fuzz/build.mk
 
 KMODS := $(foreach k,6.12 6.1 debug,kmod-$k kmod-$k-test)
@@ -101,7 +102,7 @@ test-guards: ## Check that the model test misses no guard taken out of the core
 	@$(call install-deps,build test)
 	@selftests/unit/mutate.py
 
-test-fuzz: ## Fuzz the packet and configuration parsers; takes RUNS= and SEED=
+test-fuzz: ## Fuzz the parsers of packets, settings and the lane exchange; takes RUNS= and SEED=
 	@$(call install-deps,build fuzz)
 	@$(MAKE) $(LAB) fuzz-programs
 	@selftests/fuzz/run.sh $(FUZZ_PROGRAMS)
@@ -121,6 +122,7 @@ bench: ## Compare all schemes on all work; takes BENCH_OPTIONS=--help
 	@$(MAKE) $(LAB) cli shim tools kmod-6.12 kmod-6.12-test
 	@scripts/bench/run.py $(BENCH_OPTIONS)
 	@$(if $(BENCH_OPTIONS),,scripts/bench/scenarios.sh | tee $(BUILD)/bench/scenarios.txt)
+	@$(if $(BENCH_OPTIONS),,scripts/bench/shim.sh | tee $(BUILD)/bench/shim.txt)
 
 bench-quick: ## The same for a few cells and seeds
 	@$(MAKE) bench BENCH_OPTIONS=--quick

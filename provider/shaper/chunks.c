@@ -6,6 +6,8 @@
 #include "report.h"
 
 #define MAX_FAILED_PROBES 3
+/* The module may move a lane to a longer path without our knowing. */
+#define STEERED_SLACK (12 * MILLISECOND)
 #define REAP_BATCH 16
 /* An epoch of the search lasts for this, and for some round trips. */
 #define MIN_EPOCH (20 * MILLISECOND)
@@ -40,8 +42,10 @@ uint64_t sb_chunks_lane_rate(const struct sb_shaper *shaper)
  * The lane with room that would finish a chunk first. A slow one gets none if
  * the others would finish all that is left before it did.
  */
-static struct sb_lane *choose_lane(struct sb_shaper *shaper, uint32_t share)
+static struct sb_lane *choose_lane(struct sb_shaper *shaper, uint32_t share,
+				   uint64_t now)
 {
+	uint64_t slack = shaper->lanes.steered ? STEERED_SLACK : 0;
 	uint64_t soonest = UINT64_MAX, chosen_finish = UINT64_MAX, rate = 1;
 	struct sb_lane *lane, *chosen = NULL;
 
@@ -52,10 +56,12 @@ static struct sb_lane *choose_lane(struct sb_shaper *shaper, uint32_t share)
 
 		if (lane->state != SB_LANE_LIVE)
 			continue;
+		if (sb_pace_is_stale(pace, now))
+			return lane;
 		finish = sb_pace_finish(pace, sb_pace_chunk(pace, share));
 		soonest = MIN(soonest, finish);
 		rate += pace->rate;
-		if (finish < chosen_finish && sb_pace_has_room(pace) &&
+		if (finish < chosen_finish && sb_pace_has_room(pace, slack) &&
 		    lane->chunk_count < SB_LANE_DEPTH) {
 			chosen = lane;
 			chosen_finish = finish;
@@ -116,11 +122,12 @@ uint32_t sb_chunks_send(struct sb_shaper *shaper, struct sb_request *request)
 	uint32_t share = request->body / shaper->lanes.count;
 	uint32_t mtu = 128U << shaper->attr.path_mtu;
 	struct ibv_sge piece = sb_request_next_piece(request);
-	struct sb_lane *lane = choose_lane(shaper, share);
 	struct sb_chunk chunk = {
 		.request = request,
 		.address = request->wr.wr.rdma.remote_addr + request->issued,
+		.sent_at = sb_now(),
 	};
+	struct sb_lane *lane = choose_lane(shaper, share, chunk.sent_at);
 	int error;
 
 	if (!lane)
@@ -131,7 +138,6 @@ uint32_t sb_chunks_send(struct sb_shaper *shaper, struct sb_request *request)
 	if (overlaps_flight(&shaper->lanes, &chunk))
 		return 0;
 
-	chunk.sent_at = sb_now();
 	error = post(shaper, lane, &piece, chunk.address,
 		     request->wr.wr.rdma.rkey);
 	if (error) {

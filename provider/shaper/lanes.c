@@ -142,6 +142,7 @@ void sb_lanes_start(struct sb_shaper *shaper, const struct sb_lane_offer *peer)
 	bool keep_labels =
 		shaper->policy.eagerness == SEQBALANCEDV_EAGERNESS_NEVER;
 	struct sb_lanes *lanes = &shaper->lanes;
+	bool steered = false;
 	unsigned int count;
 
 	for (count = 0; count < SB_MAX_LANES && lanes->out[count].qp; count++) {
@@ -150,12 +151,13 @@ void sb_lanes_start(struct sb_shaper *shaper, const struct sb_lane_offer *peer)
 		lane->peer_qpn = be32toh(peer[count].in_qpn);
 		lane->label = sb_policy_draw_label(&shaper->policy, 0);
 		lane->state = SB_LANE_DETACHED;
-		keep_labels |= tell_module(shaper, lane->qp, lane->peer_qpn) ||
-			       !lane->label;
+		steered |= tell_module(shaper, lane->qp, lane->peer_qpn);
+		keep_labels |= steered || !lane->label;
 	}
 
 	pthread_mutex_lock(&shaper->lock);
 	lanes->count = count;
+	lanes->steered = steered;
 	lanes->keep_labels = keep_labels;
 	lanes->unsettled = true;
 	sb_search_start(&lanes->search);

@@ -7,6 +7,7 @@
 #define MAX_CHUNK (1024 * KIB)
 /* Chunks beyond what fills the path. They keep it busy, and let the rate grow. */
 #define SPARE_CHUNKS 2
+#define STALE_AFTER_CHUNKS 4
 #define MIN_SAMPLE_TIME (4 * MILLISECOND)
 /* So the first window is 64 KiB, or more on a long path. */
 #define FIRST_RATE (32 * KIB * CHUNKS_PER_SECOND)
@@ -52,9 +53,10 @@ uint32_t sb_pace_chunk(const struct sb_pace *pace, uint32_t share)
 	return roundup(MIN(MAX(bytes, MIN_CHUNK), MAX_CHUNK), 4 * KIB);
 }
 
-bool sb_pace_has_room(const struct sb_pace *pace)
+bool sb_pace_has_room(const struct sb_pace *pace, uint64_t slack)
 {
-	uint64_t path = (double)pace->rate * pace->min_latency / SECOND;
+	uint64_t path =
+		(double)pace->rate * (pace->min_latency + slack) / SECOND;
 
 	return pace->in_flight <
 	       path + SPARE_CHUNKS * sb_pace_chunk(pace, UINT32_MAX);
@@ -64,4 +66,11 @@ uint64_t sb_pace_finish(const struct sb_pace *pace, uint32_t bytes)
 {
 	return MAX(pace->min_latency, pace->in_flight * SECOND / pace->rate) +
 	       bytes * SECOND / pace->rate;
+}
+
+bool sb_pace_is_stale(const struct sb_pace *pace, uint64_t now)
+{
+	return !pace->in_flight &&
+	       now - pace->clock >
+		       STALE_AFTER_CHUNKS * sb_pace_finish(pace, MIN_CHUNK);
 }

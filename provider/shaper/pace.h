@@ -38,7 +38,10 @@ void sb_pace_done(struct sb_pace *pace, uint32_t bytes, uint64_t sent_at,
 
 /* The size of its next chunk, if a fair share of the message is @share. */
 uint32_t sb_pace_chunk(const struct sb_pace *pace, uint32_t share);
-bool sb_pace_has_room(const struct sb_pace *pace);
+/* @slack is time that its window covers beyond the least latency. */
+bool sb_pace_has_room(const struct sb_pace *pace, uint64_t slack);
+/* It has been idle for so long that it deserves a chunk, however slow it was. */
+bool sb_pace_is_stale(const struct sb_pace *pace, uint64_t now);
 /* How long from now it would take to complete @bytes more. */
 uint64_t sb_pace_finish(const struct sb_pace *pace, uint32_t bytes);
 

@@ -60,7 +60,9 @@ struct sb_lanes {
 	unsigned int chunk_count;
 	/* A chunk has failed, so lanes carry nothing more. */
 	bool broken;
-	/* The module moves them, or the policy says that nothing may. */
+	/* The module moves them, and limits what they put into the fabric. */
+	bool steered;
+	/* It does, or the policy says that nothing may move them. */
 	bool keep_labels;
 	/* This epoch follows a change, and does not count. */
 	bool unsettled;

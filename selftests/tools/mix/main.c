@@ -1,0 +1,42 @@
+// SPDX-License-Identifier: GPL-2.0 OR BSD-2-Clause
+/* mix CASE[=ARGUMENT]...: checks that a split QP from r0 to r1 is ordinary RC. */
+#include <stdio.h>
+
+#include "cases.h"
+#include "pair.h"
+
+static const struct {
+	const char *name;
+	void (*run)(const char *argument);
+} cases[] = {
+	{ "random", case_random },
+	{ "threads", case_threads },
+	{ "no-polling", case_no_polling },
+	{ "queue-full", case_queue_full },
+	{ "flush", case_flush },
+	{ "reset", case_reset },
+	{ "destroy", case_destroy },
+	{ "peer-fails", case_peer_fails },
+	{ "lane-timeout", case_lane_timeout },
+	{ "memory-window", case_memory_window },
+	{ "fork", case_fork },
+	{ "stranger", case_stranger },
+};
+
+static void run(char *word)
+{
+	const char *name = strsep(&word, "=");
+
+	for (size_t i = 0; i < sizeof(cases) / sizeof(*cases); i++)
+		if (!strcmp(name, cases[i].name))
+			return cases[i].run(word ?: "");
+	errx(EXIT_USAGE, "there is no case '%s'", name);
+}
+
+int main(int argc, char **argv)
+{
+	check(argc > 1, "usage: mix CASE[=ARGUMENT]...");
+	for (int i = 1; i < argc; i++)
+		run(argv[i]);
+	return 0;
+}

@@ -1,0 +1,18 @@
+/* SPDX-License-Identifier: GPL-2.0 OR BSD-2-Clause */
+/* Switching the Shaper on for a pair, by its C interface. */
+#ifndef MIX_SPLIT_H
+#define MIX_SPLIT_H
+
+#include <infiniband/seqbalancedv.h>
+
+#include "pair.h"
+
+#define LANES 4
+#define THRESHOLD (32 << 10)
+
+void split_ask(const struct end *end);
+/* Connects the pair, and returns when the sender's lanes carry data. */
+void split_connect(struct pair *pair);
+struct seqbalancedv_qp_stats split_stats(const struct pair *pair);
+
+#endif

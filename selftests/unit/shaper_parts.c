@@ -1,0 +1,224 @@
+// SPDX-License-Identifier: GPL-2.0 OR BSD-2-Clause
+/* The parts of the Shaper that need no device. */
+#include <endian.h>
+
+#include "../tools/util.h"
+#include "qp.h"
+#include "shaper/exchange.h"
+#include "shaper/history.h"
+#include "shaper/search.h"
+#include "unit.h"
+
+#define PATHS 4
+#define SEEDS 200
+#define EPOCH (30 * MILLISECOND)
+
+static const struct sb_key key = { { 1 } };
+
+static void begin(struct sb_exchange *exchange, uint32_t own_qpn,
+		  uint32_t peer_qpn)
+{
+	sb_exchange_begin(exchange, &key,
+			  &(struct sb_end){ { 1 }, htobe32(own_qpn) },
+			  &(struct sb_end){ { 1 }, htobe32(peer_qpn) });
+	exchange->own.lane_count = 4;
+}
+
+static enum sb_verdict tell(struct sb_exchange *listener,
+			    struct sb_message message)
+{
+	struct sb_message heard;
+
+	return sb_exchange_read(listener, &message, sizeof(message), &heard);
+}
+
+TEST(every_bit_is_authenticated)
+{
+	struct sb_exchange a, b;
+	struct sb_message answer;
+
+	begin(&a, 1, 2);
+	begin(&b, 2, 1);
+	for (size_t bit = 0; bit < 8 * sizeof(answer); bit++) {
+		answer = sb_exchange_write(&b, &a.own);
+		((uint8_t *)&answer)[bit / 8] ^= 1 << bit % 8;
+		assert_in_range(tell(&a, answer), SB_VERDICT_IGNORE,
+				SB_VERDICT_WRONG_KEY);
+	}
+	assert_int_equal(tell(&a, sb_exchange_write(&b, &a.own)),
+			 SB_VERDICT_FRESH);
+}
+
+TEST(only_an_answer_for_this_connection_is_fresh)
+{
+	struct sb_exchange earlier, a, b, other_qp, restarted;
+
+	begin(&earlier, 1, 2);
+	begin(&a, 1, 2);
+	begin(&b, 2, 1);
+	begin(&other_qp, 3, 1);
+	begin(&restarted, 2, 1);
+	assert_int_equal(tell(&a, sb_exchange_write(&b, &earlier.own)),
+			 SB_VERDICT_UNPROVEN);
+	assert_int_equal(tell(&a, sb_exchange_write(&a, &a.own)),
+			 SB_VERDICT_IGNORE);
+	assert_int_equal(tell(&a, sb_exchange_write(&other_qp, &a.own)),
+			 SB_VERDICT_IGNORE);
+	assert_false(a.proven);
+	assert_int_equal(tell(&a, sb_exchange_write(&b, &a.own)),
+			 SB_VERDICT_FRESH);
+	assert_int_equal(tell(&a, sb_exchange_write(&restarted, &a.own)),
+			 SB_VERDICT_IGNORE);
+}
+
+/* Peers of every release must agree on these. */
+TEST(the_format_stands)
+{
+	char hex[2 * crypto_auth_BYTES + 1];
+	struct sb_exchange a;
+
+	begin(&a, 17, 18);
+	memset(a.own.nonce, 7, SB_NONCE_BYTES);
+	a.own.lanes[1] =
+		(struct sb_lane_offer){ htobe32(1), htobe32(2), htobe32(3) };
+	sodium_bin2hex(hex, sizeof(hex), sb_exchange_write(&a, NULL).mac,
+		       crypto_auth_BYTES);
+	assert_string_equal(
+		hex,
+		"5ca332b88f03b8a435138576cfa29e67d8a45c55461e0a8d33e28ceb37d18ead");
+	assert_int_equal(sb_exchange_port(&a.own.from, &a.own.to), 27916);
+}
+
+TEST(history_counts_completions_that_it_has_no_room_for)
+{
+	const uint64_t requests = 40;
+	const struct sb_footprint *done;
+	struct sb_history history;
+	unsigned int known = 0;
+
+	assert_true(sb_history_init(&history, 4, false));
+	for (uint64_t id = 1; id <= requests; id++)
+		sb_history_add(&history, (struct sb_footprint){
+						 .wr_id = id,
+						 .signalled = id % 2 == 0 });
+	for (uint64_t id = 2; id <= requests; id += 2) {
+		assert_int_equal(sb_history_count(&history),
+				 MIN(4, requests + 2 - id));
+		done = sb_history_retire(&history);
+		assert_true(!done || done->wr_id == id);
+		known += !!done;
+	}
+	assert_int_equal(known, 5);
+	assert_null(sb_history_retire(&history));
+	free(history.ring);
+}
+
+/* Lanes share their path's capacity evenly, give or take 3%. */
+static uint64_t rate_lanes(const uint64_t *capacity, const int *path,
+			   uint64_t *rates, uint64_t *random)
+{
+	uint64_t total = 0;
+
+	for (int lane = 0; lane < PATHS; lane++) {
+		int sharers = 1;
+
+		for (int other = 0; other < PATHS; other++)
+			sharers += other != lane && path[other] == path[lane];
+		total += capacity[path[lane]] / sharers;
+		rates[lane] = capacity[path[lane]] / sharers *
+			      (97 + random_next(random) % 7) / 100;
+	}
+	return total;
+}
+
+/* The share of the capacity, in percent, that lanes use over ten seconds. */
+static uint64_t percent_used(const uint64_t *capacity)
+{
+	uint64_t used = 0, offered = 0, rates[PATHS];
+
+	for (uint64_t seed = 1; seed <= SEEDS; seed++) {
+		int path[PATHS] = {}, old_path = 0;
+		uint64_t random = seed;
+		struct sb_search search;
+
+		sb_search_start(&search);
+		for (uint64_t now = 0; now < 10 * SECOND; now += EPOCH) {
+			used += rate_lanes(capacity, path, rates, &random);
+			offered += capacity[0] + capacity[1] + capacity[2] +
+				   capacity[3];
+			switch (sb_search_step(&search, rates, PATHS, now)) {
+			case SB_ADVICE_NEW_LABEL:
+				old_path = path[search.lane];
+				path[search.lane] =
+					random_next(&random) % PATHS;
+				break;
+			case SB_ADVICE_OLD_LABEL:
+				path[search.lane] = old_path;
+				break;
+			case SB_ADVICE_NONE:
+				break;
+			}
+		}
+	}
+	return 100 * used / offered;
+}
+
+/* They start on one path. Labels drawn once would give 68%. */
+TEST(lanes_find_paths_of_their_own)
+{
+	assert_in_range(percent_used((uint64_t[]){ 1200, 1200, 1200, 1200 }),
+			96, 100);
+	assert_in_range(percent_used((uint64_t[]){ 300, 1200, 1200, 1200 }), 94,
+			100);
+}
+
+TEST(a_search_that_cannot_help_dies_down)
+{
+	const uint64_t rates[PATHS] = { 300, 300, 300, 300 };
+	struct sb_search search;
+	int trials = 0;
+
+	sb_search_start(&search);
+	for (uint64_t now = 0; now < 60 * SECOND; now += EPOCH)
+		trials += sb_search_step(&search, rates, PATHS, now) !=
+			  SB_ADVICE_NONE;
+	assert_in_range(trials, 3, 12);
+}
+
+static int always_in_order(struct ibv_qp *qp __attribute__((unused)),
+			   enum ibv_wr_opcode op __attribute__((unused)),
+			   uint32_t flags __attribute__((unused)))
+{
+	return 1;
+}
+
+/* rxe never promises order, so this takes a make-believe device. */
+TEST(split_writes_are_not_said_to_be_in_order)
+{
+	struct ibv_context device = {};
+	struct ibv_qp ibv = { .context = &device, .qp_type = IBV_QPT_RC };
+	struct sb_context *context = sb_context_adopt(&device);
+
+	context->real.data_in_order = always_in_order;
+	assert_int_equal(sb_qp_data_in_order(&ibv, IBV_WR_RDMA_WRITE, 0), 1);
+	sb_qp_adopt(context, &ibv)->wanted.split = 4;
+	assert_int_equal(sb_qp_data_in_order(&ibv, IBV_WR_RDMA_WRITE, 0), 0);
+	assert_int_equal(sb_qp_data_in_order(&ibv, IBV_WR_SEND, 0), 1);
+	sb_context_forget(&device);
+}
+
+int main(void)
+{
+	const struct CMUnitTest tests[] = {
+		cmocka_unit_test(every_bit_is_authenticated),
+		cmocka_unit_test(only_an_answer_for_this_connection_is_fresh),
+		cmocka_unit_test(the_format_stands),
+		cmocka_unit_test(
+			history_counts_completions_that_it_has_no_room_for),
+		cmocka_unit_test(lanes_find_paths_of_their_own),
+		cmocka_unit_test(a_search_that_cannot_help_dies_down),
+		cmocka_unit_test(split_writes_are_not_said_to_be_in_order),
+	};
+
+	return cmocka_run_group_tests(tests, NULL, NULL);
+}

@@ -1,0 +1,48 @@
+#!/bin/bash
+# SPDX-License-Identifier: GPL-2.0 OR BSD-2-Clause
+#
+# A split QP is ordinary RC to its application, over paths of unequal delay.
+
+# shellcheck source=selftests/vm/shaper_lib.sh
+. "${0%/*}/shaper_lib.sh"
+# shellcheck source=scripts/break-paths.sh
+. scripts/break-paths.sh
+
+SEEDS=1-8
+[[ ${SEQBALANCE_LONG-} != 1 ]] || SEEDS=1-400
+
+with_module() {
+	load_module
+	"$@"
+	expect_counter bypassed_packets -eq 0
+	unload_module
+}
+
+fails_unfenced() {
+	LD_LIBRARY_PATH=build/unfenced expect_failure mix "random=$SEEDS"
+	grep 'is visible before' "$SCRATCH/refusal"
+}
+
+# Only lanes send full packets, so the application's own QP would still work.
+lane_timeout() {
+	declare -f drop_towards >"$SCRATCH/break"
+	# shellcheck disable=SC2016
+	echo 'for s in 0 1 2 3; do drop_towards 1 $s "ip length > 1000"; done' >>"$SCRATCH/break"
+	mix lane-timeout="bash $SCRATCH/break"
+	repair_spines 0 1 2 3
+}
+
+add_case "random requests end as they do unsplit" mix "random=$SEEDS"
+add_case "the same with the module" with_module mix random=1001-1002
+add_case "that test fails without the fence" fails_unfenced
+add_case "progress needs no polling" mix no-polling
+add_case "the queue is full when it is unsplit" mix queue-full
+add_case "a flush stops the lanes" mix flush
+add_case "a reset stops the lanes, and new ones follow" mix reset
+add_case "lanes go with their QP" mix destroy
+add_case "lanes take no data once the peer's QP has failed" mix peer-fails
+add_case "a memory window of type 2 gets its WRITEs whole" mix memory-window
+add_case "a child leaves its parent's lanes alone" mix fork
+add_case "neither a stranger nor a replay gets a lane" mix stranger
+add_case "a lane's timeout is one error" lane_timeout
+run_cases set_up delays_ms=0,2,4,6

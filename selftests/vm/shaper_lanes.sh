@@ -1,0 +1,98 @@
+#!/bin/bash
+# SPDX-License-Identifier: GPL-2.0 OR BSD-2-Clause
+# kernels: 6.12
+#
+# Lanes spread a QP over the paths, and a QP that can have none says why.
+
+# shellcheck source=selftests/vm/shaper_lib.sh
+. "${0%/*}/shaper_lib.sh"
+
+WORK=(--size 512K --count 32 --depth 2)
+LITTLE_WORK=(--size 512K --count 4 --depth 2)
+
+# split_transfer FLOWS-ARGUMENT...: leaves the shim's lines in $SCRATCH/said.
+split_transfer() {
+	# start_transfer calls this.
+	# shellcheck disable=SC2317
+	flows() {
+		exec seqbalance run --split 4 --report -- flows "$@" 2>"$SCRATCH/said"
+	}
+	transfer "$@"
+	cat "$SCRATCH/said"
+	expect_disorder -eq 0
+}
+
+spreads() {
+	split_transfer "${WORK[@]}" "$1"
+	expect_spines 10 -ge 3
+	expect_lines ': lane .* bytes [1-9]' -eq 4
+	expect_lines 'go unsplit' -eq 0
+}
+
+spares_the_slow_spine() {
+	fabric_up wide spine_mbit=100,10 spines=2
+	split_transfer "${WORK[@]}" "$IPV4_PAIR"
+	expect "percent on the slow spine" "${spine_percents[1]}" -le 25
+	fabric_up wide
+}
+
+leaves_moving_to_the_module() {
+	load_module
+	split_transfer "${WORK[@]}" "$IPV4_PAIR"
+	expect_lines 'new_labels 0$' -eq 4
+	expect_spines 10 -ge 3
+	unload_module
+}
+
+shows_lanes() {
+	local pid
+
+	load_module
+	seqbalance run --split 3 -- flows "${LITTLE_WORK[@]}" --linger "$IPV4_PAIR" \
+		>"$SCRATCH/lingering" &
+	pid=$!
+	wait_until test -s "$SCRATCH/lingering"
+	seqbalance -j qp show link r0 >"$SCRATCH/report.json"
+	# shellcheck disable=SC2016
+	expect_report '(.[] | select(.lane_of | not).lqpn) as $qp |
+		map(select(.lane_of == $qp and .tx_bytes > 100000)) | length' -eq 3
+	kill "$pid"
+	wait "$pid"
+	unload_module
+}
+
+# goes_unsplit WHY COMMAND...
+goes_unsplit() {
+	"${@:2}"
+	expect_lines 'go unsplit' -eq 1
+	expect_lines "go unsplit: .*$1" -eq 1
+	expect_lines ': 0 large WRITEs split, 4 unsplit' -eq 1
+}
+
+# The limit leaves room for the application's objects, and for two lanes.
+without_spare_qps() {
+	local group=/sys/fs/cgroup/few
+
+	mount -t cgroup2 none "${group%/*}"
+	echo +rdma >"${group%/*}/cgroup.subtree_control"
+	mkdir "$group"
+	echo "r0 hca_object=7" >"$group/rdma.max"
+	echo "$BASHPID" >"$group/cgroup.procs"
+	split_transfer "${LITTLE_WORK[@]}" "$IPV4_PAIR"
+}
+
+with_a_firewall() {
+	nsenter --net=/run/netns/leaf1 nft 'table ip wall { chain forward {
+		type filter hook forward priority filter; udp dport != 4791 drop; }; }'
+	split_transfer "${LITTLE_WORK[@]}" "$IPV4_PAIR"
+	nsenter --net=/run/netns/leaf1 nft flush ruleset
+}
+
+add_case "one QP takes several paths" spreads "$IPV4_PAIR"
+add_case "the same over IPv6" spreads "$IPV6_PAIR"
+add_case "a slow spine gets less" spares_the_slow_spine
+add_case "with the module, lanes keep their labels" leaves_moving_to_the_module
+add_case "qp show names each lane's QP" shows_lanes
+add_case "no QPs left" goes_unsplit 'cannot set up lanes' without_spare_qps
+add_case "a firewall in between" goes_unsplit 'does not answer' with_a_firewall
+run_cases set_up

@@ -15,9 +15,11 @@ SHIM_LINK = -shared -pthread -Wl,-soname,$(SHIM_SONAME),-z,nodelete \
 	-Wl,--version-script,provider/libseqbalance.map
 SHIM_OBJECTS := $(SHIM_SOURCES:%.c=$(BUILD)/shim/%.o)
 
-# libibverbs looks for a provider under a name that holds its private ABI.
-VERBS_ABI ?= $(shell $(PKG_CONFIG) --static --libs libibverbs | \
-	sed -n 's/.*-rdmav\([0-9][0-9]*\).*/\1/p')
+# libibverbs looks for a provider under a name that holds its private ABI. Its
+# pkg-config file tells that only where static libraries are shipped.
+VERBS_LIBDIR = $(shell $(PKG_CONFIG) --variable=libdir libibverbs)
+VERBS_ABI ?= $(shell grep -aos 'lib%s-rdmav[0-9]*' $(VERBS_LIBDIR)/libibverbs.so | \
+	sed -n '1s/.*rdmav//p')
 SHIM_AS_PROVIDER = libseqbalance-rdmav$(VERBS_ABI).so
 
 .PHONY: shim
@@ -37,3 +39,14 @@ $(BUILD)/lib/$(SHIM_FILE): $(SHIM_OBJECTS) provider/libseqbalance.map
 		ln -sf $(SHIM_FILE) $(@D)/$$name; \
 	done
 	@ln -sf ../$(SHIM_FILE) $(@D)/seqbalance/shim.so
+
+EXAMPLES := $(patsubst %.c,$(BUILD)/%,$(wildcard examples/*.c))
+
+programs: $(EXAMPLES)
+
+$(EXAMPLES): $(BUILD)/%: %.c include/infiniband/seqbalancedv.h $(BUILD)/lib/$(SHIM_FILE)
+	@mkdir -p $(@D)
+	@echo "  CC      $@"
+	@$(CC) $(CPPFLAGS) -Iinclude $(CFLAGS) $(LDFLAGS) -o $@ $< \
+		-L$(BUILD)/lib -Wl,-rpath,'$$ORIGIN/../lib' -lseqbalance \
+		$(shell $(PKG_CONFIG) --cflags --libs libibverbs)

@@ -16,15 +16,17 @@ _seqbalance_choices() {
 	local filter='link lqpn pid dst'
 	local settings='mode port_range cnp_dscp cnp_interval_us seed'
 
-	settings+=' congestion_control rate_cap_mbit'
+	settings+=' congestion_control rate_cap_mbit eagerness class app_policy'
 	case " $*" in
 	' ' | ' help')
-		echo status check qp path dev set rule apply stats monitor top \
-			metrics help
+		echo status check qp path dev set rule apply run stats monitor \
+			top metrics help
 		;;
 	*' link' | ' dev show' | ' dev set') _seqbalance_devices ;;
 	*' mode') echo off observe balance ;;
-	*' congestion_control') echo off on ;;
+	*' congestion_control' | *' app_policy') echo off on ;;
+	*' eagerness') echo never low normal high ;;
+	*' class') echo auto latency bulk ;;
 	*' rate_cap_mbit') ;;
 	*' lqpn' | *' pid' | *' dst' | *' sport' | *' count' | *' interval') ;;
 	*' port_range' | *' cnp_dscp' | *' cnp_interval_us' | *' seed') ;;
@@ -47,15 +49,48 @@ _seqbalance_choices() {
 	esac
 }
 
+# Sets choices for a flag of run or its value, or completes the command.
+_seqbalance_run() {
+	local i=2 flag
+
+	while ((i < COMP_CWORD)); do
+		flag=${COMP_WORDS[i]}
+		[[ $flag == -* ]] || break
+		((i += 1))
+		[[ $flag != -- ]] || break
+		[[ $flag != --report ]] || continue
+		# Bash makes three words of --flag=value.
+		[[ ${COMP_WORDS[i]-} != = ]] || ((i += 1))
+		if ((i++ >= COMP_CWORD)); then
+			[[ $flag != --key-file ]] || compopt -o default 2>/dev/null
+			[[ $current != = ]] || current=
+			choices=$(_seqbalance_choices set "${flag#--}")
+			[[ $flag =~ ^--(mode|eagerness|class)$ ]] || choices=
+			return
+		fi
+	done
+
+	if ((i == COMP_CWORD)) && [[ $current == -* && ${flag-} != -- ]]; then
+		choices='--mode --pin --port-range --eagerness --rate-cap-mbit --dscp'
+		choices+=' --class --split --split-min-bytes --key-file --report'
+	elif declare -F _command_offset >/dev/null; then
+		_command_offset "$i"
+	else
+		compopt -o bashdefault -o default 2>/dev/null
+	fi
+}
+
 _seqbalance() {
-	local current=${COMP_WORDS[COMP_CWORD]} word words=() choices
+	local current=${COMP_WORDS[COMP_CWORD]} word words=() choices=
 
 	for word in "${COMP_WORDS[@]:1:COMP_CWORD-1}"; do
 		[[ $word == -* && $word != --output ]] || words+=("$word")
 	done
 
 	COMPREPLY=()
-	if [[ $current == -* ]]; then
+	if [[ ${COMP_WORDS[1]} == run ]] && ((COMP_CWORD > 1)); then
+		_seqbalance_run
+	elif [[ $current == -* ]]; then
 		choices='--json --pretty --details --stats --version --help'
 		[[ ${words[0]-} != apply ]] || choices+=' --dry-run'
 		[[ ${words[0]-} != metrics ]] || choices+=' --output'

@@ -14,6 +14,7 @@ KERNEL_DIR=$2
 RELEASE=$(uname -r)
 MODULES=/lib/modules/$RELEASE
 CONFIG=/etc/seqbalance.conf
+OPT_IN=/etc/libibverbs.d/seqbalance.driver
 
 # Indexing the man pages would take minutes under emulation.
 DPKG=(dpkg --no-triggers --force-unsafe-io)
@@ -67,7 +68,8 @@ expect_unloaded() {
 installs() {
 	local start=$SECONDS
 
-	"${DPKG[@]}" -i "$PACKAGES"/seqbalance-{tools,dkms}_*.deb ||
+	"${DPKG[@]}" --path-include '/usr/share/doc/libseqbalance-dev/*' \
+		-i "$PACKAGES"/{libseqbalance{1,-dev},seqbalance-{tools,dkms}}_*.deb ||
 		fail "$(cat /var/lib/dkms/seqbalance/*/build/make.log)"
 	echo "installed in $((SECONDS - start)) s"
 	[[ $(modinfo -n seqbalance) == "$MODULES"/updates/dkms/* ]]
@@ -76,9 +78,18 @@ installs() {
 	expect command "$(type -p seqbalance)" = /usr/bin/seqbalance
 }
 
+# shim_loads WRAPPER...: with no module, the shim says what it cannot apply.
+shim_loads() {
+	expect_unloaded
+	SEQBALANCE_CLASS=bulk "$@" flows --count 1 "$IPV4_PAIR" \
+		>/dev/null 2>"$SCRATCH/said" || fail "$(<"$SCRATCH/said")"
+	grep 'seqbalance: not applied: class' "$SCRATCH/said"
+}
+
 installing_starts_nothing() {
 	expect_unloaded
 	expect "links to the unit" "$(find /etc/systemd -name 'seqbalance*')" = ""
+	expect_failure shim_loads env
 }
 
 sample_loads() {
@@ -130,16 +141,50 @@ unit_works() {
 	unit_does Stop
 }
 
+every_route_loads_the_shim() {
+	shim_loads seqbalance run
+	shim_loads env RDMAV_DRIVERS=seqbalance
+	# Purging must take this link away too.
+	ln -s /usr/share/seqbalance/seqbalance.driver "$OPT_IN"
+	shim_loads env
+}
+
+check_finds_the_shim() {
+	seqbalance check >"$SCRATCH/findings" || true
+	grep -E '^ok +shim +the shim works on r0' "$SCRATCH/findings"
+}
+
+example_builds_and_runs() {
+	local flags
+
+	read -ra flags < <(pkg-config --cflags --libs libseqbalance)
+	cc -o "$SCRATCH/policy" /usr/share/doc/libseqbalance-dev/examples/policy.c \
+		"${flags[@]}"
+	load_module
+	"$SCRATCH/policy" r0 "$(fabric_gid_index 0)" r1 "$(fabric_gid_index 1)" |
+		tee "$SCRATCH/said"
+	unload_module
+	grep -qx 'class: granted' "$SCRATCH/said"
+	grep -qx 'port range: granted' "$SCRATCH/said"
+	grep -Eq '^sport 50[0-9]{3}, [1-9][0-9]* packets' "$SCRATCH/said"
+}
+
 purge_leaves_nothing() {
 	local file
 
-	"${DPKG[@]}" --purge seqbalance-dkms seqbalance-tools >/dev/null
+	"${DPKG[@]}" --purge seqbalance-{dkms,tools} libseqbalance{-dev,1} >/dev/null
 	# Writing a file also copies up its directories, which were there before.
 	changed_files | comm -13 "$SCRATCH/before" - | while read -r file; do
-		[[ ! -e $file ]] || [[ -d $file && $file != *seqbalance* ]] ||
+		[[ ! -e $file && ! -L $file ]] || [[ -d $file && $file != *seqbalance* ]] ||
 			fail "left behind: $file"
 	done
 	expect_failure modprobe seqbalance
+}
+
+default_prefix_loads_the_shim() {
+	cp -r "$PACKAGES/local/usr" /
+	shim_loads /usr/local/bin/seqbalance run
+	shim_loads env RDMAV_DRIVERS=seqbalance
 }
 
 add_case "dpkg installs, and DKMS builds the module" installs
@@ -150,5 +195,11 @@ add_case "modprobe applies the file, and QPs spread in order" \
 add_case "a reload restores settings and takes parameters" settings_return
 add_case "a bad file keeps the module from loading" bad_file_prevents_loading
 add_case "the unit's commands load, reload and unload" unit_works
+add_case "check says that the shim works" check_finds_the_shim
+add_case "the example builds by pkg-config, and gets its policy" \
+	example_builds_and_runs
+add_case "run, RDMAV_DRIVERS and the .driver file each load the shim" \
+	every_route_loads_the_shim
 add_case "purging leaves no file" purge_leaves_nothing
+add_case "the shim also loads from /usr/local" default_prefix_loads_the_shim
 run_cases set_up

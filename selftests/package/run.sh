@@ -56,6 +56,10 @@ install_needs_no_headers() {
 	"${make[@]}" | grep 'module was not built'
 	"${make[@]}" install
 	"$stage/opt/sb/bin/seqbalance" help
+	# shellcheck disable=SC2016
+	"$stage/opt/sb/bin/seqbalance" run sh -c 'echo "$LD_PRELOAD"' |
+		grep -F "$(realpath "$stage")/opt/sb/lib/libseqbalance.so"
+	[[ -z $(find "$stage" -xtype l -o -lname '/*') ]]
 	if grep -rIE '@[A-Z]+@' "$stage"; then false; fi
 	"${make[@]}" uninstall
 	[[ -z $(find "$stage" ! -type d) ]]
@@ -66,22 +70,65 @@ install_needs_no_headers() {
 	[[ $(<"$stage/etc/seqbalance.conf") == '# edited' ]]
 }
 
-# The man page and the completion are written apart from the command's help.
+# For the guest to try.
+default_prefix_installs() {
+	make -C "$work/clone" BUILD=build/debian DESTDIR="$work/local" install
+}
+
+dkms_package_has_no_verbs_header() {
+	dpkg-deb --contents "$work"/seqbalance-dkms_*.deb >"$work/contents"
+	grep include/uapi/linux/seqbalance.h "$work/contents"
+	if grep infiniband "$work/contents"; then false; fi
+}
+
+# completes WORD...: the last is among the choices after the others.
+completes() {
+	local COMP_WORDS=("$@") COMP_CWORD=$(($# - 1)) COMPREPLY
+
+	_seqbalance || true
+	[[ " ${COMPREPLY[*]} " == *" ${*: -1} "* ]]
+}
+
+# The man pages and the completion are written apart from the command's help.
 every_command_is_documented() {
-	local words COMP_WORDS COMP_CWORD COMPREPLY
+	local words name
 
 	cd "$work/clone"
 	# shellcheck source=etc/completion/seqbalance.sh
 	. etc/completion/seqbalance.sh
 	build/debian/bin/seqbalance help |
 		grep -oP '^  \Kseqbalance( [a-z]+){1,2}' >"$work/commands"
-	while read -r words; do
-		grep -E "^\.BI? \"?${words#* }\b" man/seqbalance.8.in
-		read -ra COMP_WORDS <<<"$words"
-		COMP_CWORD=$((${#COMP_WORDS[@]} - 1))
-		_seqbalance || true
-		[[ " ${COMPREPLY[*]} " == *" ${words##* } "* ]]
+	while read -ra words; do
+		grep -E "^\.BI? \"?${words[*]:1}\b" man/seqbalance.8.in
+		completes "${words[@]}"
 	done <"$work/commands"
+
+	build/debian/bin/seqbalance run help |
+		sed -n '/^Flags/,/^$/s/^  \(--[a-z-]*\).*/\1/p' | grep . >"$work/flags"
+	while read -r name; do
+		grep -F -e "${name//-/\\-}" man/seqbalance.8.in
+		completes seqbalance run --class bulk "$name"
+	done <"$work/flags"
+	completes seqbalance run --report --class = latency
+
+	build/debian/bin/seqbalance set help |
+		sed -n '/^Settings/,/^$/s/^  \([a-z_]*\).*/\1/p' | grep . >"$work/settings"
+	while read -r name; do
+		grep -E "^\.B[IR] $name " man/seqbalance.conf.5.in
+		grep "^#set $name " etc/seqbalance.conf
+		completes seqbalance set "$name"
+	done <"$work/settings"
+}
+
+every_call_has_a_page() {
+	local call
+
+	cd "$work/clone"
+	grep -o 'seqbalancedv_[a-z_]*' provider/libseqbalance.map >"$work/calls"
+	while read -r call; do
+		[[ -f man/$call.3.in ]]
+		grep -F "$call (3)" man/seqbalancedv.7.in
+	done <"$work/calls"
 }
 
 alert_rules_hold() {
@@ -121,7 +168,10 @@ step dkms_downloads
 ((failed == 0)) || finish
 step lintian_is_clean
 step install_needs_no_headers
+step default_prefix_installs
+step dkms_package_has_no_verbs_header
 step every_command_is_documented
+step every_call_has_a_page
 step alert_rules_hold
 rm -rf "$work/clone"
 run_guest

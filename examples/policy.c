@@ -2,7 +2,7 @@
 /*
  * Gives a QP a policy, writes to another QP, and prints what came of it.
  *
- *   cc -o policy policy.c $(pkg-config --cflags --libs libseqbalance)
+ *   cc policy.c -o policy $(pkg-config --cflags --libs libseqbalance)
  *   ./policy rxe0 1 rxe1 1
  *
  * Each end is a device and the index of a RoCEv2 GID. One process holds both,

@@ -4,23 +4,26 @@
 #include <stdlib.h>
 
 #include "chunks.h"
+#include "cq.h"
 #include "hazards.h"
 #include "report.h"
 
 /* Protocols that poll memory watch up to a few cache lines at a message's end. */
 #define TAIL_BYTES 256
-#define GRACE (200 * MILLISECOND)
+/* From the first large WRITE: for a sign of the peer's shim, and then for lanes. */
+#define SILENT_GRACE (20 * MILLISECOND)
+#define GRACE SECOND
 #define MIN_PATIENCE (10 * MILLISECOND)
-#define MAX_PATIENCE SECOND
+#define MAX_PATIENCE (4 * SECOND)
 #define MAX_SKIPS 1024
 #define FULL_QUEUE_RETRY MILLISECOND
 
 static bool is_large(const struct sb_shaper *shaper,
 		     const struct ibv_send_wr *wr)
 {
-	return wr->opcode == IBV_WR_RDMA_WRITE && shaper->sending &&
-	       shaper->threshold && sb_wr_can_wait(wr, &shaper->init.cap) &&
-	       sb_wr_length(wr) >= shaper->threshold &&
+	return wr->opcode == IBV_WR_RDMA_WRITE && shaper->threshold &&
+	       sb_wr_length(wr) >= shaper->threshold && shaper->sending &&
+	       sb_wr_can_wait(wr, &shaper->init.cap) &&
 	       !(wr->send_flags & IBV_SEND_INLINE);
 }
 
@@ -84,22 +87,34 @@ static bool waits_for_lanes(struct sb_shaper *shaper,
 {
 	struct sb_backlog *backlog = &shaper->backlog;
 
-	if (!backlog->grace_until) {
-		backlog->grace_until = sb_now() + GRACE;
+	if (!backlog->first_miss) {
+		backlog->first_miss = sb_now();
 		return false;
 	}
 	return !shaper->given_up &&
 	       (request != TAILQ_FIRST(&backlog->requests) ||
 		shaper->history.signalled) &&
-	       wait_until(shaper, backlog->grace_until);
+	       wait_until(shaper,
+			  backlog->first_miss +
+				  (shaper->peer_heard ? GRACE : SILENT_GRACE));
 }
 
-/* An application need not poll, so the wait has an end, and grows rare if it fails. */
+/* With a completion channel, an application that is not polling is likely asleep. */
+static uint64_t patience(const struct sb_shaper *shaper, uint64_t bytes,
+			 uint64_t rate)
+{
+	double expected = (double)bytes * SECOND / rate;
+
+	return MIN(MIN_PATIENCE +
+			   expected * (shaper->ibv->send_cq->channel ? 8 : 2),
+		   MAX_PATIENCE);
+}
+
+/* It need not poll at all, so the wait has an end, and grows rare if it fails. */
 static bool waits_for_hazard(struct sb_shaper *shaper,
 			     const struct sb_hazards *hazards, uint64_t rate)
 {
 	struct sb_backlog *backlog = &shaper->backlog;
-	double expected = (double)hazards->bytes_ahead * SECOND / rate;
 
 	if (!hazards->will_pass)
 		return false;
@@ -107,10 +122,13 @@ static bool waits_for_hazard(struct sb_shaper *shaper,
 		backlog->skips--;
 		return false;
 	}
-	if (!backlog->patient_until)
+	if (!backlog->patient_until ||
+	    (sb_now() >= backlog->patient_until &&
+	     sb_cq_drained_since(shaper->send_cq, backlog->patience_mark))) {
 		backlog->patient_until =
-			sb_now() + (uint64_t)MIN(MIN_PATIENCE + 2 * expected,
-						 MAX_PATIENCE);
+			sb_now() + patience(shaper, hazards->bytes_ahead, rate);
+		backlog->patience_mark = sb_cq_mark(shaper->send_cq);
+	}
 	if (wait_until(shaper, backlog->patient_until))
 		return true;
 	backlog->skips = backlog->next_skips;
@@ -231,15 +249,12 @@ void sb_backlog_settle(struct sb_shaper *shaper)
 {
 	struct sb_backlog *backlog = &shaper->backlog;
 	struct sb_request *request = backlog->issuing;
-	int cancel_state;
 
 	for (; request; request = TAILQ_NEXT(request, link))
 		cut_body(backlog, request);
 	sb_backlog_advance(shaper);
-	pthread_setcancelstate(PTHREAD_CANCEL_DISABLE, &cancel_state);
 	while (backlog->count)
 		pthread_cond_wait(&backlog->emptied, &shaper->lock);
-	pthread_setcancelstate(cancel_state, NULL);
 }
 
 /* Bodies that have landed go again too, as an earlier one may now overwrite them. */
@@ -265,6 +280,6 @@ void sb_backlog_discard(struct sb_shaper *shaper)
 	sb_requests_free(&backlog->requests);
 	backlog->count = 0;
 	backlog->issuing = NULL;
-	backlog->grace_until = 0;
+	backlog->first_miss = 0;
 	pthread_cond_broadcast(&backlog->emptied);
 }

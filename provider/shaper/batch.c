@@ -278,6 +278,7 @@ static void wr_abort(struct ibv_qp_ex *ibv)
 static int wr_complete(struct ibv_qp_ex *ibv)
 {
 	struct sb_shaper *shaper = shaper_of(ibv);
+	int cancel_state = sb_cancel_off();
 	int error = shaper->batch->error;
 
 	if (!error && sb_context_inherited(shaper->context)) {
@@ -288,6 +289,7 @@ static int wr_complete(struct ibv_qp_ex *ibv)
 		pthread_mutex_unlock(&shaper->lock);
 	}
 	wr_abort(ibv);
+	sb_cancel_restore(cancel_state);
 	return error;
 }
 

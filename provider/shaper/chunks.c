@@ -200,6 +200,21 @@ static void end_probe(struct sb_shaper *shaper, struct sb_lane *lane,
 	}
 }
 
+/* Only its first error tells what has happened. */
+static void fail_lane(struct sb_shaper *shaper, struct sb_lane *lane,
+		      enum ibv_wc_status status)
+{
+	if (lane->state == SB_LANE_UNUSED)
+		return;
+	lane->state = SB_LANE_UNUSED;
+	break_lanes(shaper, sb_verbs.ibv_wc_status_str(status));
+	/* After any other, its packets may yet land on top of later data. */
+	if (status != IBV_WC_REM_ACCESS_ERR &&
+	    status != IBV_WC_REM_INV_REQ_ERR && status != IBV_WC_REM_OP_ERR &&
+	    status != IBV_WC_LOC_PROT_ERR)
+		shaper->failure = status;
+}
+
 static void end_chunk(struct sb_shaper *shaper, struct sb_lane *lane,
 		      enum ibv_wc_status status, uint64_t now)
 {
@@ -210,13 +225,8 @@ static void end_chunk(struct sb_shaper *shaper, struct sb_lane *lane,
 	lane->chunk_count--;
 	shaper->lanes.chunk_count--;
 	chunk->request->chunks--;
-	if (status != IBV_WC_SUCCESS) {
-		break_lanes(shaper, sb_verbs.ibv_wc_status_str(status));
-		/* Its packets may yet arrive, on top of whatever came next. */
-		if (status == IBV_WC_RETRY_EXC_ERR)
-			shaper->failure = status;
-		return;
-	}
+	if (status != IBV_WC_SUCCESS)
+		return fail_lane(shaper, lane, status);
 
 	sb_pace_done(&lane->pace, chunk->length, chunk->sent_at, now);
 	stats->bytes += chunk->length;

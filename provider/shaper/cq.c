@@ -5,8 +5,7 @@
 #include <stdatomic.h>
 #include <stdlib.h>
 
-#include "life.h"
-#include "shaper.h"
+#include "progress.h"
 
 struct sb_cq {
 	struct ibv_cq *ibv;
@@ -38,19 +37,22 @@ static int compare(const void *a, const void *b)
 static void observe(struct sb_cq *cq, struct ibv_wc *wc)
 {
 	struct sb_shaper *shaper;
+	int cancel_state;
 	char **node;
 
 	if (!wc->status && wc->opcode & IBV_WC_RECV)
 		return;
 	if (sb_context_inherited(cq->context))
 		return;
+	cancel_state = sb_cancel_off();
 	pthread_mutex_lock(&cq->lock);
 	node = tfind(&wc->qp_num, &cq->tree, compare);
 	if (node) {
 		shaper = (void *)(*node - offsetof(struct sb_shaper, qp_num));
-		sb_shaper_observe(shaper, wc, cq == shaper->send_cq);
+		sb_progress_observe(shaper, wc, cq == shaper->send_cq);
 	}
 	pthread_mutex_unlock(&cq->lock);
+	sb_cancel_restore(cancel_state);
 }
 
 uint64_t sb_cq_mark(struct sb_cq *cq)

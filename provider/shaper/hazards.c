@@ -23,6 +23,10 @@ static void consider(struct sb_hazards *hazards,
 {
 	uint32_t conflict = first_conflict(request, earlier);
 
+	/* A fence holds up all that follows it. */
+	if (earlier->fenced && hazards->reads)
+		conflict = request->issued;
+	hazards->reads |= earlier->reads;
 	hazards->clear = MIN(hazards->clear, conflict);
 	hazards->bytes_ahead += earlier->length;
 	if (conflict == request->issued)

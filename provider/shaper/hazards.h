@@ -12,6 +12,8 @@ struct sb_hazards {
 	bool will_pass;
 	/* What the earlier requests have to move. */
 	uint64_t bytes_ahead;
+	/* One is a READ or an atomic. */
+	bool reads;
 };
 
 /* @request is in the backlog. Needs the lock. */

@@ -38,6 +38,7 @@ struct sb_footprint sb_footprint_of(const struct sb_history *history,
 {
 	struct sb_footprint footprint = {
 		.wr_id = wr->wr_id,
+		.fenced = wr->send_flags & IBV_SEND_FENCE,
 		.signalled = history->signal_all ||
 			     wr->send_flags & IBV_SEND_SIGNALED,
 	};

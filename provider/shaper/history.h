@@ -20,6 +20,7 @@ struct sb_footprint {
 	bool signalled;
 	/* It is a READ or an atomic, which a fence waits for. */
 	bool reads;
+	bool fenced;
 	/* It may change what a key allows, so nothing may pass it. */
 	bool barrier;
 };

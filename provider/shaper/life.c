@@ -6,137 +6,41 @@
 #include "backlog.h"
 #include "batch.h"
 #include "channel.h"
-#include "chunks.h"
 #include "cq.h"
 #include "lanes.h"
 #include "meeting.h"
+#include "progress.h"
 #include "report.h"
 #include "say.h"
 
 #define DEFAULT_THRESHOLD (256 * KIB)
 
-/*
- * The QP has failed, or been reset. Lanes go first, since the application may
- * reuse a buffer once its request has been flushed. Needs `control`.
- */
-static void stop(struct sb_shaper *shaper)
+void sb_shaper_found_failed(struct sb_shaper *shaper)
 {
-	pthread_mutex_lock(&shaper->lock);
-	shaper->sending = false;
-	shaper->pauses++;
-	pthread_mutex_unlock(&shaper->lock);
+	int cancel_state = sb_cancel_off();
 
-	sb_meeting_end(&shaper->meeting);
-	sb_lanes_destroy(shaper);
-
-	pthread_mutex_lock(&shaper->lock);
-	shaper->pauses--;
-	shaper->threshold = 0;
-	shaper->failure = IBV_WC_SUCCESS;
-	sb_backlog_unsplit(shaper);
-	sb_backlog_advance(shaper);
-	pthread_mutex_unlock(&shaper->lock);
-}
-
-/*
- * The peer may have refused a lane what it allows the QP, as with a memory window
- * of type 2. If not, the QP now gets the error by itself.
- */
-static void resend_whole(struct sb_shaper *shaper)
-{
-	sb_backlog_unsplit(shaper);
-	shaper->lanes.count = 0;
-	shaper->lanes.broken = false;
-}
-
-static void serve(struct sb_task *task)
-{
-	struct ibv_qp_attr error = { .qp_state = IBV_QPS_ERR };
-	struct sb_shaper *shaper = (void *)task;
-	bool fails;
-
-	pthread_mutex_lock(&shaper->control);
-	pthread_mutex_lock(&shaper->lock);
-	sb_chunks_reap(shaper);
-	if (shaper->lanes.broken && !shaper->lanes.chunk_count &&
-	    !shaper->failure)
-		resend_whole(shaper);
-	sb_backlog_advance(shaper);
-	fails = shaper->failure && !shaper->pauses;
-	if (fails) {
-		shaper->blame = shaper->failure;
-		sb_real(shaper)->modify_qp(shaper->ibv, &error, IBV_QP_STATE);
+	if (!sb_context_inherited(shaper->context)) {
+		pthread_mutex_lock(&shaper->control);
+		sb_progress_check_state(shaper);
+		pthread_mutex_unlock(&shaper->control);
 	}
-	pthread_mutex_unlock(&shaper->lock);
-
-	if (fails)
-		stop(shaper);
-	sb_meeting_continue(shaper);
-	sb_lanes_attach(shaper);
-	pthread_mutex_unlock(&shaper->control);
-}
-
-static bool was_posted(const struct sb_history *history, uint64_t wr_id)
-{
-	for (uint32_t i = 0; i < sb_history_count(history); i++)
-		if (sb_history_at(history, i)->wr_id == wr_id)
-			return true;
-	return false;
-}
-
-static void observe_error(struct sb_shaper *shaper, struct ibv_wc *wc,
-			  bool on_send_cq)
-{
-	struct ibv_qp_init_attr init;
-	struct ibv_qp_attr attr = {};
-
-	pthread_mutex_lock(&shaper->control);
-	pthread_mutex_lock(&shaper->lock);
-	/* As on a QP that has failed by itself, the oldest request names the cause. */
-	if (shaper->blame && on_send_cq &&
-	    was_posted(&shaper->history, wc->wr_id)) {
-		if (wc->status == IBV_WC_WR_FLUSH_ERR)
-			wc->status = shaper->blame;
-		shaper->blame = IBV_WC_SUCCESS;
-	}
-	/* The completion may be from before a reset. */
-	if (shaper->threshold && !shaper->pauses)
-		sb_real(shaper)->query_qp(shaper->ibv, &attr, IBV_QP_STATE,
-					  &init);
-	pthread_mutex_unlock(&shaper->lock);
-	if (attr.qp_state == IBV_QPS_ERR)
-		stop(shaper);
-	pthread_mutex_unlock(&shaper->control);
-}
-
-void sb_shaper_observe(struct sb_shaper *shaper, struct ibv_wc *wc,
-		       bool on_send_cq)
-{
-	const struct sb_footprint *done;
-
-	if (wc->status != IBV_WC_SUCCESS)
-		return observe_error(shaper, wc, on_send_cq);
-
-	pthread_mutex_lock(&shaper->lock);
-	done = sb_history_retire(&shaper->history);
-	/* Providers that give a WRITE's length have seen only its tail. */
-	if (done && done->span && done->wr_id == wc->wr_id &&
-	    done->span == wc->byte_len)
-		wc->byte_len = done->length;
-	sb_backlog_advance(shaper);
-	pthread_mutex_unlock(&shaper->lock);
+	sb_cancel_restore(cancel_state);
 }
 
 void sb_shaper_pause(struct sb_shaper *shaper, bool pause)
 {
+	int cancel_state;
+
 	if (sb_context_inherited(shaper->context))
 		return;
+	cancel_state = sb_cancel_off();
 	pthread_mutex_lock(&shaper->lock);
 	shaper->pauses += pause ? 1 : -1;
 	sb_backlog_advance(shaper);
 	if (!pause && shaper->failure)
 		sb_engine_schedule(&shaper->task, sb_now());
 	pthread_mutex_unlock(&shaper->lock);
+	sb_cancel_restore(cancel_state);
 }
 
 /* Needs the lock. */
@@ -174,7 +78,7 @@ static void follow_state(struct sb_shaper *shaper,
 {
 	if (attr->qp_state == IBV_QPS_ERR || attr->qp_state == IBV_QPS_RESET) {
 		pthread_mutex_lock(&shaper->control);
-		stop(shaper);
+		sb_progress_stop(shaper);
 		pthread_mutex_unlock(&shaper->control);
 	}
 	pthread_mutex_lock(&shaper->lock);
@@ -200,10 +104,11 @@ static void follow_access(struct sb_shaper *shaper, unsigned int access)
 int sb_shaper_modify(struct sb_shaper *shaper, struct ibv_qp_attr *attr,
 		     int mask)
 {
-	int error;
+	int cancel_state, error;
 
 	if (sb_context_inherited(shaper->context))
 		return sb_real(shaper)->modify_qp(shaper->ibv, attr, mask);
+	cancel_state = sb_cancel_off();
 	if (mask & IBV_QP_STATE && attr->qp_state == IBV_QPS_SQD) {
 		pthread_mutex_lock(&shaper->lock);
 		sb_backlog_settle(shaper);
@@ -218,6 +123,7 @@ int sb_shaper_modify(struct sb_shaper *shaper, struct ibv_qp_attr *attr,
 	if (!error && mask & IBV_QP_ACCESS_FLAGS)
 		follow_access(shaper, attr->qp_access_flags);
 	sb_shaper_pause(shaper, false);
+	sb_cancel_restore(cancel_state);
 	return error;
 }
 
@@ -243,8 +149,11 @@ static void dismantle(struct sb_shaper *shaper)
 /* In a child, the lanes are still the parent's. */
 void sb_shaper_destroy(struct sb_shaper *shaper)
 {
+	int cancel_state = sb_cancel_off();
+
 	if (!sb_context_inherited(shaper->context))
 		dismantle(shaper);
+	sb_cancel_restore(cancel_state);
 }
 
 static struct sb_shaper *create(struct sb_qp *qp,
@@ -255,7 +164,7 @@ static struct sb_shaper *create(struct sb_qp *qp,
 
 	if (!shaper)
 		return NULL;
-	shaper->task.run = serve;
+	shaper->task.run = sb_progress_run;
 	shaper->context = qp->context;
 	shaper->ibv = qp->ibv;
 	shaper->pd = qp->ibv->pd;
@@ -333,21 +242,24 @@ static bool connect_shaper(struct sb_qp *qp, const struct ibv_gid_entry *source,
 	shaper->policy = qp->granted;
 	shaper->threshold = qp->wanted.split_min_bytes ?: DEFAULT_THRESHOLD;
 	shaper->given_up = false;
+	shaper->peer_heard = false;
 	pthread_mutex_unlock(&shaper->lock);
 	begun = sb_meeting_begin(shaper, source, cause);
 	if (!begun)
-		stop(shaper);
+		sb_progress_stop(shaper);
 	pthread_mutex_unlock(&shaper->control);
 	return begun;
 }
 
 void sb_shaper_connect(struct sb_qp *qp, const struct ibv_gid_entry *source)
 {
+	int cancel_state = sb_cancel_off();
 	struct cause cause;
 
-	if (can_split(qp, &cause) && connect_shaper(qp, source, &cause))
-		return;
-	sb_say_unsplit("%s", cause.text);
-	qp->granted.comp_mask &= ~SEQBALANCEDV_POLICY_SPLIT;
-	qp->granted.split = 0;
+	if (!can_split(qp, &cause) || !connect_shaper(qp, source, &cause)) {
+		sb_say_unsplit("%s", cause.text);
+		qp->granted.comp_mask &= ~SEQBALANCEDV_POLICY_SPLIT;
+		qp->granted.split = 0;
+	}
+	sb_cancel_restore(cancel_state);
 }

@@ -14,9 +14,8 @@ int sb_shaper_modify(struct sb_shaper *shaper, struct ibv_qp_attr *attr,
 void sb_shaper_pause(struct sb_shaper *shaper, bool pause);
 void sb_shaper_destroy(struct sb_shaper *shaper);
 
-/* The application is about to see @wc, which this may correct. */
-void sb_shaper_observe(struct sb_shaper *shaper, struct ibv_wc *wc,
-		       bool on_send_cq);
+/* The application has found the QP in ERR. */
+void sb_shaper_found_failed(struct sb_shaper *shaper);
 void sb_shaper_stats(struct sb_shaper *shaper,
 		     struct seqbalancedv_qp_stats *stats);
 

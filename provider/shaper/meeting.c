@@ -199,9 +199,15 @@ static void hear(struct sb_shaper *shaper, const void *bytes, size_t len)
 	struct sb_meeting *meeting = &shaper->meeting;
 	const struct sb_message *own = &meeting->exchange.own;
 	uint8_t stage_before = own->stage;
+	enum sb_verdict verdict;
 	struct sb_message peer;
 
-	switch (sb_exchange_read(&meeting->exchange, bytes, len, &peer)) {
+	verdict = sb_exchange_read(&meeting->exchange, bytes, len, &peer);
+	pthread_mutex_lock(&shaper->lock);
+	shaper->peer_heard |= verdict >= SB_VERDICT_UNPROVEN;
+	pthread_mutex_unlock(&shaper->lock);
+
+	switch (verdict) {
 	case SB_VERDICT_IGNORE:
 		break;
 	case SB_VERDICT_WRONG_KEY:

@@ -49,12 +49,13 @@ int sb_post_send(struct ibv_qp *ibv, struct ibv_send_wr *wr,
 {
 	struct sb_shaper *shaper = shaper_of(ibv);
 	const struct ibv_send_wr *each = wr;
-	int error;
+	int cancel_state, error;
 
 	if (!shaper)
 		return sb_context_of(ibv->context)
 			->real.post_send(ibv, wr, bad);
 
+	cancel_state = sb_cancel_off();
 	pthread_mutex_lock(&shaper->lock);
 	while (each && !sb_backlog_needed(shaper, each))
 		each = each->next;
@@ -62,6 +63,7 @@ int sb_post_send(struct ibv_qp *ibv, struct ibv_send_wr *wr,
 		       post_directly(shaper, wr, bad);
 	sb_backlog_advance(shaper);
 	pthread_mutex_unlock(&shaper->lock);
+	sb_cancel_restore(cancel_state);
 	return error;
 }
 
@@ -73,16 +75,18 @@ int sb_post_bind_mw(struct ibv_qp *ibv, struct ibv_mw *mw,
 				  .opcode = IBV_WR_BIND_MW,
 				  .send_flags = bind->send_flags };
 	struct sb_shaper *shaper = shaper_of(ibv);
-	int error;
+	int cancel_state, error;
 
 	if (!shaper)
 		return sb_context_of(ibv->context)->real.bind_mw(ibv, mw, bind);
 
+	cancel_state = sb_cancel_off();
 	pthread_mutex_lock(&shaper->lock);
 	sb_backlog_settle(shaper);
 	error = sb_real(shaper)->bind_mw(ibv, mw, bind);
 	if (!error)
 		sb_backlog_bypassed(shaper, &wr);
 	pthread_mutex_unlock(&shaper->lock);
+	sb_cancel_restore(cancel_state);
 	return error;
 }

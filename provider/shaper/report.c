@@ -37,8 +37,7 @@ void sb_report_give_up(struct sb_shaper *shaper, const char *format, ...)
 void sb_report_unsplit(struct sb_shaper *shaper)
 {
 	shaper->stats.unsplit_writes++;
-	if (shaper->given_up ||
-	    sb_now() > shaper->backlog.grace_until + SILENCE)
+	if (shaper->given_up || sb_now() > shaper->backlog.first_miss + SILENCE)
 		say_why(shaper);
 }
 

@@ -7,15 +7,6 @@
 
 #define ATOMIC_BYTES 8
 
-uint64_t sb_wr_length(const struct ibv_send_wr *wr)
-{
-	uint64_t length = 0;
-
-	for (int i = 0; i < wr->num_sge; i++)
-		length += wr->sg_list[i].length;
-	return length;
-}
-
 bool sb_wr_can_wait(const struct ibv_send_wr *wr, const struct ibv_qp_cap *cap)
 {
 	bool is_inline = wr->send_flags & IBV_SEND_INLINE;

@@ -29,7 +29,15 @@ struct sb_request {
 
 TAILQ_HEAD(sb_requests, sb_request);
 
-uint64_t sb_wr_length(const struct ibv_send_wr *wr);
+static inline uint64_t sb_wr_length(const struct ibv_send_wr *wr)
+{
+	uint64_t length = 0;
+
+	for (int i = 0; i < wr->num_sge; i++)
+		length += wr->sg_list[i].length;
+	return length;
+}
+
 /* The provider is sure to take it later, so it may be accepted now. */
 bool sb_wr_can_wait(const struct ibv_send_wr *wr, const struct ibv_qp_cap *cap);
 

@@ -77,10 +77,11 @@ struct sb_backlog {
 	struct sb_request *issuing;
 	uint64_t unissued;
 	pthread_cond_t emptied;
-	/* Until then, a WRITE that is in line anyway waits for the first lane. */
-	uint64_t grace_until;
+	/* When a large WRITE first found no lane. */
+	uint64_t first_miss;
 	/* Until then, the body waits for what it must not overtake. */
 	uint64_t patient_until;
+	uint64_t patience_mark;
 	/* After a wait in vain: how many to skip, now and after the next. */
 	uint32_t skips, next_skips;
 };
@@ -110,6 +111,7 @@ struct sb_shaper {
 	pthread_mutex_t control;
 	struct sb_meeting meeting;
 	struct ibv_qp *in[SB_MAX_LANES];
+	uint64_t check_at;
 	/* These two change only under both locks. */
 	struct seqbalancedv_qp_policy policy;
 	/* Of the application's QP, which lanes take after. */
@@ -133,8 +135,24 @@ struct sb_shaper {
 	/* Why there are no lanes, and whether that may still change. */
 	struct cause why;
 	bool given_up;
+	/* Something made with our key has come from the peer. */
+	bool peer_heard;
 	struct seqbalancedv_qp_stats stats;
 };
+
+/* A verb may be a cancellation point, and must not end a thread under our locks. */
+static inline int sb_cancel_off(void)
+{
+	int state;
+
+	pthread_setcancelstate(PTHREAD_CANCEL_DISABLE, &state);
+	return state;
+}
+
+static inline void sb_cancel_restore(int state)
+{
+	pthread_setcancelstate(state, NULL);
+}
 
 static inline const union sb_ops *sb_real(const struct sb_shaper *shaper)
 {

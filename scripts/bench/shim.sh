@@ -52,7 +52,6 @@ one_qp() {
 	done
 	printf '%s\n' "${alone[@]}" | summarise "$1/shaper" "$stock" "$2"
 	printf '%s\n' "${both[@]}" | summarise "$1/shaper+module" "$stock" "$2"
-	echo "${alone[*]} / ${both[*]}" >&2
 	echo "disorder $(fabric_disorder)"
 }
 

@@ -41,6 +41,9 @@ add_case "a flush stops the lanes" mix flush
 add_case "a reset stops the lanes, and new ones follow" mix reset
 add_case "lanes go with their QP" mix destroy
 add_case "lanes take no data once the peer's QP has failed" mix peer-fails
+add_case "nor if it has failed unnoticed" mix silent-failure
+add_case "a fence holds up later WRITEs too" mix fence
+add_case "a cancelled thread leaves no lock behind" mix cancel
 add_case "a memory window of type 2 gets its WRITEs whole" mix memory-window
 add_case "a child leaves its parent's lanes alone" mix fork
 add_case "neither a stranger nor a replay gets a lane" mix stranger

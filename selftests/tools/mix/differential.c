@@ -247,6 +247,12 @@ static void *run_seeds(void *seeds)
 void case_threads(const char *seeds)
 {
 	pthread_t threads[THREADS];
+	struct pair first = {};
+
+	/* The first split on a device replaces its ops, which other threads read. */
+	pair_create(&first);
+	split_connect(&first);
+	pair_destroy(&first);
 
 	for (int i = 0; i < THREADS; i++)
 		must_succeed(pthread_create(&threads[i], NULL, run_seeds,

@@ -1,5 +1,6 @@
 // SPDX-License-Identifier: GPL-2.0 OR BSD-2-Clause
 /* What can happen to a QP while its lanes are busy. */
+#include <pthread.h>
 #include <sys/wait.h>
 #include <unistd.h>
 
@@ -239,5 +240,69 @@ CASE(fork)
 	check(!status, "the child has ended with status %#x", status);
 	expect_statuses(&pair, IBV_WC_SUCCESS, IBV_WC_SUCCESS);
 	expect_split_writes(&pair);
+	pair_destroy(&pair);
+}
+
+/* The fence is on a request between the READ and the WRITE that needs it. */
+CASE(fence)
+{
+	struct ibv_send_wr wrs[2] = {
+		{ .opcode = IBV_WR_RDMA_READ, .next = &wrs[1], .num_sge = 1 },
+		{ .opcode = IBV_WR_RDMA_WRITE,
+		  .send_flags = IBV_SEND_FENCE | IBV_SEND_SIGNALED }
+	};
+	struct pair pair = {};
+	struct ibv_sge sge;
+
+	start(&pair);
+	memset(pair.dst.memory + LARGE, 4, LARGE);
+	sge = (struct ibv_sge){ (uintptr_t)pair.src.memory, LARGE,
+				pair.src.mr->lkey };
+	wrs[0].sg_list = &sge;
+	wrs[0].wr.rdma.remote_addr = (uintptr_t)pair.dst.memory + LARGE;
+	wrs[0].wr.rdma.rkey = pair.dst.mr->rkey;
+	check(pair_post(&pair, wrs) == 2 && pair_write(&pair, 0, 0, LARGE) &&
+		      !pair_await(&pair).status && !pair_await(&pair).status,
+	      "a request has failed");
+	check(!memcmp(pair.dst.memory, pair.dst.memory + LARGE, LARGE),
+	      "old data has been sent");
+	pair_destroy(&pair);
+}
+
+static void *post_while_cancelled(void *pair)
+{
+	pthread_cancel(pthread_self());
+	post_writes(pair);
+	return NULL;
+}
+
+CASE(cancel)
+{
+	struct pair pair = {};
+	pthread_t thread;
+
+	start(&pair);
+	must_succeed(pthread_create(&thread, NULL, post_while_cancelled, &pair),
+		     "start a thread");
+	pthread_join(thread, NULL);
+	expect_statuses(&pair, IBV_WC_SUCCESS, IBV_WC_SUCCESS);
+	pair_destroy(&pair);
+}
+
+/* The peer's QP fails on a SEND that it never polls for. */
+CASE(silent_failure)
+{
+	struct ibv_sge sge = { .length = 1 };
+	struct ibv_send_wr *bad,
+		wr = { .opcode = IBV_WR_SEND, .sg_list = &sge, .num_sge = 1 };
+	struct pair pair = { .timeout = 16 };
+
+	start(&pair);
+	must_succeed(ibv_post_send(pair.dst.qp, &wr, &bad), "post");
+	sleep(2);
+	post_writes(&pair);
+	expect_statuses(&pair, IBV_WC_RETRY_EXC_ERR, IBV_WC_WR_FLUSH_ERR);
+	check(!memchr(pair.dst.memory, 1, MEMORY_BYTES),
+	      "a lane has outlived its QP");
 	pair_destroy(&pair);
 }

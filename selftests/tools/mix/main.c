@@ -19,6 +19,9 @@ static const struct {
 	{ "peer-fails", case_peer_fails },
 	{ "lane-timeout", case_lane_timeout },
 	{ "memory-window", case_memory_window },
+	{ "fence", case_fence },
+	{ "cancel", case_cancel },
+	{ "silent-failure", case_silent_failure },
 	{ "fork", case_fork },
 	{ "stranger", case_stranger },
 };

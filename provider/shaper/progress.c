@@ -1,0 +1,138 @@
+// SPDX-License-Identifier: GPL-2.0 OR BSD-2-Clause
+#include "progress.h"
+
+#include "backlog.h"
+#include "chunks.h"
+#include "lanes.h"
+#include "meeting.h"
+
+/* A QP that only takes WRITEs can fail without any completion. */
+#define STATE_CHECK_INTERVAL SECOND
+
+/* Lanes go first: the application may reuse a buffer once it is flushed. */
+void sb_progress_stop(struct sb_shaper *shaper)
+{
+	pthread_mutex_lock(&shaper->lock);
+	shaper->sending = false;
+	shaper->pauses++;
+	pthread_mutex_unlock(&shaper->lock);
+
+	sb_meeting_end(&shaper->meeting);
+	sb_lanes_destroy(shaper);
+
+	pthread_mutex_lock(&shaper->lock);
+	shaper->pauses--;
+	shaper->threshold = 0;
+	shaper->failure = IBV_WC_SUCCESS;
+	sb_backlog_unsplit(shaper);
+	sb_backlog_advance(shaper);
+	pthread_mutex_unlock(&shaper->lock);
+}
+
+/*
+ * The peer may have refused a lane what it allows the QP, as with a memory window
+ * of type 2. If not, the QP now gets the error by itself.
+ */
+static void resend_whole(struct sb_shaper *shaper)
+{
+	sb_backlog_unsplit(shaper);
+	shaper->lanes.count = 0;
+	shaper->lanes.broken = false;
+}
+
+void sb_progress_check_state(struct sb_shaper *shaper)
+{
+	struct ibv_qp_init_attr init;
+	struct ibv_qp_attr attr = {};
+
+	pthread_mutex_lock(&shaper->lock);
+	if (shaper->threshold && !shaper->pauses)
+		sb_real(shaper)->query_qp(shaper->ibv, &attr, IBV_QP_STATE,
+					  &init);
+	pthread_mutex_unlock(&shaper->lock);
+	if (attr.qp_state == IBV_QPS_ERR)
+		sb_progress_stop(shaper);
+}
+
+static void guard_inbound_lanes(struct sb_shaper *shaper)
+{
+	if (!shaper->in[0])
+		return;
+	if (sb_now() >= shaper->check_at) {
+		shaper->check_at = sb_now() + STATE_CHECK_INTERVAL;
+		sb_progress_check_state(shaper);
+	}
+	sb_engine_schedule(&shaper->task, shaper->check_at);
+}
+
+void sb_progress_run(struct sb_task *task)
+{
+	struct ibv_qp_attr error = { .qp_state = IBV_QPS_ERR };
+	struct sb_shaper *shaper = (void *)task;
+	bool fails;
+
+	pthread_mutex_lock(&shaper->control);
+	pthread_mutex_lock(&shaper->lock);
+	sb_chunks_reap(shaper);
+	if (shaper->lanes.broken && !shaper->lanes.chunk_count &&
+	    !shaper->failure)
+		resend_whole(shaper);
+	sb_backlog_advance(shaper);
+	fails = shaper->failure && !shaper->pauses;
+	if (fails) {
+		shaper->blame = shaper->failure;
+		sb_real(shaper)->modify_qp(shaper->ibv, &error, IBV_QP_STATE);
+	}
+	pthread_mutex_unlock(&shaper->lock);
+
+	if (fails)
+		sb_progress_stop(shaper);
+	sb_meeting_continue(shaper);
+	sb_lanes_attach(shaper);
+	guard_inbound_lanes(shaper);
+	pthread_mutex_unlock(&shaper->control);
+}
+
+static bool was_posted(const struct sb_history *history, uint64_t wr_id)
+{
+	for (uint32_t i = 0; i < sb_history_count(history); i++)
+		if (sb_history_at(history, i)->wr_id == wr_id)
+			return true;
+	return false;
+}
+
+static void observe_error(struct sb_shaper *shaper, struct ibv_wc *wc,
+			  bool on_send_cq)
+{
+	pthread_mutex_lock(&shaper->control);
+	pthread_mutex_lock(&shaper->lock);
+	/* As on a QP that has failed by itself, the oldest request names the cause. */
+	if (shaper->blame && on_send_cq &&
+	    was_posted(&shaper->history, wc->wr_id)) {
+		if (wc->status == IBV_WC_WR_FLUSH_ERR)
+			wc->status = shaper->blame;
+		shaper->blame = IBV_WC_SUCCESS;
+	}
+	pthread_mutex_unlock(&shaper->lock);
+	/* The completion may be from before a reset. */
+	sb_progress_check_state(shaper);
+	pthread_mutex_unlock(&shaper->control);
+}
+
+void sb_progress_observe(struct sb_shaper *shaper, struct ibv_wc *wc,
+			 bool on_send_cq)
+{
+	const struct sb_footprint *done;
+
+	if (wc->status != IBV_WC_SUCCESS)
+		return observe_error(shaper, wc, on_send_cq);
+
+	pthread_mutex_lock(&shaper->lock);
+	done = sb_history_retire(&shaper->history);
+	/* Providers that give a WRITE's length have seen only its tail. */
+	if (done && done->span && done->wr_id == wc->wr_id &&
+	    done->span == wc->byte_len)
+		wc->byte_len = done->length;
+	sb_backlog_advance(shaper);
+	pthread_mutex_unlock(&shaper->lock);
+}

@@ -1,0 +1,18 @@
+/* SPDX-License-Identifier: GPL-2.0 OR BSD-2-Clause */
+/* Acting on completions and failures, the lanes' and the application's. */
+#ifndef SB_SHAPER_PROGRESS_H
+#define SB_SHAPER_PROGRESS_H
+
+#include "shaper.h"
+
+/* A shaper's task. */
+void sb_progress_run(struct sb_task *task);
+/* The application is about to see @wc, which this may correct. */
+void sb_progress_observe(struct sb_shaper *shaper, struct ibv_wc *wc,
+			 bool on_send_cq);
+
+/* These two need `control`. The first is for a QP that has failed or been reset. */
+void sb_progress_stop(struct sb_shaper *shaper);
+void sb_progress_check_state(struct sb_shaper *shaper);
+
+#endif

@@ -1,15 +1,16 @@
 #!/bin/bash
 # SPDX-License-Identifier: GPL-2.0 OR BSD-2-Clause
 #
-# Usage: [SEEDS=N] scripts/bench/shim.sh [even|slow_spine|delays|perftest|small|calls]...
+# Usage: [SEEDS=N] scripts/bench/shim.sh [NAME]...
 #
 # Measures the shim and its Shaper against stock rxe in the same guest, on the
 # clock that counts instructions. The programs must be built: use "make bench".
+# The names are even, slow_spine, delays, crowd, perftest, bare, small and calls.
 
 set -euo pipefail
 . "$(dirname "$0")/../lib.sh"
 
-BENCHMARKS=(even slow_spine delays perftest small calls)
+BENCHMARKS=(even slow_spine delays crowd perftest bare small calls)
 PAIR=10.0.0.2,10.0.1.2
 SHIM=(seqbalance run --)
 SHAPER=(seqbalance run --split 4 --)
@@ -70,6 +71,28 @@ delays() {
 	one_qp delays 400
 }
 
+# Four senders, none faster than a path, compete for four paths.
+crowd() {
+	local work=(flows --size 1M --count 16 --depth 2 --no-verify
+		10.0.0.2,10.0.4.2 10.0.1.2,10.0.5.2 10.0.2.2,10.0.6.2)
+	local PAIR=10.0.3.2,10.0.7.2 seed stock=() module=() alone=() both=() mean
+
+	fabric_up permutation
+	for ((seed = 1; seed <= SEEDS; seed++)); do
+		stock+=("$(mbit_of "${work[@]}" --seed "$seed")")
+		alone+=("$(mbit_of "${SHAPER[@]}" "${work[@]}" --seed "$seed")")
+		modprobe seqbalance seed="$seed"
+		module+=("$(mbit_of "${work[@]}" --seed "$seed")")
+		both+=("$(mbit_of "${SHAPER[@]}" "${work[@]}" --seed "$seed")")
+		rmmod seqbalance
+	done
+	mean=$(jq -s 'add / length' <<<"${stock[*]}")
+	printf '%s\n' "${module[@]}" | summarise crowd/module "$mean" 400
+	printf '%s\n' "${alone[@]}" | summarise crowd/shaper "$mean" 400
+	printf '%s\n' "${both[@]}" | summarise crowd/shaper+module "$mean" 400
+	echo "disorder $(fabric_disorder)"
+}
+
 # write_bw PREFIX...
 write_bw() {
 	local options=(--size 1048576 --iters 32 --tx-depth 4 --qp-timeout 20
@@ -92,7 +115,16 @@ perftest() {
 	write_bw "${SHAPER[@]}" | summarise perftest/shaper "$stock" 400
 }
 
-# Nothing but the CPU limits these, so any cost shows.
+# Nothing but the CPU limits this and the next, so any cost shows.
+bare() {
+	local work=(flows --size 1M --count 64 --depth 2 --no-verify) stock
+
+	fabric_up bare
+	"${work[@]}" "$PAIR" >/dev/null
+	stock=$(mbit_of "${work[@]}")
+	mbit_of "${SHAPER[@]}" "${work[@]}" | summarise bare/shaper "$stock" "$stock"
+}
+
 small() {
 	local depth work stock split
 

@@ -28,10 +28,20 @@ static void drop(struct sb_device *device, struct sb_app_policy *policy)
 	WRITE_ONCE(device->policy_count, device->policy_count - 1);
 }
 
+/* The administrator may have given this very QP settings, or a pin. */
+static void read_grant(const struct sb_qp *qp, struct sb_app_grant *grant)
+{
+	sb_app_resolve(qp, &grant->config, &grant->origin);
+	if (sb_qp_steering(qp)->pinned_port != grant->config.pin)
+		grant->config.pin = 0;
+}
+
 /* Have a QP that already runs take its new policy. */
 static void announce(const struct sb_device *device,
-		     const struct sb_app_key *key)
+		     const struct sb_app_policy *policy,
+		     struct sb_app_grant *grant)
 {
+	const struct sb_app_key *key = &policy->key;
 	struct sb_peer *peer;
 	struct sb_step step;
 	unsigned long id;
@@ -47,13 +57,19 @@ static void announce(const struct sb_device *device,
 			continue;
 		sb_hold_begin(qp, &step);
 		sb_hold_load_config(qp, &step);
+		if (sb_app_policy_of(qp) == policy)
+			read_grant(qp, grant);
 		sb_hold_end(qp, &step);
 	}
 	rcu_read_unlock();
 }
 
-/* Put a copy of `wanted` in force, in place of any that the QP had. */
-int sb_app_set(struct sb_device *device, const struct sb_app_policy *wanted)
+/*
+ * Put a copy of `wanted` in force, in place of any that the QP had. `grant` is
+ * filled in only if the QP has sent packets.
+ */
+int sb_app_set(struct sb_device *device, const struct sb_app_policy *wanted,
+	       struct sb_app_grant *grant)
 {
 	struct sb_app_policy *policy, *old, *rival;
 
@@ -82,7 +98,7 @@ int sb_app_set(struct sb_device *device, const struct sb_app_policy *wanted)
 	rcu_read_unlock();
 	if (old)
 		drop(device, old);
-	announce(device, &policy->key);
+	announce(device, policy, grant);
 	return 0;
 }
 

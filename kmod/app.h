@@ -45,7 +45,14 @@ struct sb_app_policy {
 	struct rcu_head rcu;
 };
 
-int sb_app_set(struct sb_device *device, const struct sb_app_policy *policy);
+/* What comes of a policy. */
+struct sb_app_grant {
+	struct sb_config config;
+	struct sb_origin origin;
+};
+
+int sb_app_set(struct sb_device *device, const struct sb_app_policy *wanted,
+	       struct sb_app_grant *grant);
 struct sb_app_policy *sb_app_policy_of(const struct sb_qp *qp);
 void sb_app_apply(const struct sb_app_policy *policy, struct sb_config *config,
 		  struct sb_origin *origin);

@@ -5,11 +5,6 @@
 
 #define GIVEN(info, name) ((info)->attrs[SEQBALANCE_A_QP_##name])
 
-struct outcome {
-	struct sb_config config;
-	struct sb_origin origin;
-};
-
 static u32 number_or_zero(const struct nlattr *attr)
 {
 	return attr ? nla_get_u32(attr) : 0;
@@ -22,14 +17,16 @@ static int parse_settings(const struct nlattr *nest, struct sb_patch *patch,
 
 	if (err || !(patch->mask & ~SB_APP_SETTINGS))
 		return err;
-	NL_SET_ERR_MSG_ATTR(
-		extack, nest,
-		"a policy may set only mode, ports, rate cap, eagerness and class");
+	NL_SET_ERR_MSG_ATTR(extack, nest,
+			    "only the administrator may set one of these");
 	return -EINVAL;
 }
 
 static int parse(struct genl_info *info, struct sb_app_policy *policy)
 {
+	struct netlink_ext_ack *extack = info->extack;
+	int err;
+
 	if (!GIVEN(info, DST) || !GIVEN(info, RQPN)) {
 		GENL_SET_ERR_MSG(info, "a policy needs dst and rqpn");
 		return -EINVAL;
@@ -41,15 +38,19 @@ static int parse(struct genl_info *info, struct sb_app_policy *policy)
 		GENL_SET_ERR_MSG(info, "dscp must be from 0 to 63");
 		return -ERANGE;
 	}
-	return sb_netlink_parse_address(GIVEN(info, DST), &policy->key.remote, info->extack) ?:
-		       sb_netlink_parse_port(GIVEN(info, SPORT), &policy->pin, info->extack) ?:
-		       parse_settings(GIVEN(info, SETTINGS), &policy->patch,
-				      info->extack);
+	err = sb_netlink_parse_address(GIVEN(info, DST), &policy->key.remote,
+				       extack);
+	if (!err)
+		err = sb_netlink_parse_port(GIVEN(info, SPORT), &policy->pin,
+					    extack);
+	if (err)
+		return err;
+	return parse_settings(GIVEN(info, SETTINGS), &policy->patch, extack);
 }
 
-static int give(struct sb_device *device, struct sb_app_policy *policy,
-		struct sb_owner *owner, struct sk_buff *skb,
-		struct genl_info *info)
+static int identify(struct sb_device *device, struct sb_app_policy *policy,
+		    struct sb_owner *owner, struct sk_buff *skb,
+		    struct genl_info *info)
 {
 	struct ib_qp_attr attr = {};
 	int err;
@@ -72,20 +73,31 @@ static int give(struct sb_device *device, struct sb_app_policy *policy,
 	policy->key.uid = owner->uid;
 	policy->owner = owner->pid;
 	atomic_set(&policy->unused, attr.qp_state < IB_QPS_RTR);
-	err = sb_app_set(device, policy);
+	return 0;
+}
+
+static int give(struct sb_device *device, const struct sb_app_policy *policy,
+		struct sb_app_grant *grant, struct genl_info *info)
+{
+	int err;
+
+	sb_config_get(&grant->config, device, &policy->key.remote,
+		      number_or_zero(GIVEN(info, DSCP)) << 2, &grant->origin);
+	sb_app_apply(policy, &grant->config, &grant->origin);
+	err = sb_app_set(device, policy, grant);
 	if (err)
 		GENL_SET_ERR_MSG(info, "there is no room for another policy");
 	return err;
 }
 
-static int put_outcome(struct sk_buff *skb, void *object)
+static int put_grant(struct sk_buff *skb, void *object)
 {
-	const struct outcome *outcome = object;
+	const struct sb_app_grant *grant = object;
 
-	if (outcome->config.pin &&
-	    nla_put_u32(skb, SEQBALANCE_A_QP_SPORT, outcome->config.pin))
+	if (grant->config.pin &&
+	    nla_put_u32(skb, SEQBALANCE_A_QP_SPORT, grant->config.pin))
 		return -EMSGSIZE;
-	return sb_netlink_put_resolved(skb, &outcome->config, &outcome->origin);
+	return sb_netlink_put_resolved(skb, &grant->config, &grant->origin);
 }
 
 int sb_netlink_app_set(struct sk_buff *skb, struct genl_info *info)
@@ -93,21 +105,17 @@ int sb_netlink_app_set(struct sk_buff *skb, struct genl_info *info)
 	struct sb_app_policy policy = {};
 	struct sb_owner owner = {};
 	struct sb_device *device;
-	struct outcome outcome;
+	struct sb_app_grant grant;
 	int err;
 
 	mutex_lock(&sb_devices_mutex);
 	device = sb_netlink_find_device(info);
-	err = PTR_ERR_OR_ZERO(device)	   ?:
-		      parse(info, &policy) ?:
-		      give(device, &policy, &owner, skb, info);
-	if (!err) {
-		sb_config_get(&outcome.config, device, &policy.key.remote,
-			      number_or_zero(GIVEN(info, DSCP)) << 2,
-			      &outcome.origin);
-		sb_app_apply(&policy, &outcome.config, &outcome.origin);
-	}
+	err = PTR_ERR_OR_ZERO(device) ?: parse(info, &policy);
+	if (!err)
+		err = identify(device, &policy, &owner, skb, info);
+	if (!err)
+		err = give(device, &policy, &grant, info);
 	mutex_unlock(&sb_devices_mutex);
 	put_pid(owner.pid);
-	return err ?: sb_netlink_reply(info, put_outcome, &outcome);
+	return err ?: sb_netlink_reply(info, put_grant, &grant);
 }

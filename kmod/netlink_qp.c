@@ -144,12 +144,15 @@ static int steer(struct sb_qp *qp, u16 port, struct genl_info *info,
 static int check_owners_move(const struct sb_qp *qp, u16 port,
 			     struct genl_info *info, const struct sb_step *step)
 {
-	if (qp->config.app_policy && (!port || sb_paths_in_range(step, port)))
-		return 0;
-	GENL_SET_ERR_MSG(
-		info,
-		"app_policy is off, or the port is outside the QP's range");
-	return -EPERM;
+	if (!qp->config.app_policy) {
+		GENL_SET_ERR_MSG(info, "app_policy is off");
+		return -EPERM;
+	}
+	if (port && !sb_paths_in_range(step, port)) {
+		GENL_SET_ERR_MSG(info, "the port is outside the QP's range");
+		return -EPERM;
+	}
+	return 0;
 }
 
 static int check_owner(struct sb_qp *qp, struct sk_buff *skb,

@@ -3,18 +3,27 @@
 #include <uapi/linux/seqbalance.h>
 
 #include "module.h"
+#include "policy.h"
 #include "qp.h"
 #include "shaper/life.h"
 
 #define PUBLIC __attribute__((visibility("default")))
-#define SAME(name) ((int)SEQBALANCEDV_##name == (int)SEQBALANCE_##name)
 
-_Static_assert(SAME(MODE_OFF) && SAME(MODE_OBSERVE) && SAME(MODE_BALANCE) &&
-		       SAME(EAGERNESS_NORMAL) && SAME(EAGERNESS_NEVER) &&
-		       SAME(EAGERNESS_LOW) && SAME(EAGERNESS_HIGH) &&
-		       SAME(CLASS_AUTO) && SAME(CLASS_LATENCY) &&
-		       SAME(CLASS_BULK),
-	       "values go to the module as they are");
+/* Values go to the module as they are. */
+#define SAME(name)                                                         \
+	_Static_assert((int)SEQBALANCEDV_##name == (int)SEQBALANCE_##name, \
+		       #name)
+
+SAME(MODE_OFF);
+SAME(MODE_OBSERVE);
+SAME(MODE_BALANCE);
+SAME(EAGERNESS_NORMAL);
+SAME(EAGERNESS_NEVER);
+SAME(EAGERNESS_LOW);
+SAME(EAGERNESS_HIGH);
+SAME(CLASS_AUTO);
+SAME(CLASS_LATENCY);
+SAME(CLASS_BULK);
 
 /* Standard verbs fix these when a QP is connected. */
 #define FIXED_AT_CONNECT                                        \
@@ -44,8 +53,7 @@ static void copy_sized(void *to, size_t to_size, const void *from,
 static int change_policy(struct sb_qp *qp,
 			 const struct seqbalancedv_qp_policy *change)
 {
-	struct seqbalancedv_qp_policy wanted = qp->wanted, granted;
-	struct cause cause;
+	struct seqbalancedv_qp_policy wanted = qp->wanted;
 	int error;
 
 	if (!knobs_merge(change, &wanted))
@@ -54,11 +62,10 @@ static int change_policy(struct sb_qp *qp,
 		/* Lanes have taken the policy that the QP was connected with. */
 		if (change->comp_mask & FIXED_AT_CONNECT || qp->granted.split)
 			return EBUSY;
-		error = sb_module_set(qp->ibv, &qp->path, 0, &wanted, &granted,
-				      &cause);
+		error = sb_policy_change(qp->ibv, &qp->path, &wanted,
+					 &qp->granted);
 		if (error)
 			return error;
-		qp->granted = granted;
 		qp->told = true;
 	}
 	qp->wanted = wanted;

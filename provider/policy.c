@@ -64,6 +64,15 @@ static uint64_t need_no_module(const struct seqbalancedv_qp_policy *policy)
 	return mask;
 }
 
+/* Outside mode balance, the module changes no packet. */
+static void strike_idle_knobs(struct seqbalancedv_qp_policy *granted, bool told)
+{
+	if (!told || granted->mode != SEQBALANCEDV_MODE_BALANCE)
+		granted->comp_mask &= ~SB_MODULE_KNOBS |
+				      need_no_module(granted) |
+				      (told ? SEQBALANCEDV_POLICY_MODE : 0);
+}
+
 uint32_t sb_policy_draw_label(const struct seqbalancedv_qp_policy *granted,
 			      uint32_t wish)
 {
@@ -103,11 +112,7 @@ bool sb_policy_connect(struct ibv_qp *qp, struct ibv_qp_attr *path, bool tell,
 		told = !sb_module_set(qp, path, 0, wanted, granted, &cause);
 	if (!told)
 		*granted = *wanted;
-	/* In another mode, the module changes no packet. */
-	if (!told || granted->mode != SEQBALANCEDV_MODE_BALANCE)
-		granted->comp_mask &= ~SB_MODULE_KNOBS |
-				      need_no_module(granted) |
-				      (told ? SEQBALANCEDV_POLICY_MODE : 0);
+	strike_idle_knobs(granted, told);
 	if (told && granted->mode != SEQBALANCEDV_MODE_BALANCE)
 		refuse(&cause, "the QP's mode is %s",
 		       mode_names[granted->mode].name);
@@ -116,4 +121,28 @@ bool sb_policy_connect(struct ibv_qp *qp, struct ibv_qp_attr *path, bool tell,
 				cause.text);
 	choose_label(route, wanted, granted);
 	return told;
+}
+
+int sb_policy_change(struct ibv_qp *qp, const struct ibv_qp_attr *path,
+		     const struct seqbalancedv_qp_policy *wanted,
+		     struct seqbalancedv_qp_policy *granted)
+{
+	uint32_t label = path->ah_attr.grh.flow_label;
+	uint32_t port = label ? sb_label_port(label) : 0;
+	struct seqbalancedv_qp_policy now;
+	struct cause cause;
+	int error = sb_module_set(qp, path, 0, wanted, &now, &cause);
+
+	if (error)
+		return error;
+	strike_idle_knobs(&now, true);
+	/* It is too late for another label. */
+	if (now.mode != SEQBALANCEDV_MODE_BALANCE) {
+		if (port != now.pin)
+			now.comp_mask &= ~SEQBALANCEDV_POLICY_PIN;
+		if (port < now.port_min || port > now.port_max)
+			now.comp_mask &= ~SEQBALANCEDV_POLICY_PORT_RANGE;
+	}
+	*granted = now;
+	return 0;
 }

@@ -21,6 +21,11 @@ bool sb_policy_connect(struct ibv_qp *qp, struct ibv_qp_attr *path, bool tell,
 		       const struct seqbalancedv_qp_policy *wanted,
 		       struct seqbalancedv_qp_policy *granted);
 
+/* The same once it is connected. Returns an errno, and then changes nothing. */
+int sb_policy_change(struct ibv_qp *qp, const struct ibv_qp_attr *path,
+		     const struct seqbalancedv_qp_policy *wanted,
+		     struct seqbalancedv_qp_policy *granted);
+
 /* A flow label within the ports of @granted, or 0; see sb_label_draw(). */
 uint32_t sb_policy_draw_label(const struct seqbalancedv_qp_policy *granted,
 			      uint32_t wish);

@@ -205,7 +205,8 @@ static int run(int argc, char **argv)
 				  with_verb ? with_verb->verb : NULL);
 
 	if (command->run == cmd_run)
-		die(EXIT_USAGE, "run takes no option before it");
+		die(EXIT_USAGE, "%s takes no option before it",
+		    command->object);
 
 	used = with_verb ? 2 : argc > 0;
 	return (with_verb ?: command)->run(&opts, argc - used, argv + used);

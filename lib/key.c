@@ -56,11 +56,10 @@ static bool read_open_file(int fd, const char *path, struct sb_key *key,
 		return fail("read", path, cause);
 	if (!S_ISREG(status.st_mode))
 		return refuse(cause, "the key %.120s is not a file", path);
-	if (status.st_mode & (S_IRWXG | S_IRWXO))
-		return refuse(
-			cause,
-			"the key %.120s is open to other users; try chmod 600",
-			path);
+	if (status.st_mode & 0077)
+		return refuse(cause,
+			      "the key %.120s is not private; try chmod 600",
+			      path);
 	len = read(fd, text, sizeof(text));
 	if (len < 0)
 		return fail("read", path, cause);

@@ -11,11 +11,10 @@
 
 static void free_context(struct ibv_context *ibv)
 {
-	void (*real)(struct ibv_context * ibv) =
-		sb_context_of(ibv)->real.free_context;
+	union sb_ops real = sb_context_of(ibv)->real;
 
 	sb_context_forget(ibv);
-	real(ibv);
+	real.free_context(ibv);
 }
 
 static const union sb_ops control_path = {

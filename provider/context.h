@@ -17,18 +17,14 @@ union sb_ops {
 		int (*query_qp)(struct ibv_qp *qp, struct ibv_qp_attr *attr,
 				int mask, struct ibv_qp_init_attr *init);
 		int (*destroy_qp)(struct ibv_qp *qp);
-		struct ibv_qp *(*create_qp_ex)(
-			struct ibv_context *context,
-			struct ibv_qp_init_attr_ex *init);
+		typeof(ibv_create_qp_ex) *create_qp_ex;
 		int (*data_in_order)(struct ibv_qp *qp, enum ibv_wr_opcode op,
 				     uint32_t flags);
 		struct ibv_cq *(*create_cq)(struct ibv_context *context,
 					    int entries,
 					    struct ibv_comp_channel *channel,
 					    int vector);
-		struct ibv_cq_ex *(*create_cq_ex)(
-			struct ibv_context *context,
-			struct ibv_cq_init_attr_ex *init);
+		typeof(ibv_create_cq_ex) *create_cq_ex;
 		int (*destroy_cq)(struct ibv_cq *cq);
 		void (*free_context)(struct ibv_context *context);
 		int (*post_send)(struct ibv_qp *qp, struct ibv_send_wr *wr,

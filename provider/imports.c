@@ -14,6 +14,11 @@
 #define SYMBOL_INDEX ELF32_R_SYM
 #endif
 
+#define elf_phdr_t ElfW(Phdr)
+#define elf_dyn_t ElfW(Dyn)
+#define elf_sym_t ElfW(Sym)
+#define elf_rel_t ElfW(Rel)
+
 struct redirection {
 	const char *symbol;
 	void *function;
@@ -48,9 +53,9 @@ static void read_object(struct object *object, const struct dl_phdr_info *info)
 {
 	*object = (struct object){ .base = info->dlpi_addr };
 	for (int i = 0; i < info->dlpi_phnum; i++) {
-		const ElfW(Phdr) *header = &info->dlpi_phdr[i];
+		const elf_phdr_t *header = &info->dlpi_phdr[i];
 		uintptr_t start = object->base + header->p_vaddr;
-		const ElfW(Dyn) *entry = (const void *)start;
+		const elf_dyn_t *entry = (const void *)start;
 
 		if (header->p_type == PT_GNU_RELRO) {
 			object->relro_start = page_of(start);
@@ -83,12 +88,12 @@ static bool overwrite(const struct object *object, void **slot, void *function)
 static bool redirect_table(const struct object *object, int tag, int size_tag,
 			   size_t stride, const struct redirection *redirection)
 {
-	const ElfW(Sym) *symbols = (const void *)table(object, DT_SYMTAB);
+	const elf_sym_t *symbols = (const void *)table(object, DT_SYMTAB);
 	const char *names = table(object, DT_STRTAB);
 	bool found = false;
 
 	for (size_t at = 0; at < object->values[size_tag]; at += stride) {
-		const ElfW(Rel) *entry =
+		const elf_rel_t *entry =
 			(const void *)(table(object, tag) + at);
 		size_t index = SYMBOL_INDEX(entry->r_info);
 

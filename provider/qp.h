@@ -9,6 +9,7 @@
 struct sb_qp {
 	struct ibv_qp *ibv;
 	struct sb_context *context;
+
 	LIST_ENTRY(sb_qp) link;
 	/* By ibv_create_qp_ex(), and for these ibv_wr_*() calls. */
 	bool created_here;

@@ -3,6 +3,8 @@
 
 #include <dlfcn.h>
 
+#define FIND(name) (sb_verbs.name = find(library, #name, &complete))
+
 struct sb_verbs sb_verbs;
 
 static void *find(void *library, const char *name, bool *complete)
@@ -21,8 +23,17 @@ bool sb_verbs_load(void)
 
 	if (!library)
 		return false;
-#define FIND(name) sb_verbs.name = find(library, #name, &complete);
-	SB_VERBS_FUNCTIONS(FIND)
-	FIND(verbs_set_ops)
+	FIND(ibv_ack_cq_events);
+	FIND(ibv_create_comp_channel);
+	FIND(ibv_create_cq);
+	FIND(ibv_create_qp);
+	FIND(ibv_destroy_comp_channel);
+	FIND(ibv_destroy_cq);
+	FIND(ibv_destroy_qp);
+	FIND(ibv_get_cq_event);
+	FIND(ibv_qp_to_qp_ex);
+	FIND(ibv_wc_status_str);
+	FIND(_ibv_query_gid_ex);
+	FIND(verbs_set_ops);
 	return complete;
 }

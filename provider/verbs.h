@@ -11,25 +11,21 @@
 
 #define SB_VERBS_SONAME "libibverbs.so.1"
 
-#define SB_VERBS_FUNCTIONS(X)       \
-	X(ibv_ack_cq_events)        \
-	X(ibv_create_comp_channel)  \
-	X(ibv_create_cq)            \
-	X(ibv_create_qp)            \
-	X(ibv_destroy_comp_channel) \
-	X(ibv_destroy_cq)           \
-	X(ibv_destroy_qp)           \
-	X(ibv_get_cq_event)         \
-	X(ibv_qp_to_qp_ex)          \
-	X(ibv_wc_status_str)        \
-	X(_ibv_query_gid_ex)
-
 /* The private function that we stand in for; a table has a pointer per op. */
 typedef void sb_set_ops(void *verbs_context, void *const *table);
 
 struct sb_verbs {
-#define SB_VERBS_POINTER(name) typeof(name) *(name);
-	SB_VERBS_FUNCTIONS(SB_VERBS_POINTER)
+	typeof(ibv_ack_cq_events) *ibv_ack_cq_events;
+	typeof(ibv_create_comp_channel) *ibv_create_comp_channel;
+	typeof(ibv_create_cq) *ibv_create_cq;
+	typeof(ibv_create_qp) *ibv_create_qp;
+	typeof(ibv_destroy_comp_channel) *ibv_destroy_comp_channel;
+	typeof(ibv_destroy_cq) *ibv_destroy_cq;
+	typeof(ibv_destroy_qp) *ibv_destroy_qp;
+	typeof(ibv_get_cq_event) *ibv_get_cq_event;
+	typeof(ibv_qp_to_qp_ex) *ibv_qp_to_qp_ex;
+	typeof(ibv_wc_status_str) *ibv_wc_status_str;
+	typeof(_ibv_query_gid_ex) *_ibv_query_gid_ex;
 	sb_set_ops *verbs_set_ops;
 };
 

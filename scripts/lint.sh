@@ -22,7 +22,7 @@ NEVER+=,MACRO_ARG_REUSE,TRAILING_SEMICOLON
 # Advice to use what only the kernel has.
 KERNEL_ONLY=PREFER_KERNEL_TYPES,PREFER_DEFINED_ATTRIBUTE_MACRO,BIT_MACRO
 KERNEL_ONLY+=,ARRAY_SIZE,STRCPY,STRNCPY,STRLCPY,SSCANF_TO_KSTRTO,VOLATILE
-KERNEL_ONLY+=,PREFER_FALLTHROUGH
+KERNEL_ONLY+=,PREFER_FALLTHROUGH,USE_NEGATIVE_ERRNO
 
 # sources PATHSPEC...: tracked and new files, but not ignored or deleted ones.
 sources() {
@@ -71,8 +71,9 @@ check_checkpatch() (
 	checkpatch=(env -C build/checkpatch "$tools/scripts/checkpatch.pl"
 		--no-tree --root . --strict --quiet --terse --no-summary --show-types
 		--ignore "$NEVER" --file)
-	sources 'kmod/*.[ch]' 'include/*.h' | each "${checkpatch[@]}" || status=1
-	sources '*.[ch]' :!kmod :!include |
+	sources 'kmod/*.[ch]' 'include/*.h' :!include/infiniband |
+		each "${checkpatch[@]}" || status=1
+	{ sources '*.[ch]' :!kmod :!include && sources 'include/infiniband/*.h'; } |
 		each "${checkpatch[@]}" --ignore "$KERNEL_ONLY" || status=1
 	return "$status"
 )

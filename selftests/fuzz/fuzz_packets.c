@@ -23,6 +23,7 @@ enum action {
 	RECEIVE_CNP,
 	ECHO_LAST_PROBE,
 	ORDER_MOVE,
+	CHANGE_POLICY,
 	CHANGE_SETTING,
 	ACTIONS,
 };
@@ -145,6 +146,18 @@ static void change_setting(u8 argument)
 	sb_responses_stir(&qp.responses);
 }
 
+static void change_policy(u8 argument)
+{
+	u16 pin = argument & 0x80 ? HOME_PORT + argument / 16 % 8 : 0;
+
+	qp.config.eagerness = argument % (SEQBALANCE_EAGERNESS_HIGH + 1);
+	qp.config.class = argument % (SEQBALANCE_CLASS_BULK + 1);
+	sb_steering_order(&qp.requests.steering, pin, pin);
+	sb_steering_order(&qp.responses.steering, pin, pin);
+	sb_requests_stir(&qp.requests);
+	sb_responses_stir(&qp.responses);
+}
+
 static void act(const struct record *record, const u8 *udp, u32 len)
 {
 	struct sb_request request = sb_parse_request(udp, len);
@@ -187,6 +200,9 @@ static void act(const struct record *record, const u8 *udp, u32 len)
 	case ORDER_MOVE:
 		sb_requests_order_move(&qp.requests, port, odd, &qp.step);
 		sb_responses_order_move(&qp.responses, port, odd, &qp.step);
+		break;
+	case CHANGE_POLICY:
+		change_policy(record->argument);
 		break;
 	default:
 		change_setting(record->argument);

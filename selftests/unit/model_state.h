@@ -19,6 +19,7 @@ struct hazards {
 	u32 cnp;
 	u32 ordered_move;
 	u32 mode_change;
+	u32 pin_change;
 	u32 reset;
 	u32 death;
 	u32 no_echo;

@@ -40,12 +40,29 @@ static void order_move(struct host *host)
 	}
 }
 
+/* As an application's pin does, this only leaves word for the next packet. */
+static void change_pin(struct host *host)
+{
+	struct sb_step step = host_begin(host);
+	u16 port = happens(500) ? sb_paths_random_port(&step, 0) : 0;
+
+	if (host == &world.requester) {
+		sb_steering_order(&world.requests.steering, port, port);
+		sb_requests_stir(&world.requests);
+	} else {
+		sb_steering_order(&world.responses.steering, port, port);
+		sb_responses_stir(&world.responses);
+	}
+}
+
 static void meddle(void)
 {
 	struct host *host = happens(500) ? &world.requester : &world.responder;
 
 	if (happens(world.hazards.ordered_move))
 		order_move(host);
+	if (happens(world.hazards.pin_change))
+		change_pin(host);
 	if (happens(world.hazards.mode_change)) {
 		host->config.mode = happens(600) ? SEQBALANCE_MODE_BALANCE :
 						   random_below(&world.seed, 2);
@@ -146,6 +163,13 @@ static void create_host(struct host *host)
 				    .congestion_control = !happens(100) };
 	if (happens(150))
 		host->config.rate_cap_mbit = 1 + sometimes(1000);
+	if (happens(250))
+		host->config.eagerness =
+			random_below(&world.seed,
+				     SEQBALANCE_EAGERNESS_HIGH + 1);
+	if (happens(250))
+		host->config.class =
+			random_below(&world.seed, SEQBALANCE_CLASS_BULK + 1);
 	sb_paths_init(&host->paths, random_below(&world.seed, ~0U));
 }
 
@@ -160,6 +184,7 @@ static void create(u64 seed)
 	world.hazards.cnp = sometimes(1000);
 	world.hazards.ordered_move = sometimes(100);
 	world.hazards.mode_change = sometimes(10);
+	world.hazards.pin_change = happens(300) ? sometimes(20) : 0;
 	world.hazards.reset = sometimes(5);
 	world.hazards.death = sometimes(20);
 	world.hazards.no_echo = happens(200) ? 1000 : 0;
@@ -177,6 +202,10 @@ static void create(u64 seed)
 	create_host(&world.responder);
 	sb_requests_init(&world.requests, HOME_PORT);
 	sb_responses_init(&world.responses, HOME_PORT);
+	if (happens(100)) {
+		sb_steering_start_on(&world.requests.steering, HOME_PORT + 1);
+		sb_steering_start_on(&world.responses.steering, HOME_PORT + 1);
+	}
 	rxe_connect(&world.rxe, random_psn(0), world.now, &world.seed);
 }
 

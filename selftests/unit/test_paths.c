@@ -233,6 +233,34 @@ TEST(a_congested_stream_finds_another_path)
 	assert_int_not_equal(port % 4, OWN_PORT % 4);
 }
 
+/* Rounds until a stream that had its path to itself leaves a collision. */
+static u32 rounds_to_leave(u8 eagerness, u8 class)
+{
+	u32 i;
+
+	fresh_table(NULL);
+	config.eagerness = eagerness;
+	config.class = class;
+	for (i = 0; i < 20; i++)
+		run_round(false);
+	for (i = 0; i < 1000 && !run_round(true); i++)
+		echo_all((u32[]){ 3, 0, 0, 0 });
+	return i;
+}
+
+#define ROUNDS_TO_LEAVE(eagerness, class)                 \
+	rounds_to_leave(SEQBALANCE_EAGERNESS_##eagerness, \
+			SEQBALANCE_CLASS_##class)
+
+TEST(eagerness_and_class_say_how_soon)
+{
+	assert_in_range(ROUNDS_TO_LEAVE(HIGH, AUTO), 1, 3);
+	assert_in_range(ROUNDS_TO_LEAVE(NORMAL, LATENCY), 1, 3);
+	assert_in_range(ROUNDS_TO_LEAVE(NORMAL, AUTO), 5, 10);
+	assert_in_range(ROUNDS_TO_LEAVE(LOW, LATENCY), 64, 130);
+	assert_int_equal(ROUNDS_TO_LEAVE(NEVER, LATENCY), 1000);
+}
+
 TEST(futile_blind_moves_become_rare)
 {
 	u32 moves = 0, i;
@@ -276,6 +304,7 @@ int main(void)
 		CASE(a_race_needs_a_busy_fabric_a_long_write_and_a_peer_that_echoes),
 		CASE(a_quiet_stream_neither_probes_nor_moves),
 		CASE(a_congested_stream_finds_another_path),
+		CASE(eagerness_and_class_say_how_soon),
 		CASE(futile_blind_moves_become_rare),
 		CASE(observing_counts_and_sends_nothing),
 	};

@@ -1,0 +1,104 @@
+// SPDX-License-Identifier: GPL-2.0 OR BSD-2-Clause
+/* A policy, as read from the environment. */
+#include <stdlib.h>
+#include <string.h>
+
+#include "knobs.h"
+#include "unit.h"
+
+static struct seqbalancedv_qp_policy policy;
+static struct cause cause;
+static bool report;
+
+static int unset_all(void **state __attribute__((unused)))
+{
+	for (const struct knob *knob = knobs; knob->flag; knob++)
+		unsetenv(knob->variable);
+	return unsetenv(REPORT_VARIABLE);
+}
+
+static bool takes(const char *variable, const char *value)
+{
+	setenv(variable, value, 1);
+	return knobs_from_environment(&policy, &report, &cause);
+}
+
+TEST(every_variable_is_read)
+{
+	const struct seqbalancedv_qp_policy wanted = {
+		.comp_mask = 2 * SEQBALANCEDV_POLICY_SPLIT_MIN_BYTES - 1,
+		.mode = SEQBALANCEDV_MODE_OBSERVE,
+		.pin = 65535,
+		.port_min = 1024,
+		.port_max = 2000,
+		.eagerness = SEQBALANCEDV_EAGERNESS_LOW,
+		.rate_cap_mbit = 1000000,
+		.dscp = 63,
+		.qp_class = SEQBALANCEDV_CLASS_BULK,
+		.split = 16,
+		.split_min_bytes = 2 << 20,
+	};
+
+	assert_true(takes("SEQBALANCE_MODE", "observe"));
+	assert_true(takes("SEQBALANCE_PIN", "65535"));
+	assert_true(takes("SEQBALANCE_PORT_RANGE", "1024-2000"));
+	assert_true(takes("SEQBALANCE_EAGERNESS", "low"));
+	assert_true(takes("SEQBALANCE_RATE_CAP_MBIT", "1000000"));
+	assert_true(takes("SEQBALANCE_DSCP", " 63\r\n"));
+	assert_true(takes("SEQBALANCE_CLASS", "bulk"));
+	assert_true(takes("SEQBALANCE_SPLIT", "16"));
+	assert_true(takes("SEQBALANCE_SPLIT_MIN_BYTES", "2m"));
+	assert_true(takes("SEQBALANCE_REPORT", "on"));
+	assert_memory_equal(&policy, &wanted, sizeof(wanted));
+	assert_true(report);
+}
+
+TEST(blank_and_switched_off_count_as_unset)
+{
+	assert_true(takes("SEQBALANCE_MODE", ""));
+	assert_true(takes("SEQBALANCE_DSCP", " \r"));
+	assert_true(takes("SEQBALANCE_PIN", "0"));
+	assert_true(takes("SEQBALANCE_SPLIT", "0"));
+	assert_int_equal(policy.comp_mask, 0);
+	assert_true(takes("SEQBALANCE_DSCP", "0"));
+	assert_int_equal(policy.comp_mask, SEQBALANCEDV_POLICY_DSCP);
+}
+
+static void assert_refused(const char *variable, const char *value,
+			   const char *range)
+{
+	assert_false(takes(variable, value));
+	if (!strstr(cause.text, variable) || !strstr(cause.text, range))
+		fail_msg("expected '%s', got '%s'", range, cause.text);
+	unsetenv(variable);
+}
+
+TEST(a_refusal_names_the_range)
+{
+	assert_refused("SEQBALANCE_MODE", "2", "off, observe or balance");
+	assert_refused("SEQBALANCE_PIN", "1023", "1024 to 65535");
+	assert_refused("SEQBALANCE_PIN", "4295017296", "1024 to 65535");
+	assert_refused("SEQBALANCE_PORT_RANGE", "50000", "LOW-HIGH");
+	assert_refused("SEQBALANCE_PORT_RANGE", "50001-50000", "in order");
+	assert_refused("SEQBALANCE_PORT_RANGE", "50000-65536", "65535");
+	assert_refused("SEQBALANCE_EAGERNESS", "hi", "normal or high");
+	assert_refused("SEQBALANCE_RATE_CAP_MBIT", "1K", "0 to 1000000");
+	assert_refused("SEQBALANCE_DSCP", "-1", "0 to 63");
+	assert_refused("SEQBALANCE_CLASS", "bulk auto", "latency or bulk");
+	assert_refused("SEQBALANCE_SPLIT", "1", "2 to 16");
+	assert_refused("SEQBALANCE_SPLIT_MIN_BYTES", "3K", "from 4096");
+	assert_refused("SEQBALANCE_SPLIT_MIN_BYTES", "4097M", "from 4096");
+	assert_refused("SEQBALANCE_REPORT", "2", "off or on");
+}
+
+int main(void)
+{
+	const struct CMUnitTest tests[] = {
+		cmocka_unit_test_setup(every_variable_is_read, unset_all),
+		cmocka_unit_test_setup(blank_and_switched_off_count_as_unset,
+				       unset_all),
+		cmocka_unit_test_setup(a_refusal_names_the_range, unset_all),
+	};
+
+	return cmocka_run_group_tests(tests, NULL, NULL);
+}

@@ -82,10 +82,13 @@ parameters_are_checked() {
 	expect_refused seed 4294967295 4294967296 -1 random
 	expect_refused congestion_control off 2 sometimes
 	expect_refused rate_cap_mbit 1000000 1000001 -1 fast
+	expect_refused eagerness high always 1
+	expect_refused class bulk fast 1
+	expect_refused app_policy off 2 sometimes
 
 	described=$'\n'$(modinfo -p "$MODULE_FILE")
 	for name in mode port_range cnp_dscp cnp_interval_us seed congestion_control \
-		rate_cap_mbit; do
+		rate_cap_mbit eagerness class app_policy; do
 		expect_match modinfo "$described" $'\n'"$name:[A-Za-z]"
 	done
 }
@@ -198,6 +201,7 @@ check_without_module() {
 	expect_finding ok rxe 'r1 on h1'
 	expect_finding ok gid 'r0 .* (10.0.0.2|fd00::2) '
 	expect_finding ok conntrack 'not loaded'
+	expect_finding ok shim 'works on r1'
 	[[ ! -d $MODULE_DIR ]] || fail "check loaded the module"
 
 	json=$(seqbalance -j check) || status=$?

@@ -219,7 +219,7 @@ anyone_reads_and_only_root_changes() {
 
 	before=$(seqbalance set)
 	for words in 'set mode off' 'dev set r0 mode off' 'apply /dev/null' \
-		"qp "{move,pin,unpin}" ${qp[*]}"; do
+		"qp "{move,pin,unpin,set}" ${qp[*]}"; do
 		# shellcheck disable=SC2086
 		refuses CAP_NET_ADMIN "${nobody[@]}" $words
 	done
@@ -268,13 +268,13 @@ settings_reach_a_later_device() {
 	stop_transfer
 
 	seqbalance apply /dev/null
-	shows set '^set mode balance port_range 49152-65535 cnp_dscp 48 cnp_interval_us 50 seed 0 congestion_control on rate_cap_mbit 0$'
+	shows set '^set mode balance port_range 49152-65535 cnp_dscp 48 cnp_interval_us 50 seed 0 congestion_control on rate_cap_mbit 0 eagerness normal class auto app_policy on$'
 }
 
 the_largest_file_applies() {
 	local all='mode off port_range 2000-3000 cnp_dscp 1 cnp_interval_us 1 seed 1' lines
 
-	all+=' congestion_control off rate_cap_mbit 1'
+	all+=' congestion_control off rate_cap_mbit 1 eagerness low class bulk app_policy off'
 	load_module
 	{
 		printf "dev %063d $all\n" {1..256}

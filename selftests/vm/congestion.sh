@@ -105,10 +105,10 @@ one_qp_is_capped() {
 	[[ $(seqbalance qp show link r0) == *' rate '[34].?'Mbit/s window '[0-9]* ]]
 
 	expect_failure seqbalance qp set "${qp[@]}" rate_cap_mbit 1000001
-	[[ $(seqbalance qp set "${qp[@]}" rate_cap_mbit 8) == *' rate_cap_mbit 8' ]]
-	[[ $(seqbalance qp set "${qp[@]}" cnp_dscp 1) == *' rate_cap_mbit 8' ]]
+	[[ $(seqbalance qp set "${qp[@]}" rate_cap_mbit 8) == *' rate_cap_mbit 8 '* ]]
+	[[ $(seqbalance qp set "${qp[@]}" cnp_dscp 1) == *' rate_cap_mbit 8 '* ]]
 	wait_until shows_rate 7200 8800
-	[[ $(seqbalance qp set "${qp[@]}") == *' rate_cap_mbit 4' ]]
+	[[ $(seqbalance qp set "${qp[@]}") == *' rate_cap_mbit 4 '* ]]
 	wait_until shows_rate 3600 4400
 	stop_transfer
 	expect_disorder -eq 0

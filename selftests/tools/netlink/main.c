@@ -17,7 +17,7 @@ static const char usage[] =
 	"  accepted  their valid neighbours take effect\n"
 	"  denied    without privilege, those get EPERM and change nothing\n"
 	"\n"
-	"The QP must be idle. The module's settings are overwritten.\n";
+	"The QP must be idle, and use IPv4. The module's settings are overwritten.\n";
 
 static void describe_attribute(const struct nlattr *attribute, FILE *out)
 {
@@ -36,6 +36,15 @@ static void describe_placement(const struct nlattr *attribute, FILE *out)
 	case SEQBALANCE_A_QP_SETTINGS:
 		describe_attribute(attribute, out);
 	}
+}
+
+static void note_peer(const struct nlattr *attribute,
+		      FILE *out __attribute__((unused)))
+{
+	if (nla_type(attribute) == SEQBALANCE_A_QP_RQPN)
+		target.rqpn = nla_get_u32(attribute);
+	if (nla_type(attribute) == SEQBALANCE_A_QP_DST)
+		target.ipv4_dst = nla_get_u32(attribute);
 }
 
 static void must_accept(const struct request *request, reply_reader reader,
@@ -139,6 +148,7 @@ int main(int argc, char **argv)
 	snprintf(target.device, sizeof(target.device), "%s", argv[2]);
 	target.lqpn = strtoul(argv[3], NULL, 0);
 	exchange_open();
+	must_accept(&get_target, note_peer, NULL);
 
 	if (!strcmp(argv[1], "refused")) {
 		must_accept(&baseline, NULL, NULL);

@@ -38,9 +38,12 @@ struct request {
 struct target {
 	char device[64];
 	uint32_t lqpn;
+	uint32_t rqpn;
+	uint32_t ipv4_dst;
 };
 
 extern struct target target;
+extern const struct request get_target;
 extern const struct request baseline;
 extern const struct request bad_requests[];
 extern const struct request good_requests[];

@@ -61,6 +61,9 @@
 #define QP_NUMBER BYTES(SEQBALANCE_A_QP_LQPN, &target.lqpn, 4)
 #define LQPN(value) U32(SEQBALANCE_A_QP_LQPN, value)
 #define SPORT(value) U32(SEQBALANCE_A_QP_SPORT, value)
+#define QP_PEER BYTES(SEQBALANCE_A_QP_DST, &target.ipv4_dst, 4)
+#define QP_REMOTE BYTES(SEQBALANCE_A_QP_RQPN, &target.rqpn, 4)
+#define QP_SETTINGS(...) NEST(SEQBALANCE_A_QP_SETTINGS, __VA_ARGS__)
 
 #define REQUEST(what, cmd, ...)                                  \
 	{                                                        \
@@ -68,6 +71,13 @@
 		.attributes = LIST(__VA_ARGS__)                  \
 	}
 #define SET(what, ...) REQUEST(what, CONFIG_SET, __VA_ARGS__)
+#define POLICY(what, ...) \
+	REQUEST("policy " what, APP_SET, QP_DEVICE, QP_NUMBER, __VA_ARGS__)
+/* It has a good setting too, so that taking it would show. */
+#define POLICY_WITH(what, ...) \
+	POLICY("with " what, QP_PEER, QP_REMOTE, QP_SETTINGS(OFF), __VA_ARGS__)
+#define POLICY_OF(what, ...) \
+	POLICY("of " what, QP_PEER, QP_REMOTE, QP_SETTINGS(OFF, __VA_ARGS__))
 #define UNSUPPORTED(what, cmd, how)                               \
 	{                                                         \
 		.name = (what), .command = (cmd), .flags = (how), \
@@ -92,6 +102,9 @@
 static const uint8_t zeros[32];
 
 struct target target;
+
+const struct request get_target =
+	REQUEST("target", QP_GET, QP_DEVICE, QP_NUMBER);
 
 /* A device and a rule, so that a half-done "replace" would show. */
 const struct request baseline =
@@ -183,6 +196,37 @@ const struct request bad_requests[] = {
 	SET("congestion control 2", GLOBAL(SETTING(CONGESTION_CONTROL, 2))),
 	REQUEST("pin to port 65536", QP_PIN, QP_DEVICE, QP_NUMBER,
 		SPORT(65536)),
+	SET("unknown eagerness",
+	    GLOBAL(SETTING(EAGERNESS, SEQBALANCE_EAGERNESS_HIGH + 1))),
+	SET("unknown class", GLOBAL(SETTING(CLASS, SEQBALANCE_CLASS_BULK + 1))),
+	SET("app-policy 2", GLOBAL(SETTING(APP_POLICY, 2))),
+
+	BAD_QP_NAMES("policy", APP_SET),
+	REQUEST("whole policy of an unknown QP", APP_SET, QP_DEVICE,
+		LQPN(0xfffffe), QP_PEER, QP_REMOTE),
+	REQUEST("policy of QP1", APP_SET, QP_DEVICE, LQPN(1), QP_PEER,
+		QP_REMOTE),
+	POLICY("without dst", QP_REMOTE, QP_SETTINGS(OFF)),
+	POLICY("without rqpn", QP_PEER, QP_SETTINGS(OFF)),
+	POLICY("with a dst of 5 bytes", BYTES(SEQBALANCE_A_QP_DST, zeros, 5),
+	       QP_REMOTE, QP_SETTINGS(OFF)),
+	POLICY("for another dst", BYTES(SEQBALANCE_A_QP_DST, zeros, 4),
+	       QP_REMOTE, QP_SETTINGS(OFF)),
+	POLICY("for another rqpn", QP_PEER, U32(SEQBALANCE_A_QP_RQPN, 0xfffffe),
+	       QP_SETTINGS(OFF)),
+	POLICY_WITH("port 1023", SPORT(1023)),
+	POLICY_WITH("port 65536", SPORT(65536)),
+	POLICY_WITH("DSCP 64", U32(SEQBALANCE_A_QP_DSCP, 64)),
+	POLICY_OF("ports reversed", PORTS(50001, 50000)),
+	POLICY_OF("port-min alone", SETTING(PORT_MIN, 50000)),
+	POLICY_OF("a cap of 1000001", SETTING(RATE_CAP_MBIT, 1000001)),
+	POLICY_OF("an unknown eagerness",
+		  SETTING(EAGERNESS, SEQBALANCE_EAGERNESS_HIGH + 1)),
+	POLICY_OF("an unknown class",
+		  SETTING(CLASS, SEQBALANCE_CLASS_BULK + 1)),
+	POLICY_OF("congestion control", SETTING(CONGESTION_CONTROL, 0)),
+	POLICY_OF("the CNP's DSCP", SETTING(CNP_DSCP, 1)),
+	POLICY_OF("app-policy", SETTING(APP_POLICY, 1)),
 	{}
 };
 
@@ -191,6 +235,12 @@ const struct request good_requests[] = {
 	REQUEST("move", QP_MOVE, QP_DEVICE, QP_NUMBER, SPORT(65535)),
 	REQUEST("pin", QP_PIN, QP_DEVICE, QP_NUMBER),
 	REQUEST("unpin", QP_UNPIN, QP_DEVICE, QP_NUMBER),
+	POLICY("with the largest values", QP_PEER, QP_REMOTE, SPORT(65535),
+	       U32(SEQBALANCE_A_QP_DSCP, 63),
+	       QP_SETTINGS(SETTING(RATE_CAP_MBIT, 1000000),
+			   SETTING(EAGERNESS, SEQBALANCE_EAGERNESS_HIGH),
+			   SETTING(CLASS, SEQBALANCE_CLASS_BULK))),
+	POLICY("of nothing", QP_PEER, QP_REMOTE),
 	SET("widest ports", GLOBAL(PORTS(1024, 65535))),
 	SET("largest values",
 	    GLOBAL(SETTING(CNP_DSCP, 63), SETTING(CNP_INTERVAL_US, 1000000),

@@ -24,6 +24,9 @@ IPV4_PAIR=10.0.0.2,10.0.1.2 IPV6_PAIR=fd00::2,fd00:1::2
 mkfifo "$SCRATCH/silence"
 exec {silence}<>"$SCRATCH/silence"
 
+# The words that come before a program under test.
+launcher=()
+
 case_names=()
 case_commands=()
 
@@ -174,7 +177,7 @@ start_transfer() {
 	disorder_before=$(fabric_disorder)
 	spine_bytes_before=$(fabric_spine_bytes 0)
 	: >"$SCRATCH/ready.json"
-	flows --ready-file "$SCRATCH/ready.json" "$@" >"$SCRATCH/report.json" &
+	"${launcher[@]}" flows --ready-file "$SCRATCH/ready.json" "$@" >"$SCRATCH/report.json" &
 	transfer_pid=$!
 }
 

@@ -24,9 +24,9 @@ is_cm_listening() {
 run_rping() {
 	local server
 
-	rping -s -a "$SERVER" "$@" &
+	"${launcher[@]}" rping -s -a "$SERVER" "$@" &
 	server=$!
 	wait_until is_cm_listening
-	rping -c -I "$CLIENT" -a "$SERVER" "$@"
+	"${launcher[@]}" rping -c -I "$CLIENT" -a "$SERVER" "$@"
 	wait "$server"
 }

@@ -22,3 +22,30 @@ $(BUILD)/bin/bad_requests: $(BAD_REQUESTS_SOURCES) $(BAD_REQUESTS_HEADERS)
 $(BUILD)/bin/forge: $(FORGE_SOURCES) $(FORGE_HEADERS)
 	@mkdir -p $(@D)
 	$(CC) $(CFLAGS) -D_GNU_SOURCE -Iinclude -o $@ $(FORGE_SOURCES) $(LDFLAGS) -lz
+
+SHIM_USER := selftests/tools/shim/pair.c selftests/tools/shim/pair.h
+
+tools: $(BUILD)/bin/late_verbs $(BUILD)/bin/direct_verbs other-rdma-core
+
+$(BUILD)/bin/late_verbs: selftests/tools/shim/late_verbs.c $(SHIM_USER)
+	@mkdir -p $(@D)
+	$(CC) $(CFLAGS) -D_GNU_SOURCE -pthread -o $@ $(filter %.c,$^) $(LDFLAGS) -ldl
+
+# After libibverbs, the shim is too late to stand in for any of its symbols.
+$(BUILD)/bin/direct_verbs: selftests/tools/shim/direct_verbs.c $(SHIM_USER) \
+		$(BUILD)/lib/$(SHIM_FILE)
+	@mkdir -p $(@D)
+	$(CC) $(CFLAGS) -D_GNU_SOURCE -Iinclude -o $@ $(filter %.c,$^) $(LDFLAGS) \
+		-L$(BUILD)/lib -Wl,-rpath,'$$ORIGIN/../lib' -libverbs -lseqbalance -ldl
+
+# With OTHER_RDMA_CORE=PREFIX, shim.sh also tries that rdma-core. The guest may
+# not see the prefix itself.
+.PHONY: other-rdma-core
+other-rdma-core:
+	@rm -rf $(BUILD)/$@
+ifneq ($(OTHER_RDMA_CORE),)
+	@mkdir -p $(BUILD)/$@
+	@cp -L $(addprefix $(OTHER_RDMA_CORE)/lib/,libibverbs.so.1 \
+		libibverbs/librxe-rdmav*.so) \
+		$(wildcard $(OTHER_RDMA_CORE)/lib/libnl*.so.200) $(BUILD)/$@
+endif

@@ -1,0 +1,30 @@
+#!/bin/bash
+# SPDX-License-Identifier: GPL-2.0 OR BSD-2-Clause
+# guest: --clock wall
+# kernels: 6.12
+#
+# The programs of programs.sh, with the shim splitting WRITEs at both ends.
+
+# shellcheck source=selftests/vm/user_programs_lib.sh
+. "${0%/*}/user_programs_lib.sh"
+
+launcher=(seqbalance run --split 4 --split-min-bytes 4K --report --)
+
+# perftest overwrites one buffer. Up to 8K it asks for few completions, and such
+# WRITEs must stay whole.
+LARGE=(--size 65536 --iters 128)
+
+# splits COMMAND...
+splits() {
+	local report
+
+	load_module
+	report=$("$@" 2>&1) || fail "$report"
+	[[ $report =~ :\ [1-9][0-9]*\ large\ WRITEs\ split ]] || fail "none split: $report"
+	echo "${BASH_REMATCH[0]#: }"
+}
+
+add_user_cases
+add_case "ib_write_bw's WRITEs are split" \
+	splits serve_and_connect perftest ib_write_bw "${LARGE[@]}"
+run_cases unequal_paths_up

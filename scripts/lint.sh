@@ -78,16 +78,27 @@ check_checkpatch() (
 	return "$status"
 )
 
-check_tidy() {
+# tidy_with DIRECTORY: checks the files named on stdin, which include from there.
+tidy_with() {
 	local flags
 
 	read -ra flags < <(pkg-config --cflags "${LIBRARIES[@]}")
-	{ sources '*.c' :!kmod && sources 'kmod/core/*.c'; } |
-		xargs -r -d '\n' -P "$(nproc)" -I {} clang-tidy --quiet {} -- \
-			-D_GNU_SOURCE -DSEQBALANCE_VERSION='"0"' \
-			-Iinclude -Ilib -Icli -Iprovider -Ikmod/core \
-			-Iselftests/unit/include "${flags[@]}" 2>&1 |
+	xargs -r -d '\n' -P "$(nproc)" -I {} clang-tidy --quiet {} -- \
+		-D_GNU_SOURCE -DSEQBALANCE_VERSION='"0"' \
+		-Iinclude -iquote "$1" -iquote lib "${flags[@]}" 2>&1 |
 		sed '/^[0-9]* warnings\? generated/d'
+}
+
+# The three parts have headers of the same names.
+check_tidy() {
+	local core=('kmod/core/*.c' 'selftests/unit/'{test,model}'_*.c' '*/fuzz_packets.c')
+	local cli=('cli/*.c' 'selftests/unit/cli_*.c' '*/fuzz_config.c') status=0
+
+	sources "${core[@]}" | tidy_with kmod/core || status=1
+	sources "${cli[@]}" | tidy_with cli || status=1
+	sources '*.c' :!kmod "${core[@]/#/:!}" "${cli[@]/#/:!}" | tidy_with provider ||
+		status=1
+	return "$status"
 }
 
 check_shellcheck() {

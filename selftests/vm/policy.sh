@@ -9,7 +9,7 @@
 
 # No flow label reaches the ports below 49152, so only the module can.
 WIDE_RANGE=port_range=20000-65535
-BRIEF=(--op mixed --size 8K --count 8)
+BRIEF=(--op mixed --size 8K --count 20)
 ENDLESS=(--size 1K --gap-us 50000 --duration 1000)
 NOBODY=(setpriv --reuid 65534 --regid 65534 --clear-groups)
 STRANGER=(setpriv --reuid 65533 --regid 65533 --clear-groups)
@@ -66,8 +66,8 @@ pin_holds_from_the_start() {
 
 range_holds_from_the_start() {
 	load_test_module test_move_every=3 "$WIDE_RANGE"
-	transfer_with '--port-range 30000-30063' "${BRIEF[@]}" "$IPV4_PAIR"
-	expect_ports_within 30000 30063 -gt 2
+	transfer_with '--port-range 30000-39999' "${BRIEF[@]}" "$IPV4_PAIR"
+	expect_ports_within 30000 39999 -gt 2
 	expect_disorder -eq 0
 	expect_said
 }
@@ -141,7 +141,7 @@ limits_hold() {
 policies_can_be_forbidden() {
 	load_module app_policy=off
 	start_with '--mode off --pin 50000 --class bulk' --flow-label 1 "${ENDLESS[@]}" "$IPV4_PAIR"
-	shows "$transfer_pid" 'from limit: mode balance class auto' ' sport 49153 '
+	shows "$transfer_pid" 'from limit: mode balance class auto' ' home_sport 49153 '
 	stop_transfer
 	expect_said "not applied: mode, pin, class: the administrator's .*"
 }

@@ -53,7 +53,13 @@ settles() {
 
 # Half of these QPs start on the near spine.
 classes_choose() {
-	fabric_up wide host_mbit=0 spine_mbit=0 delays_ms=0,4,4,4
+	local spine
+
+	fabric_up wide host_mbit=0 spine_mbit=0 delays_ms=0,8,8,8
+	# ACKs take ports that the shim draws, which must not decide who is near.
+	for spine in 1 2 3; do
+		tc -n "spine$spine" qdisc delete dev down0 root
+	done
 	settles auto 1K -gt 75
 	settles bulk 1K -lt 60
 	settles auto 40K -lt 60

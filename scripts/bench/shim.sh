@@ -5,12 +5,13 @@
 #
 # Measures the shim and its Shaper against stock rxe in the same guest, on the
 # clock that counts instructions. The programs must be built: use "make bench".
-# The names are even, slow_spine, delays, crowd, perftest, bare, small and calls.
+# The names are even, slow_spine, delays, steady, crowd, perftest, bare, small
+# and calls.
 
 set -euo pipefail
 . "$(dirname "$0")/../lib.sh"
 
-BENCHMARKS=(even slow_spine delays crowd perftest bare small calls)
+BENCHMARKS=(even slow_spine delays steady crowd perftest bare small calls)
 PAIR=10.0.0.2,10.0.1.2
 SHIM=(seqbalance run --)
 SHAPER=(seqbalance run --split 4 --)
@@ -69,6 +70,17 @@ slow_spine() {
 delays() {
 	fabric_up wide delays_ms=0,2,4,6
 	one_qp delays 400
+}
+
+# Long enough for the first WRITE, which goes whole, to matter little.
+steady() {
+	local work=(flows --size 1M --count 256 --depth 4 --no-verify) stock
+
+	fabric_up wide
+	stock=$(mbit_of "${work[@]}" --count 16)
+	mbit_of "${SHAPER[@]}" "${work[@]}" | summarise steady/even "$stock" 400
+	fabric_up wide spine_mbit=100,100,100,25
+	mbit_of "${SHAPER[@]}" "${work[@]}" | summarise steady/slow-spine "$stock" 325
 }
 
 # Four senders, none faster than a path, compete for four paths.

@@ -8,7 +8,7 @@
 # shellcheck source=selftests/vm/shaper_lib.sh
 . "${0%/*}/shaper_lib.sh"
 
-OPTIONS=(--size 300000 --iters 12 --tx-depth 2 --qp-timeout 20 --CPU-freq
+OPTIONS=(--size 300000 --iters 24 --tx-depth 2 --qp-timeout 20 --CPU-freq
 	--output bandwidth)
 
 # write_to SERVER-PREFIX...
@@ -35,7 +35,7 @@ goes_unsplit() {
 	write_to "${@:2}"
 	expect_lines 'go unsplit' -eq 1
 	expect_lines "go unsplit: .*$1" -eq 1
-	expect_lines ': 0 large WRITEs split, 12 unsplit' -eq 1
+	expect_lines ': 0 large WRITEs split, 24 unsplit' -eq 1
 }
 
 make_key "$SCRATCH/other" 2

@@ -189,6 +189,19 @@ static void excuse_bodies(const struct plan *plan, const uint8_t *stock,
 	}
 }
 
+static void compare_memory(const struct plan *plan, const char *whose, const uint8_t *stock,
+			   const uint8_t *split)
+{
+	uint32_t at = 0;
+
+	if (!memcmp(stock, split, MEMORY_BYTES))
+		return;
+	while (stock[at] == split[at])
+		at++;
+	errx(EXIT_FAILURE, "seed %ju: byte %u of %s memory is from request %u in place of %u",
+	     (uintmax_t)plan->seed, at, whose, split[at] >> 2, stock[at] >> 2);
+}
+
 static void compare(const struct run *stock, struct run *split)
 {
 	const struct plan *plan = stock->plan;
@@ -201,12 +214,8 @@ static void compare(const struct run *stock, struct run *split)
 			    split->watcher.receives,
 			    split->watcher.receive_count);
 	excuse_bodies(plan, stock->pair.dst.memory, split->pair.dst.memory);
-	check(!memcmp(stock->pair.dst.memory, split->pair.dst.memory,
-		      MEMORY_BYTES),
-	      "seed %ju: the peer's memory differs", seed);
-	check(!memcmp(stock->pair.src.memory, split->pair.src.memory,
-		      MEMORY_BYTES),
-	      "seed %ju: READs or atomics have had other results", seed);
+	compare_memory(plan, "the peer's", stock->pair.dst.memory, split->pair.dst.memory);
+	compare_memory(plan, "local", stock->pair.src.memory, split->pair.src.memory);
 }
 
 void case_random(const char *seeds)

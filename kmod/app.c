@@ -121,6 +121,7 @@ struct sb_app_policy *sb_app_policy_of(const struct sb_qp *qp)
 
 	policy = xa_load(&peer->device->policies, qp->local.qpn);
 	if (!policy || policy->owner != qp->owner.pid ||
+	    !uid_eq(policy->key.uid, key.uid) ||
 	    policy->key.remote_qpn != key.remote_qpn ||
 	    !ipv6_addr_equal(&policy->key.remote, &key.remote))
 		return NULL;
@@ -135,9 +136,10 @@ static struct sb_patch confine(struct sb_patch patch,
 
 	if (!limits->app_policy)
 		patch.mask = 0;
-	/* A cap holds only in mode balance. */
+	/* Caps and pins hold only in mode balance. */
 	if (values->mode > limits->mode ||
-	    (values->mode < limits->mode && limits->rate_cap_mbit))
+	    (values->mode < limits->mode &&
+	     (limits->rate_cap_mbit || limits->pinned_by_admin)))
 		patch.mask &= ~BIT(SEQBALANCE_A_SETTINGS_MODE);
 	if (limits->rate_cap_mbit &&
 	    (!values->rate_cap_mbit ||
@@ -161,6 +163,9 @@ void sb_app_apply(const struct sb_app_policy *policy, struct sb_config *config,
 	if (config->app_policy && policy->pin >= config->port_min &&
 	    policy->pin <= config->port_max)
 		config->pin = policy->pin;
+	config->narrowed = allowed.mask & SB_PORT_SETTINGS &&
+			   (allowed.values.port_min != config->port_min ||
+			    allowed.values.port_max != config->port_max);
 	sb_patch_apply(&allowed, config);
 	for_each_set_bit(attribute, &policy->patch.mask, SB_SETTING_COUNT)
 		origin->sources[attribute] =
@@ -181,6 +186,7 @@ u32 sb_app_resolve(const struct sb_qp *qp, struct sb_config *config,
 				       qp->tos, origin);
 
 	/* What the administrator gives one QP is a limit, and is also final. */
+	config->pinned_by_admin = qp->config.pinned_by_admin;
 	if (qp->own_settings)
 		sb_patch_apply(qp->own_settings, config);
 	if (policy)

@@ -31,7 +31,7 @@ static bool config_is_stale(const struct sb_qp *qp)
 	return qp->config_generation != READ_ONCE(sb_config_generation);
 }
 
-/* A pin by the administrator outranks the application's. */
+/* A pin that the administrator has lifted stays lifted. */
 static void follow_pin(struct sb_steering *steering, u16 old_pin, u16 pin)
 {
 	if (pin != old_pin && steering->pinned_port == old_pin)
@@ -62,8 +62,10 @@ void sb_hold_load_config(struct sb_qp *qp, struct sb_step *step)
 	qp->config = config;
 	if (config.rate_cap_mbit != old.rate_cap_mbit)
 		qp->requests.pacer = (struct sb_pacer){};
-	follow_pin(&qp->requests.steering, old.pin, config.pin);
-	follow_pin(&qp->responses.steering, old.pin, config.pin);
+	if (!config.pinned_by_admin) {
+		follow_pin(&qp->requests.steering, old.pin, config.pin);
+		follow_pin(&qp->responses.steering, old.pin, config.pin);
+	}
 	if (origin.sources[SEQBALANCE_A_SETTINGS_PORT_MIN] >=
 		    SEQBALANCE_SOURCE_APPLICATION &&
 	    (config.port_min != old.port_min ||

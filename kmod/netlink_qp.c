@@ -113,6 +113,8 @@ static int steer(struct sb_qp *qp, u16 port, struct genl_info *info,
 	if (info->genlhdr->cmd == SEQBALANCE_CMD_QP_UNPIN) {
 		sb_steering_unpin(&qp->requests.steering);
 		sb_steering_unpin(&qp->responses.steering);
+		qp->config.pinned_by_admin = false;
+		sb_hold_load_config(qp, step);
 		return 0;
 	}
 	if (!sb_step_balancing(step)) {
@@ -134,6 +136,7 @@ static int steer(struct sb_qp *qp, u16 port, struct genl_info *info,
 			return -ERANGE;
 		}
 	}
+	qp->config.pinned_by_admin = pin;
 	sb_requests_order_move(&qp->requests, port, pin, step);
 	if (qp->responses.carries_data || !qp->requests.order.started)
 		sb_responses_order_move(&qp->responses, port, pin, step);
@@ -163,6 +166,9 @@ static int check_owner(struct sb_qp *qp, struct sk_buff *skb,
 	spin_lock_bh(&qp->lock);
 	owner = qp->owner;
 	spin_unlock_bh(&qp->lock);
+	/* Pairing goes by packets, which others can imitate. The socket is sure. */
+	if (!uid_eq(owner.uid, qp->sk->sk_uid))
+		owner.pid = NULL;
 	return sb_netlink_check_owner(&owner, skb, info);
 }
 

@@ -169,10 +169,10 @@ static bool put_policy(struct sk_buff *skb, const struct sb_qp *qp)
 
 	sb_app_resolve(qp, &config, &origin);
 	return sb_netlink_put_resolved(skb, &config, &origin) ||
-	       (pin &&
-		put_qp_u32(skb, PINNED_BY,
-			   pin == config.pin ? SEQBALANCE_SOURCE_APPLICATION :
-					       SEQBALANCE_SOURCE_ADMIN)) ||
+	       (pin && put_qp_u32(skb, PINNED_BY,
+				  config.pinned_by_admin ?
+					  SEQBALANCE_SOURCE_ADMIN :
+					  SEQBALANCE_SOURCE_APPLICATION)) ||
 	       (policy && policy->lane_of &&
 		put_qp_u32(skb, LANE_OF, policy->lane_of));
 }

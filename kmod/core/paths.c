@@ -196,10 +196,13 @@ void sb_paths_delivered(struct sb_paths *paths, u32 packets, u64 now)
 	paths->metered = 0;
 }
 
+/* All QPs share the table, so one application's range gets only half of it. */
 static void replace(struct sb_step *step, struct sb_path *slot)
 {
 	u16 port = sb_paths_random_port(step, slot->port);
 
+	if (step->config->narrowed && (slot - step->paths->slots) % 2)
+		return;
 	if (!sb_paths_find(step->paths, port))
 		*slot = (struct sb_path){ .port = port };
 }

@@ -11,7 +11,10 @@
 #define SB_HOLD_MIN_NS (20 * SB_MS)
 #define SB_HOLD_MAX_NS (250 * SB_MS)
 
-/* The settings in force for one QP. `pin` is its application's, or 0. */
+/*
+ * The settings in force for one QP. `pin` is its application's, or 0, and
+ * `narrowed` says that the port range is the application's too.
+ */
 struct sb_config {
 	u32 cnp_interval_us;
 	u32 seed;
@@ -25,6 +28,8 @@ struct sb_config {
 	u8 eagerness;
 	u8 class;
 	u8 app_policy;
+	bool narrowed;
+	bool pinned_by_admin;
 };
 
 enum sb_outcome {

@@ -130,6 +130,24 @@ TEST(probes_stay_inside_the_port_range)
 		assert_in_range(step.probes[i].port, 60000, 60002);
 }
 
+TEST(an_applications_range_leaves_half_of_the_table_to_others)
+{
+	u32 i, taken = 0;
+
+	sb_paths_probe(&step, OWN_PORT, SB_PATHS);
+	config.port_min = 2000;
+	config.port_max = 2999;
+	config.narrowed = true;
+	for (i = 0; i < 100; i++) {
+		step.probe_count = 0;
+		sb_paths_probe(&step, OWN_PORT, SB_PATHS);
+		sb_paths_renew(&step);
+	}
+	for (i = 0; i < SB_PATHS; i++)
+		taken += sb_paths_in_range(&step, paths.slots[i].port);
+	assert_int_equal(taken, SB_PATHS / 2);
+}
+
 TEST(probes_are_paid_for_by_traffic)
 {
 	u32 surveys = 0;
@@ -297,6 +315,7 @@ int main(void)
 		CASE(entries_expire),
 		CASE(a_replayed_echo_changes_nothing),
 		CASE(probes_stay_inside_the_port_range),
+		CASE(an_applications_range_leaves_half_of_the_table_to_others),
 		CASE(probes_are_paid_for_by_traffic),
 		CASE(a_short_flow_gets_few_probes),
 		CASE(short_messages_follow_a_sibling_to_a_nearer_port),

@@ -235,6 +235,22 @@ static void the_administrator_has_the_last_word(struct pair *pair)
 	write_until_on(pair, 60000);
 }
 
+static void the_administrators_pin_stays(struct pair *pair)
+{
+	struct ibv_qp *qp = pair->from.qp;
+
+	require(!set(qp, POLICY(MASK(PIN), .pin = PIN)));
+	pair_connect(pair);
+	write_until_known(pair);
+	as_administrator(qp, "pin", "");
+	require(!set(qp, POLICY(MASK(PIN) | MASK(MODE), .pin = OTHER_PORT,
+				.mode = SEQBALANCEDV_MODE_OFF)));
+	require(!policy_of(qp).comp_mask);
+	pair_write(pair);
+	pair_write(pair);
+	require(stats_of(qp).sport == PIN);
+}
+
 static void check(const struct host hosts[2], void (*claim)(struct pair *pair))
 {
 	struct pair pair;
@@ -263,6 +279,7 @@ int main(int argc, char **argv)
 		check(hosts, a_running_qp_is_steered);
 		check(hosts, the_mask_tells_what_holds);
 		check(hosts, the_administrator_has_the_last_word);
+		check(hosts, the_administrators_pin_stays);
 	} else {
 		check(hosts, the_rest_needs_the_module);
 	}

@@ -19,6 +19,7 @@ static void free_context(struct ibv_context *ibv)
 
 static const union sb_ops control_path = {
 	.modify_qp = sb_qp_modify,
+	.query_qp = sb_qp_query,
 	.destroy_qp = sb_qp_destroy,
 	.create_qp_ex = sb_qp_create_ex,
 	.data_in_order = sb_qp_data_in_order,

@@ -108,7 +108,8 @@ bool sb_policy_connect(struct ibv_qp *qp, struct ibv_qp_attr *path, bool tell,
 	if (wanted->comp_mask & SEQBALANCEDV_POLICY_DSCP)
 		route->traffic_class =
 			wanted->dscp << 2 | (route->traffic_class & ECN_BITS);
-	if (tell || wanted->comp_mask & SB_MODULE_KNOBS)
+	/* Lanes must keep to the administrator's limits, so learn those. */
+	if (tell || wanted->split || wanted->comp_mask & SB_MODULE_KNOBS)
 		told = !sb_module_set(qp, path, 0, wanted, granted, &cause);
 	if (!told)
 		*granted = *wanted;

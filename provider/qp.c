@@ -133,6 +133,20 @@ int sb_qp_modify(struct ibv_qp *ibv, struct ibv_qp_attr *attr, int mask)
 	return error;
 }
 
+/* A program that has seen its QP fail may count on no more data arriving. */
+int sb_qp_query(struct ibv_qp *ibv, struct ibv_qp_attr *attr, int mask,
+		struct ibv_qp_init_attr *init)
+{
+	const struct sb_qp *qp = sb_qp_find(ibv);
+	int error = sb_context_of(ibv->context)
+			    ->real.query_qp(ibv, attr, mask, init);
+
+	if (!error && mask & IBV_QP_STATE && attr->qp_state == IBV_QPS_ERR &&
+	    qp && qp->shaper)
+		sb_shaper_found_failed(qp->shaper);
+	return error;
+}
+
 /* The lanes fill a WRITE's buffer in any order; only its end comes last. */
 int sb_qp_data_in_order(struct ibv_qp *ibv, enum ibv_wr_opcode op,
 			uint32_t flags)

@@ -41,6 +41,8 @@ void sb_qp_forget(struct sb_qp *qp);
 struct ibv_qp *sb_qp_create_ex(struct ibv_context *context,
 			       struct ibv_qp_init_attr_ex *init);
 int sb_qp_modify(struct ibv_qp *ibv, struct ibv_qp_attr *attr, int mask);
+int sb_qp_query(struct ibv_qp *ibv, struct ibv_qp_attr *attr, int mask,
+		struct ibv_qp_init_attr *init);
 int sb_qp_data_in_order(struct ibv_qp *ibv, enum ibv_wr_opcode op,
 			uint32_t flags);
 int sb_qp_destroy(struct ibv_qp *ibv);

@@ -42,6 +42,7 @@ add_case "a reset stops the lanes, and new ones follow" mix reset
 add_case "lanes go with their QP" mix destroy
 add_case "lanes take no data once the peer's QP has failed" mix peer-fails
 add_case "nor if it has failed unnoticed" mix silent-failure
+add_case "nor once a query has shown it" mix silent-failure=queried
 add_case "a fence holds up later WRITEs too" mix fence
 add_case "a cancelled thread leaves no lock behind" mix cancel
 add_case "a memory window of type 2 gets its WRITEs whole" mix memory-window

@@ -81,6 +81,14 @@ without_spare_qps() {
 	split_transfer "${LITTLE_WORK[@]}" "$IPV4_PAIR"
 }
 
+with_a_rate_cap() {
+	load_module rate_cap_mbit=80
+	split_transfer "${LITTLE_WORK[@]}" "$IPV4_PAIR"
+	expect_lines 'go unsplit: .*rate cap' -eq 1
+	expect_report '.mbit_s < 85' = true
+	unload_module
+}
+
 with_a_firewall() {
 	nsenter --net=/run/netns/leaf1 nft 'table ip wall { chain forward {
 		type filter hook forward priority filter; udp dport != 4791 drop; }; }'
@@ -93,6 +101,7 @@ add_case "the same over IPv6" spreads "$IPV6_PAIR"
 add_case "a slow spine gets less" spares_the_slow_spine
 add_case "with the module, lanes keep their labels" leaves_moving_to_the_module
 add_case "qp show names each lane's QP" shows_lanes
+add_case "lanes do not get around the administrator's rate cap" with_a_rate_cap
 add_case "no QPs left" goes_unsplit 'cannot set up lanes' without_spare_qps
 add_case "a firewall in between" goes_unsplit 'does not answer' with_a_firewall
 run_cases set_up

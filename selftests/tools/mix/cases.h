@@ -17,7 +17,8 @@ void case_peer_fails(const char *unused);
 void case_memory_window(const char *unused);
 void case_fence(const char *unused);
 void case_cancel(const char *unused);
-void case_silent_failure(const char *unused);
+/* Takes "queried", or nothing for a peer that never looks. */
+void case_silent_failure(const char *how);
 void case_fork(const char *unused);
 /* Takes a shell command that breaks the paths. */
 void case_lane_timeout(const char *command);

@@ -127,8 +127,8 @@ CASE(flush)
 		struct ibv_wc wc = pair_await(&pair);
 
 		flushed |= wc.status != IBV_WC_SUCCESS;
-		check(wc.wr_id == i &&
-			      (!flushed || wc.status == IBV_WC_WR_FLUSH_ERR),
+		check(wc.wr_id == i, "completion %u is out of order", i);
+		check(!flushed || wc.status == IBV_WC_WR_FLUSH_ERR,
 		      "completion %u is no flush", i);
 	}
 	check(flushed, "nothing was left to flush");
@@ -261,9 +261,10 @@ CASE(fence)
 	wrs[0].sg_list = &sge;
 	wrs[0].wr.rdma.remote_addr = (uintptr_t)pair.dst.memory + LARGE;
 	wrs[0].wr.rdma.rkey = pair.dst.mr->rkey;
-	check(pair_post(&pair, wrs) == 2 && pair_write(&pair, 0, 0, LARGE) &&
-		      !pair_await(&pair).status && !pair_await(&pair).status,
-	      "a request has failed");
+	check(pair_post(&pair, wrs) == 2 && pair_write(&pair, 0, 0, LARGE),
+	      "the queue is full");
+	for (int i = 0; i < 2; i++)
+		check(!pair_await(&pair).status, "a request has failed");
 	check(!memcmp(pair.dst.memory, pair.dst.memory + LARGE, LARGE),
 	      "old data has been sent");
 	pair_destroy(&pair);
@@ -289,8 +290,21 @@ CASE(cancel)
 	pair_destroy(&pair);
 }
 
+static void await_by_query(struct ibv_qp *qp)
+{
+	struct ibv_qp_init_attr init;
+	struct ibv_qp_attr attr = {};
+
+	for (int i = 0; attr.qp_state != IBV_QPS_ERR; i++) {
+		check(i < MAX_WAITS, "the QP has not failed");
+		usleep(1000);
+		must_succeed(ibv_query_qp(qp, &attr, IBV_QP_STATE, &init),
+			     "query");
+	}
+}
+
 /* The peer's QP fails on a SEND that it never polls for. */
-CASE(silent_failure)
+void case_silent_failure(const char *how)
 {
 	struct ibv_sge sge = { .length = 1 };
 	struct ibv_send_wr *bad,
@@ -299,7 +313,10 @@ CASE(silent_failure)
 
 	start(&pair);
 	must_succeed(ibv_post_send(pair.dst.qp, &wr, &bad), "post");
-	sleep(2);
+	if (!strcmp(how, "queried"))
+		await_by_query(pair.dst.qp);
+	else
+		sleep(2);
 	post_writes(&pair);
 	expect_statuses(&pair, IBV_WC_RETRY_EXC_ERR, IBV_WC_WR_FLUSH_ERR);
 	check(!memchr(pair.dst.memory, 1, MEMORY_BYTES),

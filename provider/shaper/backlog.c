@@ -262,8 +262,7 @@ void sb_backlog_unsplit(struct sb_shaper *shaper)
 {
 	struct sb_request *request;
 
-	TAILQ_FOREACH(request, &shaper->backlog.requests, link)
-	{
+	TAILQ_FOREACH(request, &shaper->backlog.requests, link) {
 		request->body = 0;
 		request->issued = 0;
 		request->chunks = 0;

@@ -217,8 +217,7 @@ static int replay(struct sb_shaper *shaper, struct sb_batch *batch)
 	int error;
 
 	batch->real.wr_start(ibv);
-	TAILQ_FOREACH(request, &batch->requests, link)
-	{
+	TAILQ_FOREACH(request, &batch->requests, link) {
 		ibv->wr_id = request->wr.wr_id;
 		ibv->wr_flags = request->wr.send_flags;
 		replay_operation(ibv, &batch->real, &request->wr);
@@ -230,7 +229,7 @@ static int replay(struct sb_shaper *shaper, struct sb_batch *batch)
 	if (error)
 		return error;
 	TAILQ_FOREACH(request, &batch->requests, link)
-	sb_backlog_bypassed(shaper, &request->wr);
+		sb_backlog_bypassed(shaper, &request->wr);
 	return 0;
 }
 
@@ -242,8 +241,7 @@ static int submit(struct sb_shaper *shaper, struct sb_batch *batch)
 
 	if (!can_wait && shaper->backlog.count)
 		return ENOSPC;
-	TAILQ_FOREACH(request, &batch->requests, link)
-	{
+	TAILQ_FOREACH(request, &batch->requests, link) {
 		needed |= sb_backlog_needed(shaper, &request->wr);
 		can_wait &= sb_wr_can_wait(&request->wr, &shaper->init.cap);
 	}
@@ -293,12 +291,12 @@ static int wr_complete(struct ibv_qp_ex *ibv)
 	return error;
 }
 
-#define WRAP(name)                                    \
-	do {                                          \
-		if (ibv->name && ibv->name != name) { \
-			batch->real.name = ibv->name; \
-			ibv->name = name;             \
-		}                                     \
+#define WRAP(op)                                               \
+	do {                                                   \
+		if (ibv->wr_##op && ibv->wr_##op != wr_##op) { \
+			batch->real.wr_##op = ibv->wr_##op;    \
+			ibv->wr_##op = wr_##op;                \
+		}                                              \
 	} while (0)
 
 void sb_batch_wrap(struct sb_shaper *shaper)
@@ -309,23 +307,23 @@ void sb_batch_wrap(struct sb_shaper *shaper)
 	if (!batch)
 		return;
 	ibv = batch->ibv;
-	WRAP(wr_atomic_cmp_swp);
-	WRAP(wr_atomic_fetch_add);
-	WRAP(wr_bind_mw);
-	WRAP(wr_local_inv);
-	WRAP(wr_rdma_read);
-	WRAP(wr_rdma_write);
-	WRAP(wr_rdma_write_imm);
-	WRAP(wr_send);
-	WRAP(wr_send_imm);
-	WRAP(wr_send_inv);
-	WRAP(wr_set_sge);
-	WRAP(wr_set_sge_list);
-	WRAP(wr_set_inline_data);
-	WRAP(wr_set_inline_data_list);
-	WRAP(wr_start);
-	WRAP(wr_complete);
-	WRAP(wr_abort);
+	WRAP(atomic_cmp_swp);
+	WRAP(atomic_fetch_add);
+	WRAP(bind_mw);
+	WRAP(local_inv);
+	WRAP(rdma_read);
+	WRAP(rdma_write);
+	WRAP(rdma_write_imm);
+	WRAP(send);
+	WRAP(send_imm);
+	WRAP(send_inv);
+	WRAP(set_sge);
+	WRAP(set_sge_list);
+	WRAP(set_inline_data);
+	WRAP(set_inline_data_list);
+	WRAP(start);
+	WRAP(complete);
+	WRAP(abort);
 }
 
 bool sb_batch_understands(const struct sb_qp *qp)

@@ -28,8 +28,7 @@ uint64_t sb_chunks_lane_rate(const struct sb_shaper *shaper)
 	const struct sb_lane *lane;
 	uint64_t sum = 0, count = 0;
 
-	for_each_lane(lane, &shaper->lanes)
-	{
+	for_each_lane(lane, &shaper->lanes) {
 		if (lane->state == SB_LANE_LIVE) {
 			sum += lane->pace.rate;
 			count++;
@@ -49,8 +48,7 @@ static struct sb_lane *choose_lane(struct sb_shaper *shaper, uint32_t share,
 	uint64_t soonest = UINT64_MAX, chosen_finish = UINT64_MAX, rate = 1;
 	struct sb_lane *lane, *chosen = NULL;
 
-	for_each_lane(lane, &shaper->lanes)
-	{
+	for_each_lane(lane, &shaper->lanes) {
 		const struct sb_pace *pace = &lane->pace;
 		uint64_t finish;
 
@@ -83,8 +81,7 @@ static bool overlaps_flight(struct sb_lanes *lanes,
 {
 	struct sb_lane *lane;
 
-	for_each_lane(lane, lanes)
-	{
+	for_each_lane(lane, lanes) {
 		for (unsigned int i = 0; i < lane->chunk_count; i++) {
 			const struct sb_chunk *other = chunk_at(lane, i);
 
@@ -155,8 +152,9 @@ uint32_t sb_chunks_send(struct sb_shaper *shaper, struct sb_request *request)
 static void retire_lane(struct sb_shaper *shaper, struct sb_lane *lane)
 {
 	lane->state = SB_LANE_UNUSED;
-	for_each_lane(lane,
-		      &shaper->lanes) if (lane->state != SB_LANE_UNUSED) return;
+	for_each_lane(lane, &shaper->lanes)
+		if (lane->state != SB_LANE_UNUSED)
+			return;
 	sb_report_give_up(shaper, "no lane reaches the peer");
 }
 
@@ -241,8 +239,7 @@ static bool epoch_is_over(const struct sb_lanes *lanes)
 	uint64_t length = MIN_EPOCH, least = UINT64_MAX, most = 0;
 	const struct sb_lane *lane;
 
-	for_each_lane(lane, lanes)
-	{
+	for_each_lane(lane, lanes) {
 		length =
 			MAX(length, EPOCH_ROUND_TRIPS * lane->pace.min_latency);
 		least = MIN(least, lane->pace.epoch.time);
@@ -261,11 +258,11 @@ static void search(struct sb_shaper *shaper, uint64_t now)
 	bool all_live = true;
 	struct sb_lane *lane;
 
-	for_each_lane(lane, lanes) all_live &= lane->state == SB_LANE_LIVE;
+	for_each_lane(lane, lanes)
+		all_live &= lane->state == SB_LANE_LIVE;
 	if (all_live && !epoch_is_over(lanes))
 		return;
-	for_each_lane(lane, lanes)
-	{
+	for_each_lane(lane, lanes) {
 		rates[lane - lanes->out] = sb_sample_rate(&lane->pace.epoch);
 		lane->pace.epoch = (struct sb_sample){};
 	}

@@ -10,6 +10,7 @@
 struct sb_cq {
 	struct ibv_cq *ibv;
 	struct sb_context *context;
+
 	LIST_ENTRY(sb_cq) link;
 	_Atomic uint64_t marks, drained_at;
 

@@ -54,8 +54,8 @@ void sb_engine_schedule(struct sb_task *task, uint64_t due)
 	take_off(task);
 	task->due = due;
 	TAILQ_FOREACH_REVERSE(before, &agenda, sb_agenda, link)
-	if (before->due <= due)
-		break;
+		if (before->due <= due)
+			break;
 	if (before) {
 		TAILQ_INSERT_AFTER(&agenda, before, task, link);
 	} else {

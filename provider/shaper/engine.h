@@ -11,6 +11,7 @@ struct sb_task {
 	void (*run)(struct sb_task *task);
 	/* 0 unless it is on the agenda. */
 	uint64_t due;
+
 	TAILQ_ENTRY(sb_task) link;
 };
 

@@ -100,13 +100,17 @@ static bool tell_module(struct sb_shaper *shaper, struct ibv_qp *qp,
 static int connect_lane(struct sb_shaper *shaper, struct ibv_qp *qp,
 			struct ibv_qp_attr *attr)
 {
+	const int to_receive = IBV_QP_AV | IBV_QP_PATH_MTU | IBV_QP_DEST_QPN |
+			       IBV_QP_RQ_PSN | IBV_QP_MAX_DEST_RD_ATOMIC |
+			       IBV_QP_MIN_RNR_TIMER;
+	const int to_send = IBV_QP_SQ_PSN | IBV_QP_TIMEOUT | IBV_QP_RETRY_CNT |
+			    IBV_QP_RNR_RETRY | IBV_QP_MAX_QP_RD_ATOMIC;
+	int error;
+
 	attr->max_dest_rd_atomic = 1;
 	attr->max_rd_atomic = 1;
-	return modify(shaper, qp, attr, IBV_QPS_RTR, IBV_QP_AV | IBV_QP_PATH_MTU | IBV_QP_DEST_QPN | IBV_QP_RQ_PSN | IBV_QP_MAX_DEST_RD_ATOMIC | IBV_QP_MIN_RNR_TIMER) ?:
-		       modify(shaper, qp, attr, IBV_QPS_RTS,
-			      IBV_QP_SQ_PSN | IBV_QP_TIMEOUT |
-				      IBV_QP_RETRY_CNT | IBV_QP_RNR_RETRY |
-				      IBV_QP_MAX_QP_RD_ATOMIC);
+	error = modify(shaper, qp, attr, IBV_QPS_RTR, to_receive);
+	return error ?: modify(shaper, qp, attr, IBV_QPS_RTS, to_send);
 }
 
 /* They send only ACKs. But in RTR, a first packet would raise an event. */

@@ -67,8 +67,8 @@ static void start_sending(struct sb_shaper *shaper,
 	if (sb_cq_drained_since(shaper->send_cq, shaper->stale_mark))
 		shaper->stale_mark = 0;
 	else
-		sb_report_give_up(
-			shaper, "the CQ was not emptied after the QP's reset");
+		sb_report_give_up(shaper,
+				  "the CQ was not emptied after a reset");
 	shaper->sending = true;
 	sb_engine_schedule(&shaper->task, sb_now());
 }
@@ -201,13 +201,9 @@ static bool can_split(const struct sb_qp *qp, struct cause *cause)
 		return refuse(cause, "the device was opened before fork()");
 	if (qp->wanted.pin || qp->wanted.rate_cap_mbit ||
 	    qp->granted.rate_cap_mbit)
-		return refuse(
-			cause,
-			"lanes would get around the QP's pin or rate cap");
+		return refuse(cause, "the QP has a pin or a rate cap");
 	if (!sb_cq_find(qp->ibv->send_cq) || !sb_batch_understands(qp))
-		return refuse(
-			cause,
-			"the QP uses verbs that the Shaper does not know");
+		return refuse(cause, "the QP uses verbs that we do not know");
 	return true;
 }
 

@@ -108,9 +108,7 @@ bool sb_meeting_begin(struct sb_shaper *shaper,
 		return refuse(cause, "the QP is connected to itself");
 	if (!getrlimit(RLIMIT_NOFILE, &files) &&
 	    open_sockets >= files.rlim_cur / 4)
-		return refuse(
-			cause,
-			"too many QPs connect at once; raise 'ulimit -n'");
+		return refuse(cause, "too many QPs connect; raise 'ulimit -n'");
 
 	sb_exchange_begin(&meeting->exchange, &key, &own, &peer);
 	message->lane_count = shaper->policy.split;
@@ -171,7 +169,7 @@ static void follow(struct sb_shaper *shaper, const struct sb_message *peer)
 		return;
 	}
 	if (own->stage == SB_STAGE_HELLO) {
-		explain(shaper, "the peer has stopped answering");
+		explain(shaper, "the lanes were still being set up");
 		if (!peer->writable)
 			give_up(shaper, "the peer's QP allows no remote writes",
 				0);

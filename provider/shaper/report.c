@@ -107,8 +107,7 @@ __attribute__((destructor)) static void conclude_all(void)
 
 	if (!lock_if_possible(&list_lock))
 		return;
-	LIST_FOREACH(shaper, &shapers, link)
-	{
+	LIST_FOREACH(shaper, &shapers, link) {
 		if (!lock_if_possible(&shaper->lock))
 			break;
 		conclude(shaper);

@@ -42,9 +42,9 @@ static size_t list_room(const struct ibv_qp_cap *cap)
 struct sb_request *sb_request_create(const struct ibv_send_wr *wr,
 				     const struct ibv_qp_cap *cap)
 {
-	struct sb_request *request = malloc(
-		sizeof(*request) + list_room(cap) * sizeof(*request->sges) +
-		cap->max_inline_data);
+	size_t room =
+		list_room(cap) * sizeof(struct ibv_sge) + cap->max_inline_data;
+	struct sb_request *request = malloc(sizeof(*request) + room);
 
 	if (!request)
 		return NULL;

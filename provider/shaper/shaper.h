@@ -95,6 +95,7 @@ struct sb_meeting {
 
 struct sb_shaper {
 	struct sb_task task;
+
 	LIST_ENTRY(sb_shaper) link;
 
 	/* These never change. */

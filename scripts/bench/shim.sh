@@ -74,10 +74,11 @@ delays() {
 
 # Long enough for the first WRITE, which goes whole, to matter little.
 steady() {
-	local work=(flows --size 1M --count 256 --depth 4 --no-verify) stock
+	local work=(flows --size 1M --depth 4 --no-verify) stock
 
 	fabric_up wide
 	stock=$(mbit_of "${work[@]}" --count 16)
+	work+=(--count 256)
 	mbit_of "${SHAPER[@]}" "${work[@]}" | summarise steady/even "$stock" 400
 	fabric_up wide spine_mbit=100,100,100,25
 	mbit_of "${SHAPER[@]}" "${work[@]}" | summarise steady/slow-spine "$stock" 325
@@ -86,7 +87,7 @@ steady() {
 # Four senders, none faster than a path, compete for four paths.
 crowd() {
 	local work=(flows --size 1M --count 16 --depth 2 --no-verify
-		10.0.0.2,10.0.4.2 10.0.1.2,10.0.5.2 10.0.2.2,10.0.6.2)
+		'10.0.0.2,10.0.4.2' '10.0.1.2,10.0.5.2' '10.0.2.2,10.0.6.2')
 	local PAIR=10.0.3.2,10.0.7.2 seed stock=() module=() alone=() both=() mean
 
 	fabric_up permutation

@@ -35,9 +35,9 @@ static void judge(enum sb_verdict verdict, const struct sb_exchange *before,
 	require(!before->proven || !memcmp(before->own.echo, after->own.echo,
 					   SB_NONCE_BYTES),
 		"the peer has been replaced");
-	require(heard->lane_count - 1U < SEQBALANCEDV_MAX_LANES &&
-			heard->stage <= SB_STAGE_DECLINED,
-		"a count or stage is out of range");
+	require(heard->lane_count - 1U < SEQBALANCEDV_MAX_LANES,
+		"the count is out of range");
+	require(heard->stage <= SB_STAGE_DECLINED, "the stage is out of range");
 	for (int i = 0; i < SEQBALANCEDV_MAX_LANES; i++)
 		require(be32toh(heard->lanes[i].in_qpn |
 				heard->lanes[i].out_qpn) < 1 << 24,
@@ -47,22 +47,22 @@ static void judge(enum sb_verdict verdict, const struct sb_exchange *before,
 static void deliver(struct sb_exchange *own, const struct sb_message *answer,
 		    uint8_t options, const uint8_t *data, size_t size)
 {
-	struct sb_message message = options & RAW ? (struct sb_message){} :
-						    *answer,
-			  heard;
+	struct sb_message message = {}, heard;
 	size_t len = options & SHORTEN ? size : sizeof(message);
 	struct sb_exchange before = *own;
 	enum sb_verdict verdict;
 
+	if (!(options & RAW))
+		message = *answer;
 	for (size_t i = 0; i < size; i++)
 		((uint8_t *)&message)[i] ^= data[i];
 	if (options & SIGN)
 		crypto_auth(message.mac, (uint8_t *)&message,
 			    offsetof(struct sb_message, mac), key.bytes);
 	verdict = sb_exchange_read(own, &message, len, &heard);
-	require(verdict <= SB_VERDICT_WRONG_KEY || options & SIGN ||
-			!memcmp(&message, answer, sizeof(message)),
-		"a forgery has passed");
+	if (verdict > SB_VERDICT_WRONG_KEY && !(options & SIGN))
+		require(!memcmp(&message, answer, sizeof(message)),
+			"a forgery has passed");
 	judge(verdict, &before, own, &heard);
 }
 

@@ -74,6 +74,8 @@ TEST(only_an_answer_for_this_connection_is_fresh)
 /* Peers of every release must agree on these. */
 TEST(the_format_stands)
 {
+	static const char known_mac[] =
+		"5ca332b88f03b8a435138576cfa29e67d8a45c55461e0a8d33e28ceb37d18ead";
 	char hex[2 * crypto_auth_BYTES + 1];
 	struct sb_exchange a;
 
@@ -83,13 +85,11 @@ TEST(the_format_stands)
 		(struct sb_lane_offer){ htobe32(1), htobe32(2), htobe32(3) };
 	sodium_bin2hex(hex, sizeof(hex), sb_exchange_write(&a, NULL).mac,
 		       crypto_auth_BYTES);
-	assert_string_equal(
-		hex,
-		"5ca332b88f03b8a435138576cfa29e67d8a45c55461e0a8d33e28ceb37d18ead");
+	assert_string_equal(hex, known_mac);
 	assert_int_equal(sb_exchange_port(&a.own.from, &a.own.to), 27916);
 }
 
-TEST(history_counts_completions_that_it_has_no_room_for)
+TEST(history_counts_what_it_cannot_keep)
 {
 	const uint64_t requests = 40;
 	const struct sb_footprint *done;
@@ -213,8 +213,7 @@ int main(void)
 		cmocka_unit_test(every_bit_is_authenticated),
 		cmocka_unit_test(only_an_answer_for_this_connection_is_fresh),
 		cmocka_unit_test(the_format_stands),
-		cmocka_unit_test(
-			history_counts_completions_that_it_has_no_room_for),
+		cmocka_unit_test(history_counts_what_it_cannot_keep),
 		cmocka_unit_test(lanes_find_paths_of_their_own),
 		cmocka_unit_test(a_search_that_cannot_help_dies_down),
 		cmocka_unit_test(split_writes_are_not_said_to_be_in_order),

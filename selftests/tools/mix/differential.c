@@ -1,5 +1,6 @@
 // SPDX-License-Identifier: GPL-2.0 OR BSD-2-Clause
 #include <stdio.h>
+#include <unistd.h>
 
 #include "cases.h"
 #include "split.h"
@@ -7,6 +8,8 @@
 
 #define THREADS 3
 #define WRONG_KEY 0x00abcd01
+/* Packets that lanes sent before a local error are still on their way. */
+#define STRAGGLER_US 100000
 
 struct run {
 	const struct plan *plan;
@@ -145,8 +148,22 @@ static struct run *execute(const struct plan *plan, bool split)
 	watcher_start(&run->watcher, plan, &run->pair.dst);
 	post_all(run);
 	watcher_stop(&run->watcher);
+	if (split && plan->failing < STEPS)
+		usleep(STRAGGLER_US);
 	check(!pair_poll(&run->pair, &extra), "there is a completion too many");
 	return run;
+}
+
+/* After an error, the other fields mean nothing. */
+static bool same_completion(const struct ibv_wc *a, const struct ibv_wc *b)
+{
+	if (a->wr_id != b->wr_id || a->status != b->status)
+		return false;
+	if (a->status)
+		return true;
+	if (a->wc_flags & IBV_WC_WITH_IMM && a->imm_data != b->imm_data)
+		return false;
+	return a->opcode == b->opcode && a->byte_len == b->byte_len;
 }
 
 static void compare_completions(uint64_t seed, const struct ibv_wc *stock,
@@ -158,13 +175,7 @@ static void compare_completions(uint64_t seed, const struct ibv_wc *stock,
 	      "seed %ju: %u completions in place of %u", (uintmax_t)seed,
 	      split_count, stock_count);
 	for (; stock_count--; stock++, split++)
-		check(stock->wr_id == split->wr_id &&
-			      stock->status == split->status &&
-			      (stock->status ||
-			       (stock->opcode == split->opcode &&
-				stock->byte_len == split->byte_len &&
-				(!(stock->wc_flags & IBV_WC_WITH_IMM) ||
-				 stock->imm_data == split->imm_data))),
+		check(same_completion(stock, split),
 		      "seed %ju: completion %ju, status %d, %u bytes, in place of %ju, %d, %u",
 		      (uintmax_t)seed, (uintmax_t)split->wr_id, split->status,
 		      split->byte_len, (uintmax_t)stock->wr_id, stock->status,
@@ -189,8 +200,8 @@ static void excuse_bodies(const struct plan *plan, const uint8_t *stock,
 	}
 }
 
-static void compare_memory(const struct plan *plan, const char *whose, const uint8_t *stock,
-			   const uint8_t *split)
+static void compare_memory(const struct plan *plan, const char *whose,
+			   const uint8_t *stock, const uint8_t *split)
 {
 	uint32_t at = 0;
 
@@ -198,7 +209,8 @@ static void compare_memory(const struct plan *plan, const char *whose, const uin
 		return;
 	while (stock[at] == split[at])
 		at++;
-	errx(EXIT_FAILURE, "seed %ju: byte %u of %s memory is from request %u in place of %u",
+	errx(EXIT_FAILURE,
+	     "seed %ju: byte %u of %s memory is from request %u in place of %u",
 	     (uintmax_t)plan->seed, at, whose, split[at] >> 2, stock[at] >> 2);
 }
 
@@ -214,8 +226,10 @@ static void compare(const struct run *stock, struct run *split)
 			    split->watcher.receives,
 			    split->watcher.receive_count);
 	excuse_bodies(plan, stock->pair.dst.memory, split->pair.dst.memory);
-	compare_memory(plan, "the peer's", stock->pair.dst.memory, split->pair.dst.memory);
-	compare_memory(plan, "local", stock->pair.src.memory, split->pair.src.memory);
+	compare_memory(plan, "the peer's", stock->pair.dst.memory,
+		       split->pair.dst.memory);
+	compare_memory(plan, "local", stock->pair.src.memory,
+		       split->pair.src.memory);
 }
 
 void case_random(const char *seeds)

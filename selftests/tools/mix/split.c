@@ -53,8 +53,8 @@ void split_connect(struct pair *pair)
 
 		check(tries++ < MAX_TRIES, "no lanes have come up");
 		usleep(10000);
-		check(pair_write(pair, 0, 0, THRESHOLD * (started ? 16 : 1)) &&
-			      !pair_await(pair).status,
-		      "a first WRITE has failed");
+		check(pair_write(pair, 0, 0, THRESHOLD * (started ? 16 : 1)),
+		      "the queue is full");
+		check(!pair_await(pair).status, "a first WRITE has failed");
 	}
 }

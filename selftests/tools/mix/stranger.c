@@ -17,10 +17,9 @@ struct voice {
 static struct sockaddr_in address_of(const struct sb_end *end,
 				     const struct sb_end *other)
 {
-	struct sockaddr_in address = { .sin_family = AF_INET,
-				       .sin_port = htons(
-					       sb_exchange_port(end, other)) };
+	struct sockaddr_in address = { .sin_family = AF_INET };
 
+	address.sin_port = htons(sb_exchange_port(end, other));
 	memcpy(&address.sin_addr, &end->gid[12], sizeof(address.sin_addr));
 	return address;
 }
@@ -38,9 +37,10 @@ static struct sb_message meet(struct pair *pair, struct voice *voice)
 	if (voice->socket)
 		close(voice->socket);
 	voice->socket = socket(AF_INET, SOCK_DGRAM, 0);
-	check(!bind(voice->socket, (void *)&local, sizeof(local)) &&
-		      !connect(voice->socket, (void *)&remote, sizeof(remote)),
-	      "cannot open a socket");
+	check(!bind(voice->socket, (void *)&local, sizeof(local)),
+	      "cannot bind");
+	check(!connect(voice->socket, (void *)&remote, sizeof(remote)),
+	      "cannot connect");
 	pair_connect(pair);
 	check(recv(voice->socket, &hello, sizeof(hello), 0) == sizeof(hello),
 	      "no hello");
@@ -58,12 +58,12 @@ static bool gets_lanes(const struct voice *voice,
 		usleep(50000);
 		check(recv(voice->socket, &answer, sizeof(answer), 0) > 0,
 		      "no answer");
-		do
+		do {
 			if (answer.stage != SB_STAGE_HELLO ||
 			    answer.lanes[0].in_qpn)
 				return true;
-		while (recv(voice->socket, &answer, sizeof(answer),
-			    MSG_DONTWAIT) > 0);
+		} while (recv(voice->socket, &answer, sizeof(answer),
+			      MSG_DONTWAIT) > 0);
 	}
 	return false;
 }

@@ -57,7 +57,9 @@ static void announce(const struct sb_device *device,
 			continue;
 		sb_hold_begin(qp, &step);
 		sb_hold_load_config(qp, &step);
-		if (sb_app_policy_of(qp) == policy)
+		/* If a policy misses its own QP, the grant must show that. */
+		if (sb_app_policy_of(qp) == policy ||
+		    qp->local.qpn == policy->qpn)
 			read_grant(qp, grant);
 		sb_hold_end(qp, &step);
 	}
@@ -191,9 +193,12 @@ u32 sb_app_resolve(const struct sb_qp *qp, struct sb_config *config,
 		sb_patch_apply(qp->own_settings, config);
 	if (policy)
 		sb_app_apply(policy, config, origin);
-	if (qp->own_settings)
+	if (qp->own_settings) {
 		sb_patch_layer(qp->own_settings, SEQBALANCE_SOURCE_ADMIN,
 			       config, origin);
+		if (qp->own_settings->mask & SB_PORT_SETTINGS)
+			config->narrowed = false;
+	}
 	if (READ_ONCE(sb_unloading))
 		config->mode = SEQBALANCE_MODE_OFF;
 	return generation;

@@ -52,6 +52,7 @@ static int identify(struct sb_device *device, struct sb_app_policy *policy,
 		    struct sb_owner *owner, struct sk_buff *skb,
 		    struct genl_info *info)
 {
+	struct sb_app_policy *old = xa_load(&device->policies, policy->qpn);
 	struct ib_qp_attr attr = {};
 	int err;
 
@@ -62,6 +63,13 @@ static int identify(struct sb_device *device, struct sb_app_policy *policy,
 	err = sb_netlink_check_owner(owner, skb, info);
 	if (err)
 		return err;
+	/* The new policy would not match the QP's socket, and the old be lost. */
+	if (old && old->owner == owner->pid &&
+	    !uid_eq(old->key.uid, owner->uid)) {
+		GENL_SET_ERR_MSG(info,
+				 "the QP's owner has changed its user ID");
+		return -EPERM;
+	}
 	if (attr.qp_state >= IB_QPS_RTR &&
 	    (attr.dest_qp_num != policy->key.remote_qpn ||
 	     !sb_verbs_leads_to(&attr, &policy->key.remote))) {

@@ -138,7 +138,8 @@ static int steer(struct sb_qp *qp, u16 port, struct genl_info *info,
 	}
 	qp->config.pinned_by_admin = pin;
 	sb_requests_order_move(&qp->requests, port, pin, step);
-	if (qp->responses.carries_data || !qp->requests.order.started)
+	if (qp->responses.carries_data || !qp->requests.order.started ||
+	    qp->responses.steering.pinned_port)
 		sb_responses_order_move(&qp->responses, port, pin, step);
 	return 0;
 }

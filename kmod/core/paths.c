@@ -197,14 +197,29 @@ void sb_paths_delivered(struct sb_paths *paths, u32 packets, u64 now)
 }
 
 /* All QPs share the table, so one application's range gets only half of it. */
+static bool may_replace(const struct sb_step *step, const struct sb_path *slot)
+{
+	return !step->config->narrowed || (slot - step->paths->slots) % 2 == 0;
+}
+
 static void replace(struct sb_step *step, struct sb_path *slot)
 {
 	u16 port = sb_paths_random_port(step, slot->port);
 
-	if (step->config->narrowed && (slot - step->paths->slots) % 2)
-		return;
-	if (!sb_paths_find(step->paths, port))
+	if (may_replace(step, slot) && !sb_paths_find(step->paths, port))
 		*slot = (struct sb_path){ .port = port };
+}
+
+static struct sb_path *next_candidate(struct sb_step *step)
+{
+	struct sb_paths *paths = step->paths;
+	struct sb_path *slot;
+
+	do
+		slot = &paths->slots[paths->cursor++ % SB_PATHS];
+	while (!sb_paths_in_range(step, slot->port) &&
+	       !may_replace(step, slot));
+	return slot;
 }
 
 /* Swap one candidate, in case that none of them reaches the free path. */
@@ -281,8 +296,7 @@ void sb_paths_probe(struct sb_step *step, u16 own_port, u32 others)
 	paths->credit -= (s32)(others + 1) * probe_price(step);
 	sb_step_probe(step, own_port);
 	for (; others; others--) {
-		struct sb_path *slot =
-			&paths->slots[paths->cursor++ % SB_PATHS];
+		struct sb_path *slot = next_candidate(step);
 
 		if (!sb_paths_in_range(step, slot->port))
 			replace(step, slot);

@@ -148,6 +148,15 @@ TEST(an_applications_range_leaves_half_of_the_table_to_others)
 	assert_int_equal(taken, SB_PATHS / 2);
 }
 
+TEST(a_narrowed_range_gets_the_probes_that_it_pays_for)
+{
+	config.port_min = 2000;
+	config.port_max = 2999;
+	config.narrowed = true;
+	sb_paths_probe(&step, OWN_PORT, SB_PATHS / 2);
+	assert_int_equal(step.probe_count, 1 + SB_PATHS / 2);
+}
+
 TEST(probes_are_paid_for_by_traffic)
 {
 	u32 surveys = 0;
@@ -316,6 +325,7 @@ int main(void)
 		CASE(a_replayed_echo_changes_nothing),
 		CASE(probes_stay_inside_the_port_range),
 		CASE(an_applications_range_leaves_half_of_the_table_to_others),
+		CASE(a_narrowed_range_gets_the_probes_that_it_pays_for),
 		CASE(probes_are_paid_for_by_traffic),
 		CASE(a_short_flow_gets_few_probes),
 		CASE(short_messages_follow_a_sibling_to_a_nearer_port),

@@ -146,6 +146,11 @@ policies_can_be_forbidden() {
 	expect_said "not applied: mode, pin, class: the administrator's .*"
 }
 
+# acks_from PID PORT
+acks_from() {
+	[[ $(seqbalance -j -d qp show link r0 pid "$1") == *\"response_sport\":$2,* ]]
+}
+
 sources_are_named() {
 	load_module
 	seqbalance apply /dev/stdin <<-END
@@ -153,7 +158,7 @@ sources_are_named() {
 		rule dscp 9 seed 7 rate_cap_mbit 50
 	END
 	start_with '--dscp 9 --pin 50000 --eagerness low --class bulk --rate-cap-mbit 60' \
-		"${ENDLESS[@]}" "$IPV4_PAIR"
+		--both-ways "${ENDLESS[@]}" "$IPV4_PAIR"
 	shows "$transfer_pid" 'pinned_by application' 'from application: eagerness low class bulk'
 	seqbalance qp set "${qp[@]}" class latency >/dev/null
 	seqbalance qp pin "${qp[@]}" sport 50001
@@ -161,6 +166,7 @@ sources_are_named() {
 		$'from device: cnp_dscp 40\n' $'from rule: seed 7\n' \
 		$'from admin: class latency\n' $'from application: eagerness low\n' \
 		'from limit: rate_cap_mbit 50'
+	wait_until acks_from "$transfer_pid" 50001
 	stop_transfer
 }
 

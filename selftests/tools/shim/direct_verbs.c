@@ -4,6 +4,7 @@
 #include <infiniband/seqbalancedv.h>
 #include <stdio.h>
 #include <string.h>
+#include <unistd.h>
 
 #include "pair.h"
 
@@ -11,6 +12,7 @@
 #define PIN 50000
 #define OTHER_PORT 50001
 #define MAX_WRITES 200
+#define NOBODY 65534
 
 #define MASK(name) SEQBALANCEDV_POLICY_##name
 #define POLICY(mask, ...) \
@@ -251,6 +253,20 @@ static void the_administrators_pin_stays(struct pair *pair)
 	require(stats_of(qp).sport == PIN);
 }
 
+static void a_new_user_id_loses_no_policy(struct pair *pair)
+{
+	struct ibv_qp *qp = pair->from.qp;
+
+	require(!set(qp, POLICY(MASK(PIN), .pin = PIN)));
+	pair_connect(pair);
+	write_until_known(pair);
+	require(!seteuid(NOBODY));
+	require(set(qp, POLICY(MASK(PIN), .pin = OTHER_PORT)) == EPERM);
+	require(!seteuid(0));
+	require(policy_of(qp).pin == PIN);
+	require(seqbalancedv_move_qp(qp, OTHER_PORT) == EBUSY);
+}
+
 static void check(const struct host hosts[2], void (*claim)(struct pair *pair))
 {
 	struct pair pair;
@@ -280,6 +296,7 @@ int main(int argc, char **argv)
 		check(hosts, the_mask_tells_what_holds);
 		check(hosts, the_administrator_has_the_last_word);
 		check(hosts, the_administrators_pin_stays);
+		check(hosts, a_new_user_id_loses_no_policy);
 	} else {
 		check(hosts, the_rest_needs_the_module);
 	}

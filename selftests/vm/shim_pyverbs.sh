@@ -19,9 +19,9 @@ run_suite() {
 	echo "$passes tests pass"
 }
 
-# A cap that holds nothing back makes the shim tell the module of each QP.
+# A class makes the shim tell the module of each QP.
 ends_as_stock() {
-	SEQBALANCE_RATE_CAP_MBIT=1000000 run_suite shim "$@"
+	SEQBALANCE_CLASS=bulk run_suite shim "$@"
 	diff "$SCRATCH/stock" "$SCRATCH/shim" || fail "$(<"$SCRATCH/shim.log")"
 }
 

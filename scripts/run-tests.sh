@@ -11,6 +11,7 @@
 #
 #   # guest: OPTION...    for scripts/vm
 #   # kernels: KERNEL...  the only ones that it runs on
+#   # long: yes           SEQBALANCE_LONG=1 runs it on the other kernels too
 #   # debug: yes          KERNELS=debug runs it even if TESTS does not name it
 
 set -euo pipefail
@@ -60,6 +61,7 @@ find_suites() {
 	for file in selftests/vm/*.sh; do
 		[[ -x $file && $file != */lib.sh ]] || continue
 		kernels=$(header "$file" kernels)
+		[[ ${SEQBALANCE_LONG-}/$(header "$file" long) != 1/yes ]] || kernels=
 		for kernel in ${KERNELS:-$ALL_KERNELS}; do
 			if [[ $kernel == debug ]]; then
 				[[ -z ${TESTS-} && $(header "$file" debug) != yes ]] ||

@@ -1,5 +1,7 @@
 #!/bin/bash
 # SPDX-License-Identifier: GPL-2.0 OR BSD-2-Clause
+# kernels: 6.12
+# long: yes
 #
 # The seqbalance command, against live traffic.
 

@@ -1,5 +1,7 @@
 #!/bin/bash
 # SPDX-License-Identifier: GPL-2.0 OR BSD-2-Clause
+# kernels: 6.12
+# long: yes
 #
 # A split QP is ordinary RC to its application, over paths of unequal delay.
 

@@ -1,6 +1,8 @@
 #!/bin/bash
 # SPDX-License-Identifier: GPL-2.0 OR BSD-2-Clause
 # guest: --cpus 2 --clock wall
+# kernels: 6.12
+# long: yes
 #
 # Colliding QPs spread in order while sending and receiving race on two CPUs.
 

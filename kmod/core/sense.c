@@ -21,6 +21,7 @@
 #define CPU_BOUND_PACKETS_PER_S 28000
 /* One packet in a queue is just the one being served. */
 #define QUEUED_PACKETS 2
+#define STANDING_PACKETS 3
 #define SHORTEST_TRAIN 8
 #define CROWD 3
 #define BURST_HEAD 4
@@ -129,6 +130,14 @@ static u32 explained_by_host(const struct sb_sense *sense)
 	       sb_min(sense->host_queue / 2, BURST_HEAD);
 }
 
+/* A starved stream has too few packets under way to count a queue by. */
+static u32 telling_delay_ns(u32 link_ns, const struct sb_round *round)
+{
+	if (!sb_link_starves(link_ns, round->packet_ns))
+		return BATCH_NS;
+	return sb_clamp((u64)STANDING_PACKETS * link_ns, JITTER_NS, BATCH_NS);
+}
+
 static bool queue_is_in_fabric(const struct sb_sense *sense,
 			       const struct sb_order *order,
 			       const struct sb_step *step,
@@ -143,7 +152,8 @@ static bool queue_is_in_fabric(const struct sb_sense *sense,
 	if (round->queued >=
 	    explained_by_host(sense) + QUEUED_PACKETS + round->batch / 2)
 		return true;
-	if (round->queue_ns < BATCH_NS || step->host_queue)
+	if (round->queue_ns < telling_delay_ns(step->paths->link_ns, round) ||
+	    step->host_queue)
 		return false;
 	/* A trickle that nothing here delayed, or a burst that has long left. */
 	return !sense->host_queue ||

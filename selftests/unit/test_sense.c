@@ -1,0 +1,51 @@
+// SPDX-License-Identifier: GPL-2.0
+/* How much delay shows a queue to a stream with one packet under way. */
+#include "sense.h"
+#include "unit.h"
+
+#define MIN_RTT_NS (SB_MS / 2)
+#define FAST_LINK_NS (SB_MS / 10)
+
+static bool delayed(u32 link_ns, u32 queue_ns)
+{
+	struct sb_paths paths = { .link_ns = link_ns };
+	struct sb_step step = { .now = 1000 * SB_MS, .paths = &paths };
+	struct sb_sense sense = { .sent_at = step.now - MIN_RTT_NS - queue_ns,
+				  .psn = 1,
+				  .in_flight = 1,
+				  .min_rtt_ns = MIN_RTT_NS };
+	struct sb_order order = { .next = 2, .acked = 2 };
+	struct sb_round round = {};
+
+	assert_true(sb_sense_answered(&sense, &order, &step, &round));
+	assert_int_equal(round.queued, 1);
+	return round.delayed;
+}
+
+TEST(a_starved_stream_sees_a_short_queue)
+{
+	assert_true(delayed(FAST_LINK_NS, 3 * SB_MS / 2));
+}
+
+TEST(jitter_is_no_queue)
+{
+	assert_false(delayed(FAST_LINK_NS, 3 * SB_MS / 4));
+}
+
+TEST(a_slow_or_unknown_link_needs_more_delay)
+{
+	assert_false(delayed(SB_MS, 3 * SB_MS / 2));
+	assert_false(delayed(0, 3 * SB_MS / 2));
+	assert_true(delayed(0, 4 * SB_MS));
+}
+
+int main(void)
+{
+	const struct CMUnitTest tests[] = {
+		cmocka_unit_test(a_starved_stream_sees_a_short_queue),
+		cmocka_unit_test(jitter_is_no_queue),
+		cmocka_unit_test(a_slow_or_unknown_link_needs_more_delay),
+	};
+
+	return cmocka_run_group_tests(tests, NULL, NULL);
+}

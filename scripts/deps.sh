@@ -22,7 +22,7 @@ declare -A groups=(
 	[bench]="jq nftables python3 python3-matplotlib"
 	[debug]="flex bison bc perl libelf-dev"
 	[fuzz]="clang libclang-rt-14-dev"
-	[package]="git build-essential dpkg-dev debhelper dh-dkms lintian"
+	[package]="git build-essential dpkg-dev debhelper dh-dkms lintian ccache"
 	[lint]="git perl clang-format clang-tidy shellcheck sparse mypy
 		python3-yaml python3-jsonschema"
 )

@@ -19,6 +19,7 @@ OPT_IN=/etc/libibverbs.d/seqbalance.driver
 # Indexing the man pages would take minutes under emulation.
 DPKG=(dpkg --no-triggers --force-unsafe-io)
 export DEBIAN_FRONTEND=noninteractive
+export CCACHE_READONLY=1 CCACHE_NOSTATS=1 CCACHE_TEMPDIR=/tmp
 
 # DKMS runs depmod, which reads every module, so keep only the loaded ones.
 make_module_tree() {
@@ -53,11 +54,8 @@ set_up() {
 	make_module_tree
 	leave_checkout
 	"${DPKG[@]}" --force-depends -i "$PACKAGES"/dkms_*.deb >/dev/null
-	# BTF would need pahole, and debug information slows the compiler.
-	# shellcheck disable=SC2016
-	echo 'MAKE[0]="make -C $kernel_source_dir' \
-		'M=$dkms_tree/seqbalance/$PACKAGE_VERSION/build' \
-		'CONFIG_DEBUG_INFO_BTF_MODULES= KCFLAGS=-g0"' >/etc/dkms/seqbalance.conf
+	echo "MAKE[0]='sh $PACKAGES/make-module -C $MODULES/build -j$(nproc)'" \
+		>/etc/dkms/seqbalance.conf
 	changed_files >"$SCRATCH/before"
 }
 

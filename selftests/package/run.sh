@@ -145,6 +145,26 @@ dkms_downloads() {
 	apt-get -q -o APT::Sandbox::User="$(id -un)" download dkms
 }
 
+# An emulated compiler needs minutes for the module. ccache gives DKMS these
+# objects wherever its compiler, flags and sources are the same.
+compiler_cache_fills() {
+	local version
+
+	version=$(dpkg-deb --field "$work"/seqbalance-dkms_*.deb Version)
+	dpkg-deb --extract "$work"/seqbalance-dkms_*.deb "$work/unpacked"
+	mv "$work/unpacked/usr/src/seqbalance-$version" "$work/module"
+	# BTF would need pahole, and debug information slows the linker.
+	cat >"$work/make-module" <<-END
+		export PATH=/usr/lib/ccache:\$PATH CCACHE_DIR=${work@Q}/ccache
+		export CCACHE_SLOPPINESS=locale
+		exec make "\$@" M=${work@Q}/module CONFIG_DEBUG_INFO_BTF_MODULES= KCFLAGS=-g0
+	END
+	sh "$work/make-module" -C "$(scripts/kernel.sh 6.12)/build" -j"$(nproc)"
+	# ccache knows a source by its path. In the guest, this one leads to DKMS's.
+	rm -r "$work/module"
+	ln -s "/var/lib/dkms/seqbalance/$version/build" "$work/module"
+}
+
 # A guest that fails without saying which case counts as one failure.
 run_guest() {
 	local log=$LOGS/guest.log status=0 ok bad
@@ -173,6 +193,7 @@ step dkms_package_has_no_verbs_header
 step every_command_is_documented
 step every_call_has_a_page
 step alert_rules_hold
+step compiler_cache_fills
 rm -rf "$work/clone"
 run_guest
 finish

@@ -216,16 +216,16 @@ set_up() {
 	watch_wire
 }
 
-add_case "mode and DSCP show on the wire" watching mode_decides
-add_case "a pin holds from the first packet" watching pin_holds_from_the_start
-add_case "so does a port range, through moves" watching range_holds_from_the_start
+add_plain_case "mode and DSCP show on the wire" watching mode_decides
+add_plain_case "a pin holds from the first packet" watching pin_holds_from_the_start
+add_plain_case "so does a port range, through moves" watching range_holds_from_the_start
 add_plain_case "a rate cap holds" cap_holds
-add_case "two applications keep different policies" watching applications_differ
+add_plain_case "two applications keep different policies" watching applications_differ
 add_case "an owner needs no privilege, and other users are refused" \
 	watching only_the_owner_decides
-add_case "the administrator's limits hold" watching limits_hold
-add_case "app_policy off forbids all" policies_can_be_forbidden
-add_case "qp show names each setting's source" sources_are_named
+add_plain_case "the administrator's limits hold" watching limits_hold
+add_plain_case "app_policy off forbids all" policies_can_be_forbidden
+add_plain_case "qp show names each setting's source" sources_are_named
 add_case "a policy outlasts a reset, and goes with the QP" \
 	watching policy_lasts_as_the_qp_does
 add_case "policies go with the module and the device" policies_go_with_device_and_module

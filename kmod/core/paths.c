@@ -30,6 +30,8 @@
 #define DISTANCE_DISCOUNT 8
 /* Probes that meet no queue agree to within this. Those that do, seldom. */
 #define AGREEMENT_NS (60 * SB_US)
+/* A path that is longer by this many packet times loses races when empty. */
+#define FAR_PACKETS 3
 /* A probe and its echo are 180 bytes, which is 0.55% of this. */
 #define BYTES_PER_PROBE 32768
 #define FIRST_CREDIT ((SB_PATHS + 1) * BYTES_PER_PROBE)
@@ -335,6 +337,18 @@ bool sb_paths_survey(struct sb_step *step, u16 own_port, u32 rtt_ns,
 	return true;
 }
 
+/* Two probes of one port may agree by chance, so it takes two such ports. */
+static bool is_uneven(const struct sb_paths *paths)
+{
+	u32 far_ns = paths->link_ns ? FAR_PACKETS * paths->link_ns : SB_MS;
+	u32 far = 0, i;
+
+	for (i = 0; i < SB_PATHS; i++)
+		far += paths->slots[i].settled &&
+		       sb_path_distance_ns(&paths->slots[i], paths) > far_ns;
+	return far >= 2;
+}
+
 void sb_paths_echo(struct sb_paths *paths, const struct sb_echo *echo, u64 now)
 {
 	struct sb_path *slot = sb_paths_find(paths, echo->port);
@@ -342,8 +356,11 @@ void sb_paths_echo(struct sb_paths *paths, const struct sb_echo *echo, u64 now)
 	paths->echoed_at = now;
 	paths->unanswered = 0;
 	/* Fences and checks wait in our own queue too. */
-	if (slot && !(echo->flags & (SB_PROBE_FENCE | SB_PROBE_CHECK)))
-		sb_path_sample(slot, echo);
+	if (!slot || echo->flags & (SB_PROBE_FENCE | SB_PROBE_CHECK))
+		return;
+	sb_path_sample(slot, echo);
+	if (slot->settled || paths->uneven)
+		paths->uneven = is_uneven(paths);
 }
 
 static u32 remembered_ns(const struct sb_path *path, u64 now, u32 rtt_ns)

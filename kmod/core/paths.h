@@ -80,6 +80,7 @@ struct sb_echo {
  * @return_link_ns: the same for the way back, from READ data
  * @probes_us: the peer has sent us a probe, so it runs the module
  * @greeted: we have sent it one, only to learn whether it echoes
+ * @uneven: some paths are much longer than others
  * @credit: bytes of traffic whose share has not been spent on probes
  * @random: generator state
  * @unanswered: surveys since the last echo
@@ -104,6 +105,7 @@ struct sb_paths {
 	u32 return_link_ns;
 	bool probes_us;
 	bool greeted;
+	bool uneven;
 	s32 credit;
 	u32 random;
 	u8 unanswered;

@@ -18,6 +18,7 @@
 #define ROUNDS_TO_SETTLE 8
 #define ROUNDS_TO_EXPLORE 12
 #define STRIKES_TO_DOUBT_PROBES 16
+#define STRIKES_TO_DOUBT_RACES 16
 /* A collision that lasts this long is no passing one. */
 #define RELUCTANT_ROUNDS 64
 /* Several ports in a row may well lead the same way. */
@@ -203,6 +204,12 @@ static u16 choose(struct sb_policy *policy, u32 ahead_bytes,
 	return 0;
 }
 
+static bool is_eager(const struct sb_step *step)
+{
+	return step->config->eagerness == SEQBALANCE_EAGERNESS_HIGH ||
+	       sb_step_urgent(step);
+}
+
 static u8 draw_patience(const struct sb_policy *policy, struct sb_step *step)
 {
 	struct sb_paths *paths = step->paths;
@@ -210,17 +217,11 @@ static u8 draw_patience(const struct sb_policy *policy, struct sb_step *step)
 	if (sb_step_reluctant(step))
 		return RELUCTANT_ROUNDS +
 		       sb_paths_random(paths, RELUCTANT_ROUNDS);
-	if (step->config->eagerness == SEQBALANCE_EAGERNESS_HIGH ||
-	    sb_step_urgent(step) || policy->content)
+	if (is_eager(step) || policy->content)
 		return 1;
 	if (policy->calm >= ROUNDS_TO_SETTLE)
 		return 5 + sb_paths_random(paths, 4);
 	return 1 + sb_paths_random(paths, policy->moved ? 2 : 3);
-}
-
-static bool is_on_slow_link(const struct sb_round *round)
-{
-	return round->link_ns && round->own_link_ns > 2 * round->link_ns;
 }
 
 static bool is_starved(const struct sb_round *round)
@@ -259,7 +260,7 @@ static void note_congestion(struct sb_policy *policy,
 	policy->evidence =
 		round->marked ? SEQBALANCE_REASON_CNP : SEQBALANCE_REASON_DELAY;
 	policy->starved = is_starved(round);
-	policy->on_slow_link = is_on_slow_link(round);
+	policy->on_slow_link = sb_round_on_slow_link(round);
 	policy->anywhere = policy->content || policy->on_slow_link;
 	policy->worth_a_look =
 		!policy->anywhere &&
@@ -296,6 +297,15 @@ static bool should_explore(const struct sb_policy *policy,
 	       policy->content >= ROUNDS_TO_EXPLORE << doublings;
 }
 
+/* A race is surer than a survey, but finds no path that is longer or faster. */
+static bool leaves_it_to_races(const struct sb_policy *policy,
+			       const struct sb_round *round,
+			       const struct sb_step *step)
+{
+	return round->races && !policy->anywhere && !is_eager(step) &&
+	       policy->strikes < STRIKES_TO_DOUBT_RACES;
+}
+
 /* Judge one round of a busy stream. Returns a port to move to, or 0. */
 u16 sb_policy_round(struct sb_policy *policy, const struct sb_round *round,
 		    struct sb_step *step)
@@ -323,7 +333,8 @@ u16 sb_policy_round(struct sb_policy *policy, const struct sb_round *round,
 	}
 
 	note_congestion(policy, round, step);
-	if (step->now < policy->not_before || sb_step_stays(step))
+	if (step->now < policy->not_before || sb_step_stays(step) ||
+	    leaves_it_to_races(policy, round, step))
 		return 0;
 	if (sb_step_balancing(step))
 		return policy->strikes >= policy->patience ?

@@ -5,6 +5,7 @@
  *
  *   STEADY --a better port--> DRAINING --proof--> LOOKING --echo--> STEADY
  *   STEADY --idle, with a long message--> RACING --first echo--> STEADY
+ *   STEADY --a slow lap--> DRAINING --proof--> RACING
  *
  * Two rules hold throughout. The port changes only while order.drained is set,
  * unless its path is dead. And a packet is held only while an answer is due
@@ -100,6 +101,7 @@ static void move(struct sb_requests *stream, enum seqbalance_event_type how,
 	enter(stream, SB_PHASE_STEADY);
 	stream->marked = false;
 	sb_sense_new_path(&stream->sense);
+	sb_lap_arrive(&stream->lap, stream->order.acked, step->now);
 }
 
 /* The steering has been aimed. */
@@ -111,6 +113,16 @@ static void start_move(struct sb_requests *stream, struct sb_step *step)
 		enter(stream, SB_PHASE_DRAINING);
 }
 
+static void await_winner(struct sb_requests *stream, bool drained_to_race,
+			 struct sb_step *step)
+{
+	stream->steering.target_port = 0;
+	stream->raced = true;
+	stream->drained_to_race = drained_to_race;
+	enter(stream, SB_PHASE_RACING);
+	set_deadline(stream, step);
+}
+
 static void finish_drain(struct sb_requests *stream, struct sb_step *step)
 {
 	struct sb_steering *steering = &stream->steering;
@@ -119,6 +131,9 @@ static void finish_drain(struct sb_requests *stream, struct sb_step *step)
 	if (!sb_step_balancing(step) &&
 	    steering->target_port != steering->home_port) {
 		abort_move(stream, step);
+	} else if (!steering->target_port) {
+		await_winner(stream, true, step);
+		sb_race_again(steering->port, step);
 	} else if (by_choice &&
 		   sb_policy_wants_second_look(&steering->policy, step)) {
 		enter(stream, SB_PHASE_LOOKING);
@@ -143,24 +158,29 @@ static void start_race(struct sb_requests *stream,
 		return;
 
 	stream->raced = true;
-	if (!sb_race_start(request, stream->steering.port,
-			   stream->sense.min_rtt_ns, step))
-		return;
-	enter(stream, SB_PHASE_RACING);
-	set_deadline(stream, step);
+	if (sb_race_start(request, stream->steering.port,
+			  stream->sense.min_rtt_ns, step))
+		await_winner(stream, false, step);
 }
 
-static void finish_race(struct sb_requests *stream, u16 port,
+static void finish_race(struct sb_requests *stream, const struct sb_echo *echo,
 			struct sb_step *step)
 {
 	struct sb_steering *steering = &stream->steering;
 
-	if (sb_step_balancing(step) && sb_paths_in_range(step, port) &&
-	    sb_steering_aim(steering, port, SEQBALANCE_REASON_DELAY)) {
-		/* It costs no drain, and so calls for no pause. */
+	if (sb_step_balancing(step) && sb_paths_in_range(step, echo->port) &&
+	    sb_steering_aim(steering, echo->port, SEQBALANCE_REASON_DELAY)) {
+		/* Laps space races out, so surveys need not pause for them. */
 		steering->policy.backoff = 0;
-		move(stream, SEQBALANCE_EVENT_TYPE_MOVED_IDLE, step);
+		move(stream,
+		     stream->drained_to_race ?
+			     SEQBALANCE_EVENT_TYPE_MOVED_DRAINED :
+			     SEQBALANCE_EVENT_TYPE_MOVED_IDLE,
+		     step);
 	}
+	if (echo->port == steering->port)
+		sb_sense_echoed(&stream->sense,
+				sb_elapsed(step->now, echo->sent_at));
 	enter(stream, SB_PHASE_STEADY);
 }
 
@@ -175,8 +195,8 @@ static void steer(struct sb_requests *stream, const struct sb_request *request,
 		    (u64)PAUSE_RTTS * stream->sense.rtt_ns)
 		sb_window_restart(&stream->window);
 	if (sb_steering_aim_as_told(steering, step) ||
-	    (stream->order.drained && sb_step_balancing(step) &&
-	     sb_steering_free(steering) &&
+	    (stream->order.drained && !stream->races &&
+	     sb_step_balancing(step) && sb_steering_free(steering) &&
 	     aim_by_choice(steering,
 			   sb_policy_idle(&steering->policy,
 					  sb_outlook_is_short(request, step),
@@ -328,6 +348,11 @@ void sb_requests_offer(struct sb_requests *stream,
 		/* What we hold must not keep a retransmission waiting. */
 		open_up(stream, step);
 	}
+	if (!held && stream->order.drained) {
+		stream->races = false;
+		stream->lap.futile = 0;
+		sb_lap_arrive(&stream->lap, request->psn, step->now);
+	}
 	stream->offered = request->psn;
 	stream->offered_read_bytes = request->read_bytes;
 }
@@ -380,6 +405,19 @@ bool sb_requests_admit(struct sb_requests *stream, struct sb_request *request,
 	return true;
 }
 
+static bool wants_race(struct sb_requests *stream, struct sb_round *round,
+		       struct sb_step *step)
+{
+	/* A READ's rate is the way back's, and a cap's is no path's. */
+	round->races = sb_requests_windowed(stream, step) &&
+		       !stream->sense.is_read && !sb_pacer_on(step) &&
+		       sb_race_suits(round, step);
+	stream->races = round->races;
+	return round->races &&
+	       sb_lap_calls_for_race(&stream->lap, stream->order.acked, step) &&
+	       sb_race_pays(round->ahead_bytes, step);
+}
+
 static void finish_round(struct sb_requests *stream, struct sb_round *round,
 			 struct sb_step *step)
 {
@@ -395,12 +433,18 @@ static void finish_round(struct sb_requests *stream, struct sb_round *round,
 	    step->config->mode == SEQBALANCE_MODE_OFF)
 		return;
 
-	/* A stream with a class has said that its path is worth the probes. */
 	round->ahead_bytes =
-		step->config->class != SEQBALANCE_CLASS_AUTO ?
-			SB_ENDLESS :
-			sb_outlook_bytes(&stream->order, stream->message_end,
-					 stream->offered);
+		sb_outlook_bytes(&stream->order, stream->message_end,
+				 stream->offered);
+	if (wants_race(stream, round, step)) {
+		stream->steering.target_port = 0;
+		enter(stream, SB_PHASE_DRAINING);
+		return;
+	}
+
+	/* A stream with a class has said that its path is worth the probes. */
+	if (step->config->class != SEQBALANCE_CLASS_AUTO)
+		round->ahead_bytes = SB_ENDLESS;
 	port = sb_policy_round(&stream->steering.policy, round, step);
 	/* An idle stream chooses when it knows what it has to send. */
 	if (stream->order.drained)
@@ -431,6 +475,8 @@ void sb_requests_answer(struct sb_requests *stream, enum sb_answer answer,
 			u32 psn, u16 from_port, struct sb_step *step)
 {
 	struct sb_round round = { .marked = stream->marked,
+				  .content_rounds =
+					  stream->steering.policy.content,
 				  .urgent = sb_step_urgent(step) };
 	u32 delivered;
 
@@ -523,7 +569,7 @@ void sb_requests_echo(struct sb_requests *stream, const struct sb_echo *echo,
 		return;
 
 	if (steering->phase == SB_PHASE_RACING) {
-		finish_race(stream, echo->port, step);
+		finish_race(stream, echo, step);
 		return;
 	}
 	if (echo->port != steering->port)

@@ -3,6 +3,7 @@
 #define SB_CORE_REQUESTS_H
 
 #include "escape.h"
+#include "lap.h"
 #include "pacer.h"
 #include "reads.h"
 #include "steering.h"
@@ -24,6 +25,8 @@
  * @nudge: one packet goes regardless, to draw an answer
  * @marked: a CNP has come in this round
  * @raced: there has been a race for the next packet
+ * @races: it drains for a race when it is slow
+ * @drained_to_race: it has done so for the race under way
  * @recovering: not all up to @lost_psn has been answered yet
  * @deadline: when the hold ends at the latest; 0 if there is no hold
  * @patience_ns: how far ahead @deadline was set
@@ -35,6 +38,7 @@
  * @reads: how READ data arrives
  * @escape: the watch for a dead path
  * @sense: ACK timing
+ * @lap: its rate of late
  * @window: limit on packets under way
  * @pacer: limit on their rate
  * @steering: its port
@@ -51,6 +55,8 @@ struct sb_requests {
 	bool nudge;
 	bool marked : 1;
 	bool raced : 1;
+	bool races : 1;
+	bool drained_to_race : 1;
 	bool recovering;
 	u64 deadline;
 	u32 patience_ns;
@@ -62,6 +68,7 @@ struct sb_requests {
 	struct sb_reads reads;
 	struct sb_escape escape;
 	struct sb_sense sense;
+	struct sb_lap lap;
 	struct sb_window window;
 	struct sb_pacer pacer;
 	struct sb_steering steering;

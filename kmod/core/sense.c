@@ -24,6 +24,7 @@
 #define QUEUED_PACKETS 2
 #define STANDING_PACKETS 3
 #define SHORTEST_TRAIN 8
+#define NEAR_PACKETS 8
 #define CROWD 3
 #define BURST_HEAD 4
 #define MARK_MEMORY_NS (100 * SB_MS)
@@ -51,7 +52,7 @@ void sb_sense_sent(struct sb_sense *sense, const struct sb_order *order,
 	sense->sent_at = step->now;
 	sense->psn = order->tail;
 	sense->in_flight = sb_psn_diff(order->tail, order->acked) + 1;
-	sense->host_queue = step->host_queue;
+	sense->host_queue = sb_min(step->host_queue, 0xffff);
 	sense->is_read = request->read_bytes;
 	if (sense->wants_pair && sense->pair == SB_PAIR_NONE &&
 	    !sense->is_read && sb_step_balancing(step)) {
@@ -181,6 +182,14 @@ static bool is_quiet(const struct sb_sense *sense, const struct sb_step *step,
 	       sb_elapsed(step->now, step->paths->queued_at) >= QUEUE_MEMORY_NS;
 }
 
+static bool is_near(const struct sb_sense *sense, const struct sb_paths *paths)
+{
+	return !paths->uneven &&
+	       sense->min_rtt_ns < (paths->link_ns ?
+					    (u64)NEAR_PACKETS * paths->link_ns :
+					    BATCH_NS);
+}
+
 /* The path is faster than the fastest that we knew of. */
 static bool outruns_link(const struct sb_round *round)
 {
@@ -219,6 +228,7 @@ bool sb_sense_answered(struct sb_sense *sense, const struct sb_order *order,
 	round->delayed = queue_is_in_fabric(sense, order, step, round);
 	if (round->delayed || round->marked)
 		step->paths->queued_at = step->now;
+	round->near = is_near(sense, step->paths);
 	round->crowded = sense->host_queue >= CROWD * round->in_flight;
 	round->quiet = is_quiet(sense, step, round);
 	round->link_ns = step->paths->link_ns;

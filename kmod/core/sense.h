@@ -10,7 +10,7 @@
  * @sent_at: when the timed packet left
  * @psn: its PSN
  * @in_flight: PSNs unanswered then, itself included; 0 if nothing is timed
- * @host_queue: packets ahead of it in this host's own queue
+ * @host_queue: packets ahead of it in this host's own queue, up to 65,535
  * @observed_at: when the last timed packet to be answered left, or 0
  * @marked_at: the end of the last round with a CNP, or 0
  * @min_rtt_ns: the shortest round trip on this path, or 0
@@ -28,11 +28,11 @@ struct sb_sense {
 	u64 sent_at;
 	u32 psn;
 	u32 in_flight;
-	u32 host_queue;
 	u32 min_rtt_ns;
 	u32 rtt_ns;
-	bool is_read;
-	bool wants_pair;
+	u16 host_queue;
+	bool is_read : 1;
+	bool wants_pair : 1;
 	u8 pair;
 	u32 gaps_ns[2];
 	u32 pair_psn;
@@ -61,6 +61,9 @@ enum sb_pair {
  * @link_ns: time per packet on the fastest path known to the peer, or 0
  * @own_link_ns: the same for the stream's own path
  * @ahead_bytes: what the stream is known to have yet to deliver
+ * @content_rounds: rounds that it has had a full link and a queue
+ * @near: its path holds few packets, and no other is known to be much longer
+ * @races: it moves by races, and need not survey
  * @crowded: most of this host's own queue is other streams' packets
  * @quiet: the only queue is this host's own, and has been for a while
  * @delayed: the queue is in the fabric, and is more than noise
@@ -77,6 +80,9 @@ struct sb_round {
 	u32 link_ns;
 	u32 own_link_ns;
 	u32 ahead_bytes;
+	u8 content_rounds;
+	bool near;
+	bool races;
 	bool crowded;
 	bool quiet;
 	bool delayed;
@@ -97,6 +103,18 @@ static inline void sb_sense_new_path(struct sb_sense *sense)
 	sense->link_ns = 0;
 	sense->gaps_ns[0] = 0;
 	sense->gaps_ns[1] = 0;
+}
+
+/* A probe's round trip. Packets on a path that is taken never show its own. */
+static inline void sb_sense_echoed(struct sb_sense *sense, u32 rtt_ns)
+{
+	if (!sense->min_rtt_ns || rtt_ns < sense->min_rtt_ns)
+		sense->min_rtt_ns = rtt_ns;
+}
+
+static inline bool sb_round_on_slow_link(const struct sb_round *round)
+{
+	return round->link_ns && round->own_link_ns > 2 * round->link_ns;
 }
 
 /* Should the next packet follow at once, and ask for an ACK of its own? */

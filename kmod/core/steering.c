@@ -77,8 +77,7 @@ void sb_steering_move(struct sb_steering *steering,
 void sb_steering_abort(struct sb_steering *steering, struct sb_step *step)
 {
 	/* A race has no target, and so is no move yet. */
-	if (steering->phase == SB_PHASE_STEADY ||
-	    steering->phase == SB_PHASE_RACING)
+	if (steering->phase == SB_PHASE_STEADY || !steering->target_port)
 		return;
 
 	report(steering, SEQBALANCE_EVENT_TYPE_MOVE_ABORTED, step);
@@ -117,7 +116,7 @@ bool sb_steering_cnp(struct sb_steering *steering, u16 port, bool just_moved,
 enum seqbalance_status sb_steering_status(const struct sb_steering *steering,
 					  const struct sb_step *step)
 {
-	if (steering->phase == SB_PHASE_RACING)
+	if (steering->phase != SB_PHASE_STEADY && !steering->target_port)
 		return SEQBALANCE_STATUS_SURVEYING;
 	if (steering->phase != SB_PHASE_STEADY)
 		return SEQBALANCE_STATUS_DRAINING;

@@ -15,7 +15,7 @@ enum sb_phase {
  * struct sb_steering - where a stream is, and where it is going
  * @port: source port in use
  * @home_port: source port that rxe chose
- * @target_port: where the move under way leads
+ * @target_port: where the move under way leads, or 0 if a race is to say
  * @ordered_port: where the stream has been told to go once, or 0
  * @pinned_port: where it has been told to stay, or 0
  * @phase: enum sb_phase

@@ -12,12 +12,20 @@
  */
 #include "window.h"
 
-#define INITIAL_SIZE 10
+#define INITIAL_SIZE 6
 /* Enough to keep a link busy from one ACK to the next, and to be seen. */
 #define MAX_ALLOWANCE 4
 #define MIN_ALLOWANCE 2
 /* Class latency keeps this many more, so others give way first. */
 #define URGENT_ALLOWANCE 6
+/* A burst earns one packet of reserve for this many, until it is no burst. */
+#define PACKETS_PER_RESERVE 16
+#define MAX_RESERVE 12
+#define LONGEST_BURST 512
+/* All streams' reserves together, so that many overflow no buffer. */
+#define LINK_RESERVE 24
+/* By then a queue is the stream's own, and must not be kept standing. */
+#define CONTENT_ROUNDS 10
 #define MIN_ASK_EVERY 2
 #define ROUNDS_TO_RECOVER 4
 #define THRONG 3
@@ -49,6 +57,7 @@ static void shut(struct sb_window *window, u32 size)
 /* After a pause, the path may be emptier or fuller than it was. */
 void sb_window_restart(struct sb_window *window)
 {
+	window->delivered = 0;
 	if (is_opening(window))
 		shut(window, INITIAL_SIZE);
 	else
@@ -131,6 +140,22 @@ static bool saves_acks(const struct sb_window *window,
 	return round->crowded && window->allowance > MIN_ALLOWANCE;
 }
 
+/*
+ * Others' short messages hold a burst up at each hop in turn. With a reserve in
+ * the queues, the other hops work on meanwhile. It also lets the older of two
+ * bursts finish first. Streams that never pause keep none, and share equally.
+ */
+static u32 reserve(const struct sb_window *window, const struct sb_round *round)
+{
+	if (!round->near || sb_round_on_slow_link(round) ||
+	    round->content_rounds >= CONTENT_ROUNDS ||
+	    window->delivered > LONGEST_BURST)
+		return 0;
+	return sb_min(sb_min(window->delivered / PACKETS_PER_RESERVE,
+			     MAX_RESERVE),
+		      sb_scale(LINK_RESERVE, round->link_ns, round->packet_ns));
+}
+
 static u32 fitting_size(const struct sb_window *window,
 			const struct sb_round *round)
 {
@@ -140,7 +165,7 @@ static u32 fitting_size(const struct sb_window *window,
 		return in_path / 2 + MIN_ALLOWANCE;
 	/* A queue in the fabric delays everybody's short messages. */
 	if (round->delayed)
-		return in_path +
+		return in_path + reserve(window, round) +
 		       sb_min(MIN_ALLOWANCE + in_path / 4, MAX_ALLOWANCE);
 	/* A host with many streams has the most ACKs to save. */
 	return in_path +
@@ -152,6 +177,8 @@ void sb_window_update(struct sb_window *window, const struct sb_round *round)
 	u32 size = window->size;
 	u32 fitting;
 
+	window->delivered =
+		sb_min(window->delivered + round->in_flight, 0xffff);
 	follow_marks(window, round->marked);
 	if (!round->quiet)
 		window->quiet_rounds = 0;

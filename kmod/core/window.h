@@ -8,14 +8,16 @@
  * struct sb_window - how much of a request stream may be under way
  * @size: in PSNs; at SB_RXE_WINDOW, rxe's own limit binds and ours is off
  * @ask_every: packets from one AckReq to the next
+ * @delivered: packets in the rounds since the last pause, up to 65,535
  * @allowance: packets that the stream may keep standing in queues
  * @calm_rounds: rounds since a CNP last changed @allowance
  * @quiet_rounds: rounds since the last queue outside this host, up to 255
  * @limited: the window has held a packet back in this round
  */
 struct sb_window {
-	u16 size;
-	u16 ask_every;
+	u8 size;
+	u8 ask_every;
+	u16 delivered;
 	u8 allowance;
 	u8 calm_rounds;
 	u8 quiet_rounds;

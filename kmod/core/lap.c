@@ -12,8 +12,8 @@
 /* Chance keeps two streams from draining together, which would hide both. */
 #define FEWEST_PACKETS 12
 #define EXTRA_PACKETS 8
-/* Two of a kind take 20 tenths of the link's time, and passers-by add about 2. */
-#define SLOW_TENTHS 17
+/* Just under what one of two equals takes, so passers-by cause no race. */
+#define SLOW_TENTHS 19
 /* This many laps at full rate excuse a slow one. */
 #define EXCUSE_LAPS 3
 #define MAX_STANDING (2 * EXCUSE_LAPS)

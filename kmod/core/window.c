@@ -4,8 +4,8 @@
  *
  * rxe sends 128 packets ahead whatever the path can hold. We allow what the
  * path holds (rate times minimum RTT) plus a few packets in queues, as TCP
- * Vegas does. The rule has no unit of time or rate, streams that share a link
- * get equal shares, and a path's queue tells how many streams are on it.
+ * Vegas does. The rule has no unit of time or rate, and lasting streams that
+ * share a link get equal shares.
  *
  * A small window needs many ACKs, each of which costs rxe as much as a packet.
  * So it opens fully while the only queue is the host's own.
@@ -19,11 +19,11 @@
 /* Class latency keeps this many more, so others give way first. */
 #define URGENT_ALLOWANCE 6
 /* A burst earns one packet of reserve for this many, until it is no burst. */
-#define PACKETS_PER_RESERVE 16
-#define MAX_RESERVE 12
+#define PACKETS_PER_RESERVE 12
+#define MAX_RESERVE 20
 #define LONGEST_BURST 512
 /* All streams' reserves together, so that many overflow no buffer. */
-#define LINK_RESERVE 24
+#define LINK_RESERVE 40
 /* By then a queue is the stream's own, and must not be kept standing. */
 #define CONTENT_ROUNDS 10
 #define MIN_ASK_EVERY 2
@@ -200,6 +200,7 @@ void sb_window_update(struct sb_window *window, const struct sb_round *round)
 	if (round->urgent)
 		size = sb_max(size, round->in_flight - round->queued +
 					    window->allowance +
+					    reserve(window, round) +
 					    URGENT_ALLOWANCE);
 
 	window->size = sb_clamp(size, round->batch, SB_RXE_WINDOW);

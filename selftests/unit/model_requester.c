@@ -121,6 +121,9 @@ void requester_receive(struct packet packet)
 		host_echo(host, packet, stream->steering.port);
 	} else if (packet.kind == PACKET_ECHO) {
 		echo = host_take_echo(host, &packet);
+		world.coverage->drained_races +=
+			stream->steering.phase == SB_PHASE_RACING &&
+			stream->drained_to_race;
 		sb_requests_echo(stream, &echo, &step);
 	} else if (packet.connection == world.rxe.connection) {
 		host_check_arrival(&world.responder, &packet);

@@ -5,7 +5,8 @@
 #include "window.h"
 
 #define STREAMS 3
-#define ROUNDS 40
+/* Enough for a burst to have become a lasting stream. */
+#define ROUNDS 100
 
 /* One round of every stream. Returns the packets that stood in the queue. */
 static u32 share_link(struct sb_window *windows, u32 count, u32 link_ns,
@@ -24,6 +25,9 @@ static u32 share_link(struct sb_window *windows, u32 count, u32 link_ns,
 			.queue_ns = rtt_ns - min_rtt_ns,
 			.in_flight = size,
 			.queued = size - sb_scale(size, min_rtt_ns, rtt_ns),
+			.packet_ns = rtt_ns / size,
+			.link_ns = link_ns,
+			.near = min_rtt_ns < 8 * link_ns,
 		};
 
 		round.delayed = round.queued >= 2;
@@ -63,6 +67,40 @@ TEST(a_latecomer_gets_its_share)
 		share_link(windows, i < ROUNDS ? 1 : 2, 332 * SB_US, SB_MS);
 	assert_in_range(windows[1].size, windows[0].size - 1,
 			windows[0].size + 1);
+}
+
+/* The longest queue that `count` streams keep, from a pause on. */
+static u32 longest_queue(struct sb_window *windows, u32 count, u32 min_rtt_ns)
+{
+	u32 longest = 0;
+
+	for (u32 i = 0; i < count; i++)
+		sb_window_restart(&windows[i]);
+	for (u32 i = 0; i < ROUNDS; i++) {
+		u32 queue = share_link(windows, count, 332 * SB_US, min_rtt_ns);
+
+		longest = sb_max(longest, queue);
+	}
+	return longest;
+}
+
+TEST(each_burst_on_a_near_path_earns_a_reserve)
+{
+	struct sb_window window;
+
+	sb_window_init(&window);
+	assert_in_range(longest_queue(&window, 1, SB_MS), 16, 24);
+	assert_in_range(longest_queue(&window, 1, SB_MS), 16, 24);
+	assert_in_range(longest_queue(&window, 1, 10 * SB_MS), 1, 5);
+}
+
+TEST(many_bursts_share_one_reserve)
+{
+	struct sb_window windows[8];
+
+	for (u32 i = 0; i < 8; i++)
+		sb_window_init(&windows[i]);
+	assert_in_range(longest_queue(windows, 8, SB_MS), 40, 40 + 8 * 3);
 }
 
 static struct sb_window opened_window(void)
@@ -115,6 +153,8 @@ int main(void)
 	const struct CMUnitTest tests[] = {
 		cmocka_unit_test(any_link_is_filled_with_a_short_queue),
 		cmocka_unit_test(a_latecomer_gets_its_share),
+		cmocka_unit_test(each_burst_on_a_near_path_earns_a_reserve),
+		cmocka_unit_test(many_bursts_share_one_reserve),
 		cmocka_unit_test(it_opens_until_a_cnp_or_a_pause),
 		cmocka_unit_test(a_cap_is_kept_though_timers_are_late),
 	};

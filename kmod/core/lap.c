@@ -14,6 +14,8 @@
 #define EXTRA_PACKETS 8
 /* Just under what one of two equals takes, so passers-by cause no race. */
 #define SLOW_TENTHS 19
+/* A newcomer may take a queue for distance, and so get more than half. */
+#define FIRST_SLOW_TENTHS 14
 /* This many laps at full rate excuse a slow one. */
 #define EXCUSE_LAPS 3
 #define MAX_STANDING (2 * EXCUSE_LAPS)
@@ -40,10 +42,12 @@ static bool was_slow(const struct sb_lap *lap, u32 packets,
 {
 	u32 elapsed_us = (u32)div_u64(step->now, SB_US) - lap->began_us;
 	u32 link_ns = step->paths->link_ns;
+	u64 tenths =
+		lap->packets == FIRST_PACKETS ? FIRST_SLOW_TENTHS : SLOW_TENTHS;
 
 	/* With no rate to compare with, only a race can tell. */
-	return !link_ns || sb_scale(elapsed_us, 10 * SB_US, packets) >
-				   (u64)SLOW_TENTHS * link_ns;
+	return !link_ns ||
+	       sb_scale(elapsed_us, 10 * SB_US, packets) > tenths * link_ns;
 }
 
 /* Call after each round, with the oldest PSN that is still unanswered. */

@@ -337,15 +337,34 @@ bool sb_paths_survey(struct sb_step *step, u16 own_port, u32 rtt_ns,
 	return true;
 }
 
+/* Is it much longer than another, by more than the clocks may have drifted? */
+static bool is_far(const struct sb_path *path, const struct sb_paths *paths)
+{
+	u32 far_ns = paths->link_ns ? FAR_PACKETS * paths->link_ns : SB_MS;
+	u32 i;
+
+	if (!path->samples || !path->settled)
+		return false;
+	for (i = 0; i < SB_PATHS; i++) {
+		const struct sb_path *other = &paths->slots[i];
+		s32 longer_ns = (s32)(path->base - other->base);
+		u64 apart_ns = sb_max(path->probed_at, other->probed_at) -
+			       sb_min(path->probed_at, other->probed_at);
+
+		if (other->samples && longer_ns > 0 &&
+		    (u32)longer_ns > far_ns + (apart_ns >> DRIFT_SHIFT))
+			return true;
+	}
+	return false;
+}
+
 /* Two probes of one port may agree by chance, so it takes two such ports. */
 static bool is_uneven(const struct sb_paths *paths)
 {
-	u32 far_ns = paths->link_ns ? FAR_PACKETS * paths->link_ns : SB_MS;
 	u32 far = 0, i;
 
 	for (i = 0; i < SB_PATHS; i++)
-		far += paths->slots[i].settled &&
-		       sb_path_distance_ns(&paths->slots[i], paths) > far_ns;
+		far += is_far(&paths->slots[i], paths);
 	return far >= 2;
 }
 

@@ -94,10 +94,14 @@ bool sb_race_pays(u32 ahead_bytes, const struct sb_step *step)
 	       sb_paths_affordable(step, ahead_bytes) > MOST_RIVALS;
 }
 
-/* A busy stream has drained, and is to wait for the first echo. */
-void sb_race_again(u16 own_port, struct sb_step *step)
+/* A busy stream has drained. Returns true if it is to wait for the first echo. */
+bool sb_race_again(u16 own_port, u32 ahead_bytes, struct sb_step *step)
 {
+	/* Its siblings may have spent the peer's credit meanwhile. */
+	if (!is_allowed(step) || !sb_race_pays(ahead_bytes, step))
+		return false;
 	sb_paths_probe(step, own_port, MOST_RIVALS);
+	return true;
 }
 
 /* No echo has come. If the peer has unloaded, no other stream should wait. */

@@ -123,6 +123,20 @@ static void await_winner(struct sb_requests *stream, bool drained_to_race,
 	set_deadline(stream, step);
 }
 
+static u32 ahead_bytes(const struct sb_requests *stream)
+{
+	return sb_outlook_bytes(&stream->order, stream->message_end,
+				stream->offered);
+}
+
+static void race_again(struct sb_requests *stream, struct sb_step *step)
+{
+	if (sb_race_again(stream->steering.port, ahead_bytes(stream), step))
+		await_winner(stream, true, step);
+	else
+		enter(stream, SB_PHASE_STEADY);
+}
+
 static void finish_drain(struct sb_requests *stream, struct sb_step *step)
 {
 	struct sb_steering *steering = &stream->steering;
@@ -132,8 +146,7 @@ static void finish_drain(struct sb_requests *stream, struct sb_step *step)
 	    steering->target_port != steering->home_port) {
 		abort_move(stream, step);
 	} else if (!steering->target_port) {
-		await_winner(stream, true, step);
-		sb_race_again(steering->port, step);
+		race_again(stream, step);
 	} else if (by_choice &&
 		   sb_policy_wants_second_look(&steering->policy, step)) {
 		enter(stream, SB_PHASE_LOOKING);
@@ -168,7 +181,9 @@ static void finish_race(struct sb_requests *stream, const struct sb_echo *echo,
 {
 	struct sb_steering *steering = &stream->steering;
 
-	if (sb_step_balancing(step) && sb_paths_in_range(step, echo->port) &&
+	enter(stream, SB_PHASE_STEADY);
+	if (sb_step_balancing(step) && sb_steering_free(steering) &&
+	    sb_paths_in_range(step, echo->port) &&
 	    sb_steering_aim(steering, echo->port, SEQBALANCE_REASON_DELAY)) {
 		/* Laps space races out, so surveys need not pause for them. */
 		steering->policy.backoff = 0;
@@ -180,8 +195,8 @@ static void finish_race(struct sb_requests *stream, const struct sb_echo *echo,
 	}
 	if (echo->port == steering->port)
 		sb_sense_echoed(&stream->sense,
-				sb_elapsed(step->now, echo->sent_at));
-	enter(stream, SB_PHASE_STEADY);
+				sb_elapsed(step->now, echo->sent_at),
+				step->paths);
 }
 
 /* Moves that begin when a packet is about to leave. */
@@ -266,14 +281,27 @@ static void watch(struct sb_requests *stream, const struct sb_step *step)
 			      step->timeout_ns, step);
 }
 
+static void follow_message(struct sb_requests *stream,
+			   const struct sb_request *request)
+{
+	if (request->opens_long) {
+		stream->message_end = sb_outlook_message_end(request);
+		sb_window_expect(&stream->window,
+				 request->write_bytes / request->bytes);
+	} else if (!stream->order.started ||
+		   sb_psn_diff(request->psn, stream->message_end) > 0) {
+		/* Left behind, it would come to lie ahead as PSNs wrap. */
+		stream->message_end = sb_psn_add(request->psn, -1);
+	}
+}
+
 static void send(struct sb_requests *stream, struct sb_request *request,
 		 struct sb_step *step)
 {
 	u32 interval;
 
 	sb_requests_stir(stream);
-	if (request->opens_long)
-		stream->message_end = sb_outlook_message_end(request);
+	follow_message(stream, request);
 	interval = ask_interval(stream, step);
 	/* rxe ignores NAKs until a retransmission has made progress. */
 	if (sb_order_is_rewind(&stream->order, request->psn)) {
@@ -348,7 +376,7 @@ void sb_requests_offer(struct sb_requests *stream,
 		/* What we hold must not keep a retransmission waiting. */
 		open_up(stream, step);
 	}
-	if (!held && stream->order.drained) {
+	if (!held && (stream->order.drained || !stream->order.started)) {
 		stream->races = false;
 		stream->lap.futile = 0;
 		sb_lap_arrive(&stream->lap, request->psn, step->now);
@@ -433,9 +461,7 @@ static void finish_round(struct sb_requests *stream, struct sb_round *round,
 	    step->config->mode == SEQBALANCE_MODE_OFF)
 		return;
 
-	round->ahead_bytes =
-		sb_outlook_bytes(&stream->order, stream->message_end,
-				 stream->offered);
+	round->ahead_bytes = ahead_bytes(stream);
 	if (wants_race(stream, round, step)) {
 		stream->steering.target_port = 0;
 		enter(stream, SB_PHASE_DRAINING);

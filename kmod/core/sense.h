@@ -105,10 +105,17 @@ static inline void sb_sense_new_path(struct sb_sense *sense)
 	sense->gaps_ns[1] = 0;
 }
 
-/* A probe's round trip. Packets on a path that is taken never show its own. */
-static inline void sb_sense_echoed(struct sb_sense *sense, u32 rtt_ns)
+/*
+ * Packets on a path that is taken never show its own round trip, but a race's
+ * winner may. Switches forward a probe sooner than data, so data bounds it.
+ */
+static inline void sb_sense_echoed(struct sb_sense *sense, u32 echo_ns,
+				   const struct sb_paths *paths)
 {
-	if (!sense->min_rtt_ns || rtt_ns < sense->min_rtt_ns)
+	u32 rtt_ns = sb_max(echo_ns, paths->nearest.rtt_ns);
+
+	if (paths->nearest.rtt_ns &&
+	    (!sense->min_rtt_ns || rtt_ns < sense->min_rtt_ns))
 		sense->min_rtt_ns = rtt_ns;
 }
 

@@ -22,6 +22,7 @@
 #define PACKETS_PER_RESERVE 12
 #define MAX_RESERVE 20
 #define LONGEST_BURST 512
+#define LASTING (LONGEST_BURST + 1)
 /* All streams' reserves together, so that many overflow no buffer. */
 #define LINK_RESERVE 40
 /* By then a queue is the stream's own, and must not be kept standing. */
@@ -62,6 +63,13 @@ void sb_window_restart(struct sb_window *window)
 		shut(window, INITIAL_SIZE);
 	else
 		window->size = sb_max(window->size, INITIAL_SIZE);
+}
+
+/* A message of at least this many packets begins. */
+void sb_window_expect(struct sb_window *window, u32 packets)
+{
+	if (packets > LONGEST_BURST)
+		window->delivered = LASTING;
 }
 
 /* A CNP has come. An open window has long rounds, and does not wait for one. */
@@ -149,7 +157,7 @@ static u32 reserve(const struct sb_window *window, const struct sb_round *round)
 {
 	if (!round->near || sb_round_on_slow_link(round) ||
 	    round->content_rounds >= CONTENT_ROUNDS ||
-	    window->delivered > LONGEST_BURST)
+	    window->delivered == LASTING)
 		return 0;
 	return sb_min(sb_min(window->delivered / PACKETS_PER_RESERVE,
 			     MAX_RESERVE),
@@ -178,7 +186,7 @@ void sb_window_update(struct sb_window *window, const struct sb_round *round)
 	u32 fitting;
 
 	window->delivered =
-		sb_min(window->delivered + round->in_flight, 0xffff);
+		sb_min(window->delivered + round->in_flight, LASTING);
 	follow_marks(window, round->marked);
 	if (!round->quiet)
 		window->quiet_rounds = 0;

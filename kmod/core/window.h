@@ -8,7 +8,7 @@
  * struct sb_window - how much of a request stream may be under way
  * @size: in PSNs; at SB_RXE_WINDOW, rxe's own limit binds and ours is off
  * @ask_every: packets from one AckReq to the next
- * @delivered: packets in the rounds since the last pause, up to 65,535
+ * @delivered: packets in the rounds since the last pause, while it is a burst
  * @allowance: packets that the stream may keep standing in queues
  * @calm_rounds: rounds since a CNP last changed @allowance
  * @quiet_rounds: rounds since the last queue outside this host, up to 255
@@ -33,6 +33,7 @@ void sb_window_init(struct sb_window *window);
 void sb_window_restart(struct sb_window *window);
 u32 sb_window_ask_interval(const struct sb_window *window, u32 in_flight,
 			   u32 unasked, s32 left);
+void sb_window_expect(struct sb_window *window, u32 packets);
 bool sb_window_alarm(struct sb_window *window);
 void sb_window_update(struct sb_window *window, const struct sb_round *round);
 

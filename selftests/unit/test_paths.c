@@ -159,6 +159,17 @@ TEST(distance_makes_a_fabric_uneven_and_queues_do_not)
 	assert_false(paths.uneven);
 }
 
+TEST(a_drifting_clock_is_no_distance)
+{
+	probe_twice((u32[]){ 2, 2, 2, 2 });
+	step.now += 9000ULL * SB_MS;
+	for (u32 i = 0; i < 2; i++) {
+		sb_step_probe(&step, paths.slots[0].port);
+		echo_all((u32[]){ 0, 0, 0, 0 });
+	}
+	assert_false(paths.uneven);
+}
+
 int main(void)
 {
 	const struct CMUnitTest tests[] = {
@@ -175,6 +186,7 @@ int main(void)
 		CASE(a_long_write_cannot_spend_all_of_its_probes_at_once),
 		CASE(a_short_flow_gets_few_probes),
 		CASE(distance_makes_a_fabric_uneven_and_queues_do_not),
+		CASE(a_drifting_clock_is_no_distance),
 	};
 
 	return cmocka_run_group_tests(tests, NULL, NULL);

@@ -70,8 +70,8 @@ TEST(races_are_paid_for_by_traffic)
 	u32 races = 0;
 
 	assert_false(sb_race_pays(4 * 4096, &step));
-	while (sb_race_pays(1 << 20, &step)) {
-		sb_race_again(OWN_PORT, &step);
+	step.fabric_busy = true;
+	while (sb_race_again(OWN_PORT, 1 << 20, &step)) {
 		echo_all((u32[]){ 0, 0, 0, 0 });
 		assert_in_range(++races, 1, 12);
 	}
@@ -106,17 +106,18 @@ static u32 deliver(u32 most, u32 packet_ns)
 TEST(a_stream_with_most_of_a_link_calls_for_no_race)
 {
 	arrive();
+	deliver(4, LINK_NS);
 	assert_int_equal(deliver(1000, 3 * LINK_NS / 2), 0);
 }
 
 TEST(a_newcomer_leaves_before_the_owner)
 {
 	arrive();
-	assert_in_range(deliver(1000, 2 * LINK_NS), 1, 4);
+	assert_in_range(deliver(1000, 3 * LINK_NS / 2), 1, 4);
 
 	arrive();
 	deliver(200, LINK_NS);
-	assert_in_range(deliver(1000, 2 * LINK_NS), 24, 80);
+	assert_in_range(deliver(1000, 2 * LINK_NS), 36, 80);
 }
 
 TEST(futile_races_become_rare_until_one_helps)

@@ -43,11 +43,12 @@ takes_share() {
 	expect_report ".mbit_s / 10 | $3" = true
 }
 
-# settles CLASS SIZE OPERATOR PERCENT: QPs that are mostly idle, and the share
-# of their bytes that takes the near spine.
+# settles CLASS SIZE OPERATOR PERCENT [OP]: QPs that are mostly idle, and the
+# share of their bytes that takes the near spine.
 settles() {
 	load_module
-	transfer_with "--class $1" --qps 8 --size "$2" --count 6 --gap-us 30000 "$IPV4_PAIR"
+	transfer_with "--class $1" --qps 8 --size "$2" --op "${5:-write}" \
+		--count 6 --gap-us 30000 "$IPV4_PAIR"
 	expect "percent of $1 $2 on the near spine" "${spine_percents[0]}" "$3" "$4"
 }
 
@@ -62,15 +63,16 @@ classes_choose() {
 	done
 	settles auto 1K -gt 75
 	settles bulk 1K -lt 60
-	settles auto 40K -lt 60
-	settles latency 40K -gt 75
+	# A WRITE of this size would race.
+	settles auto 40K -lt 60 send
+	settles latency 40K -gt 75 send
 }
 
 add_case "eagerness high leaves a brief collision" collides high 6 -gt 0
 add_case "so does normal" collides normal 6 -gt 0
 add_case "low sits it out" collides low 6 -eq 0
-add_case "low leaves a lasting one" collides low 60 -gt 0
-add_case "never stays in that too" collides never 60 -eq 0
+add_case "low leaves a lasting one" collides low 120 -gt 0
+add_case "never stays in that too" collides never 120 -eq 0
 add_case "class bulk gets no more than its like" takes_share bulk bulk '. < 0.68'
 add_case "class latency is slowed last" takes_share bulk latency '. > 0.68'
 add_case "latency takes a near path, bulk does not, and auto goes by size" classes_choose

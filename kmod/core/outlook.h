@@ -16,9 +16,11 @@ static inline bool sb_outlook_is_short(const struct sb_request *request,
 {
 	if (step->config->class != SEQBALANCE_CLASS_AUTO)
 		return sb_step_urgent(step);
-	return !request->opens_long ||
-	       (request->write_bytes &&
-		request->write_bytes <= SB_SHORT_WRITE_BYTES);
+	/* The last packet of a message always asks, and those before it seldom. */
+	if (!request->opens_long)
+		return request->asks;
+	return request->write_bytes &&
+	       request->write_bytes <= SB_SHORT_WRITE_BYTES;
 }
 
 /* About the last PSN that the message is known to take. */

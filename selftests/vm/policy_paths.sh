@@ -43,12 +43,11 @@ takes_share() {
 	expect_report ".mbit_s / 10 | $3" = true
 }
 
-# settles CLASS SIZE OPERATOR PERCENT [OP]: QPs that are mostly idle, and the
-# share of their bytes that takes the near spine.
+# settles CLASS SIZE OPERATOR PERCENT: QPs that are mostly idle, and the share
+# of their bytes that takes the near spine.
 settles() {
 	load_module
-	transfer_with "--class $1" --qps 8 --size "$2" --op "${5:-write}" \
-		--count 6 --gap-us 30000 "$IPV4_PAIR"
+	transfer_with "--class $1" --qps 8 --size "$2" --count 6 --gap-us 30000 "$IPV4_PAIR"
 	expect "percent of $1 $2 on the near spine" "${spine_percents[0]}" "$3" "$4"
 }
 
@@ -63,9 +62,8 @@ classes_choose() {
 	done
 	settles auto 1K -gt 75
 	settles bulk 1K -lt 60
-	# A WRITE of this size would race.
-	settles auto 40K -lt 60 send
-	settles latency 40K -gt 75 send
+	settles auto 40K -lt 60
+	settles latency 40K -gt 75
 }
 
 add_case "eagerness high leaves a brief collision" collides high 6 -gt 0

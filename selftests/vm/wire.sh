@@ -93,7 +93,8 @@ corrupt() {
 take_captures() {
 	local mode
 
-	load_module
+	# The window would keep the queue too short for many marks.
+	load_module congestion_control=0
 	capture_transfer ipv4 0 "${COLLISION[@]}" --count 3 "$IPV4_PAIR"
 	# An interval long enough that marks arrive faster than CNPs may leave.
 	load_module cnp_dscp=46 cnp_interval_us=5000

@@ -112,7 +112,8 @@ def full() -> list[Cell]:
         *(Cell(PERMUTATION, fabric, 12 if fabric.name == "delays" else 3)
           for fabric in UNEVEN),
         *(Cell(work, EVEN, 2) for work in (RING, ALL_TO_ALL, INCAST)),
-        *(Cell(replace(work, count=4000), EVEN, 3) if work == busy else Cell(work, EVEN, 2)
+        # The p99 of 4,000 flows varies by a tenth from seed to seed.
+        *(Cell(replace(work, count=4000), EVEN, 12) if work == busy else Cell(work, EVEN, 2)
           for work in loaded),
         *(Cell(busy, fabric, 2) for fabric in UNEVEN),
     ]

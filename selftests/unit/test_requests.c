@@ -108,7 +108,7 @@ TEST(a_few_lone_packets_are_not_worth_a_race)
 	assert_int_equal(stream.steering.phase, SB_PHASE_STEADY);
 }
 
-TEST(a_race_is_called_off_if_others_have_spent_the_credit)
+TEST(no_race_follows_once_the_credit_is_spent)
 {
 	drain_for_a_race();
 	paths.credit = -(1 << 20);
@@ -135,8 +135,7 @@ int main(void)
 		STREAM_CASE(a_probe_does_not_pass_for_data_that_is_as_quick),
 		STREAM_CASE(a_new_stream_at_full_rate_stays),
 		STREAM_CASE(a_few_lone_packets_are_not_worth_a_race),
-		STREAM_CASE(
-			a_race_is_called_off_if_others_have_spent_the_credit),
+		STREAM_CASE(no_race_follows_once_the_credit_is_spent),
 		STREAM_CASE(a_pin_overrules_a_race),
 	};
 

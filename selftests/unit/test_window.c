@@ -94,7 +94,7 @@ TEST(each_burst_on_a_near_path_earns_a_reserve)
 	assert_in_range(longest_queue(&window, 1, 10 * SB_MS), 1, 5);
 }
 
-TEST(a_message_that_is_known_to_be_longer_earns_none)
+TEST(a_longer_write_earns_none)
 {
 	struct sb_window window;
 
@@ -165,8 +165,7 @@ int main(void)
 		cmocka_unit_test(any_link_is_filled_with_a_short_queue),
 		cmocka_unit_test(a_latecomer_gets_its_share),
 		cmocka_unit_test(each_burst_on_a_near_path_earns_a_reserve),
-		cmocka_unit_test(
-			a_message_that_is_known_to_be_longer_earns_none),
+		cmocka_unit_test(a_longer_write_earns_none),
 		cmocka_unit_test(many_bursts_share_one_reserve),
 		cmocka_unit_test(it_opens_until_a_cnp_or_a_pause),
 		cmocka_unit_test(a_cap_is_kept_though_timers_are_late),

@@ -500,10 +500,12 @@ static void note_loss(struct sb_requests *stream, struct sb_step *step)
 void sb_requests_answer(struct sb_requests *stream, enum sb_answer answer,
 			u32 psn, u16 from_port, struct sb_step *step)
 {
-	struct sb_round round = { .marked = stream->marked,
-				  .content_rounds =
-					  stream->steering.policy.content,
-				  .urgent = sb_step_urgent(step) };
+	struct sb_round round = {
+		.marked = stream->marked,
+		.content_rounds = stream->steering.policy.content,
+		.urgent = sb_step_urgent(step),
+		.bulk = step->config->class == SEQBALANCE_CLASS_BULK
+	};
 	u32 delivered;
 
 	if (answer == SB_ANSWER_RNR)

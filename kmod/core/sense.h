@@ -69,6 +69,7 @@ enum sb_pair {
  * @delayed: the queue is in the fabric, and is more than noise
  * @marked: a CNP came during the round
  * @urgent: the stream is of class latency
+ * @bulk: it is of class bulk
  */
 struct sb_round {
 	u32 rtt_ns;
@@ -88,6 +89,7 @@ struct sb_round {
 	bool delayed;
 	bool marked;
 	bool urgent;
+	bool bulk;
 };
 
 static inline void sb_sense_cancel(struct sb_sense *sense)

@@ -155,12 +155,14 @@ static bool saves_acks(const struct sb_window *window,
  */
 static u32 reserve(const struct sb_window *window, const struct sb_round *round)
 {
-	if (!round->near || sb_round_on_slow_link(round) ||
+	u32 earned = round->urgent ? MAX_RESERVE :
+				     window->delivered / PACKETS_PER_RESERVE;
+
+	if (!round->near || round->bulk || sb_round_on_slow_link(round) ||
 	    round->content_rounds >= CONTENT_ROUNDS ||
 	    window->delivered == LASTING)
 		return 0;
-	return sb_min(sb_min(window->delivered / PACKETS_PER_RESERVE,
-			     MAX_RESERVE),
+	return sb_min(sb_min(earned, MAX_RESERVE),
 		      sb_scale(LINK_RESERVE, round->link_ns, round->packet_ns));
 }
 

@@ -105,6 +105,31 @@ TEST(a_longer_write_earns_none)
 				5);
 }
 
+static u32 first_size(bool urgent, bool bulk, u32 delivered)
+{
+	struct sb_round round = { .in_flight = 6,
+				  .queued = 5,
+				  .link_ns = SB_MS,
+				  .packet_ns = SB_MS,
+				  .near = true,
+				  .delayed = true,
+				  .urgent = urgent,
+				  .bulk = bulk };
+	struct sb_window window;
+
+	sb_window_init(&window);
+	window.delivered = delivered;
+	sb_window_update(&window, &round);
+	return window.size;
+}
+
+TEST(latency_outranks_a_burst_and_bulk_is_none)
+{
+	assert_true(first_size(true, false, 0) > first_size(false, false, 400));
+	assert_int_equal(first_size(false, true, 400),
+			 first_size(false, false, 0));
+}
+
 TEST(many_bursts_share_one_reserve)
 {
 	struct sb_window windows[8];
@@ -166,6 +191,7 @@ int main(void)
 		cmocka_unit_test(a_latecomer_gets_its_share),
 		cmocka_unit_test(each_burst_on_a_near_path_earns_a_reserve),
 		cmocka_unit_test(a_longer_write_earns_none),
+		cmocka_unit_test(latency_outranks_a_burst_and_bulk_is_none),
 		cmocka_unit_test(many_bursts_share_one_reserve),
 		cmocka_unit_test(it_opens_until_a_cnp_or_a_pause),
 		cmocka_unit_test(a_cap_is_kept_though_timers_are_late),

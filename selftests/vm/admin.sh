@@ -307,6 +307,8 @@ check_conntrack() {
 	flows --ready-file "$SCRATCH/ready.json" --size 64 --gap-us 5000 \
 		--duration 600 "$IPV4_PAIR" >/dev/null &
 	wait_until test -s "$SCRATCH/ready.json"
+	# The first entry may have expired by now.
+	echo >/dev/udp/127.0.0.1/9
 	run_check 0
 	expect_finding ok conntrack 'not for UDP 4791'
 

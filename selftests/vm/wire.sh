@@ -11,6 +11,8 @@
 COLLISION=(--qps 4 --flow-label 1 --count 2)
 # The ICRC patch depends on the length, so move packets of several lengths.
 VARIED=(--op mixed --size 1234 --mtu 1024 --count 24 --gap-us 5000)
+# libpcap's udp[] is only for IPv4.
+PRIVATE_OPCODES='(udp[8] >= 0xc0 or ip6[48] >= 0xc0)'
 PINGPONG_PORT=18515
 MULTICAST_GROUP=239.1.1.1
 
@@ -97,8 +99,12 @@ take_captures() {
 	load_module congestion_control=0
 	capture_transfer ipv4 0 "${COLLISION[@]}" --count 3 "$IPV4_PAIR"
 	# An interval long enough that marks arrive faster than CNPs may leave.
-	load_module cnp_dscp=46 cnp_interval_us=5000
+	load_module congestion_control=0 cnp_dscp=46 cnp_interval_us=5000
 	capture_transfer ipv6 104 "${COLLISION[@]}" --count 4 "$IPV6_PAIR"
+	# With it, rounds are short enough for a survey to come in time.
+	load_module
+	filter=$PRIVATE_OPCODES capture_transfer probes4 0 "${COLLISION[@]}" --count 8 "$IPV4_PAIR"
+	filter=$PRIVATE_OPCODES capture_transfer probes6 104 "${COLLISION[@]}" --count 8 "$IPV6_PAIR"
 
 	load_test_module test_move_every=3
 	capture_transfer moved4 106 "${VARIED[@]}" "$IPV4_PAIR"
@@ -167,7 +173,7 @@ add_checks "ECT is set and the DSCP kept" ok ect:{ipv4,ipv6,moved4,moved6}
 add_checks "a sender's own CE becomes ECT(0)" ok {ect,unmarked,icrc}:own_ce{4,6} ipv4_checksum:own_ce4
 add_checks "CNPs are standard, with the default DSCP or as set" ok cnp_format:{ipv4,ipv6}
 add_checks "CNPs are paced per QP" ok cnp_pacing:{ipv4,ipv6}
-add_checks "probes and echoes go to QP 0" ok probes:{ipv4,ipv6}
+add_checks "probes and echoes go to QP 0" ok {probes,icrc}:probes{4,6}
 add_checks "UD and UC pass untouched" ok {untouched,icrc}:{ud,uc}
 add_checks "QP1 and multicast pass untouched" ok {untouched,icrc}:{qp1,multicast}
 add_checks "forwarded RoCE passes untouched" ok {untouched,icrc}:forwarded{4,6}

@@ -19,6 +19,7 @@ bool sb_probe_receive(struct sb_peer *peer, const struct sb_peer_key *key,
 struct sb_copy *sb_recovery_copy(const struct sk_buff *skb, u64 now);
 void sb_recovery_resend(struct sb_qp *qp, const struct ib_qp_attr *attr);
 void sb_recovery_draw_nak(struct sb_qp *qp);
+void sb_recovery_move_responses(struct sb_qp *qp, u16 port);
 void sb_recovery_send_nak(struct sb_peer *peer, const struct sb_qp *qp,
 			  const struct ib_qp_attr *attr, u16 port);
 

@@ -29,6 +29,7 @@
  * @device_index: the rxe device that it came to
  * @attempts: times that the QP existed but had sent nothing
  * @nak_port: see struct sb_pairing_news
+ * @move_port: likewise
  * @resend: likewise
  * @ack: the newest ACK that has passed meanwhile, as port << 32 | PSN, or 0
  */
@@ -40,6 +41,7 @@ struct question {
 	u32 device_index;
 	u32 attempts;
 	atomic_t nak_port;
+	atomic_t move_port;
 	atomic_t resend;
 	atomic64_t ack;
 };
@@ -60,11 +62,15 @@ static void deliver_news(struct question *question, struct sb_peer *peer,
 {
 	u16 nak_port = atomic_xchg(&question->nak_port, 0);
 	u64 ack = atomic64_read(&question->ack);
+	bool paired = qp && READ_ONCE(qp->local.qpn) == question->qpn;
+	u16 move_port = paired ? atomic_xchg(&question->move_port, 0) : 0;
 	struct sb_step step;
 
+	if (move_port)
+		sb_recovery_move_responses(qp, move_port);
 	if (nak_port)
 		sb_recovery_send_nak(peer, qp, attr, nak_port);
-	if (!qp || READ_ONCE(qp->local.qpn) != question->qpn)
+	if (!paired)
 		return;
 	if (atomic_xchg(&question->resend, 0))
 		sb_recovery_resend(qp, attr);
@@ -150,6 +156,8 @@ static void note(struct question *question, struct sb_pairing_news news)
 			     (u64)news.ack_port << 32 | news.ack_psn);
 	if (news.nak_port)
 		atomic_set(&question->nak_port, news.nak_port);
+	if (news.move_port)
+		atomic_set(&question->move_port, news.move_port);
 	if (news.resend)
 		atomic_set(&question->resend, 1);
 }

@@ -15,8 +15,6 @@
 /* Echoes to one peer: 20,000 a second, in bursts of 512. */
 #define ECHO_COST_NS (50 * NSEC_PER_USEC)
 #define ECHO_BURST_NS (512 * ECHO_COST_NS)
-/* A requester cannot reach two verdicts in less. */
-#define ESCAPE_INTERVAL_NS (20 * NSEC_PER_MSEC)
 
 /* Our use of a probe's cookie: an echo proves itself, with no state kept. */
 struct cookie {
@@ -142,22 +140,17 @@ static bool restart(struct sb_peer *peer, const struct sb_probe *probe,
 		    struct net_device *netdev)
 {
 	struct sb_qp *qp = sb_qp_by_local(peer, ntohl(probe->qpn));
-	struct sb_step step;
+	struct sb_pairing_news news = { .nak_port = ntohs(probe->echo_port) };
+	bool move = probe->flags & SB_PROBE_MOVE;
 
 	if (ntohl(probe->arrived_ns) != token_for(peer, probe))
 		return false;
 
-	if (qp && probe->flags & SB_PROBE_MOVE) {
-		sb_hold_begin(qp, &step);
-		if (qp->history.reason != SEQBALANCE_REASON_DEAD_PATH ||
-		    step.now - qp->responses.round_at >= ESCAPE_INTERVAL_NS)
-			sb_responses_escape(&qp->responses,
-					    ntohs(probe->echo_port), &step);
-		sb_hold_end(qp, &step);
-	}
-	sb_pairing_request(&peer->key, netdev, ntohl(probe->qpn),
-			   (struct sb_pairing_news){
-				   .nak_port = ntohs(probe->echo_port) });
+	if (move && qp)
+		sb_recovery_move_responses(qp, news.nak_port);
+	else if (move)
+		news.move_port = news.nak_port;
+	sb_pairing_request(&peer->key, netdev, ntohl(probe->qpn), news);
 	return true;
 }
 

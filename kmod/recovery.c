@@ -1,12 +1,15 @@
 // SPDX-License-Identifier: GPL-2.0
-/* The RC packets that get rxe to retransmit after an escape from a dead path. */
+/* Getting rxe going again after an escape from a dead path. */
 #include "control.h"
+#include "hold.h"
 #include "output.h"
 #include "packet.h"
 #include "testing.h"
 
 /* Older than this, a copy could surprise an application that has given up. */
 #define COPY_LIFETIME_NS (1000 * NSEC_PER_MSEC)
+/* A requester cannot reach two verdicts in less. */
+#define ESCAPE_INTERVAL_NS (20 * NSEC_PER_MSEC)
 /* Ahead of any PSN that a responder could be expecting. */
 #define FAR_AHEAD BIT(22)
 
@@ -77,6 +80,18 @@ void sb_recovery_resend(struct sb_qp *qp, const struct ib_qp_attr *attr)
 	output.payload_len = copy->payload_len;
 	sb_output_send(&output);
 	kfree(copy);
+}
+
+/* The requester has found their path dead. */
+void sb_recovery_move_responses(struct sb_qp *qp, u16 port)
+{
+	struct sb_step step;
+
+	sb_hold_begin(qp, &step);
+	if (qp->history.reason != SEQBALANCE_REASON_DEAD_PATH ||
+	    step.now - qp->responses.round_at >= ESCAPE_INTERVAL_NS)
+		sb_responses_escape(&qp->responses, port, &step);
+	sb_hold_end(qp, &step);
 }
 
 /* An empty WRITE out of sequence, which any responder answers with a NAK. */

@@ -97,10 +97,15 @@ static void expire(struct sb_requests *stream, struct sb_step *step)
 static void move(struct sb_requests *stream, enum seqbalance_event_type how,
 		 struct sb_step *step)
 {
+	u32 min_rtt_ns = stream->sense.min_rtt_ns;
+
 	sb_steering_move(&stream->steering, how, step);
 	enter(stream, SB_PHASE_STEADY);
 	stream->marked = false;
 	sb_sense_new_path(&stream->sense);
+	/* Its paths are of one length, and may all end in the same queue. */
+	if (stream->races && how == SEQBALANCE_EVENT_TYPE_MOVED_DRAINED)
+		stream->sense.min_rtt_ns = min_rtt_ns;
 	sb_lap_arrive(&stream->lap, stream->order.acked, step->now);
 }
 

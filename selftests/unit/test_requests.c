@@ -95,6 +95,15 @@ TEST(a_probe_does_not_pass_for_data_that_is_as_quick)
 	assert_int_equal(stream.sense.min_rtt_ns, LINK_NS);
 }
 
+TEST(a_shared_queue_is_no_distance)
+{
+	drain_for_a_race();
+	ack(4, LINK_NS);
+	paths.nearest.rtt_ns = 10 * LINK_NS;
+	let_a_rival_win();
+	assert_int_equal(stream.sense.min_rtt_ns, LINK_NS);
+}
+
 TEST(a_new_stream_at_full_rate_stays)
 {
 	run_first_lap(1 << 20, 4 * LINK_NS);
@@ -133,6 +142,7 @@ int main(void)
 	const struct CMUnitTest tests[] = {
 		STREAM_CASE(a_slow_stream_drains_and_takes_the_first_echo),
 		STREAM_CASE(a_probe_does_not_pass_for_data_that_is_as_quick),
+		STREAM_CASE(a_shared_queue_is_no_distance),
 		STREAM_CASE(a_new_stream_at_full_rate_stays),
 		STREAM_CASE(a_few_lone_packets_are_not_worth_a_race),
 		STREAM_CASE(no_race_follows_once_the_credit_is_spent),

@@ -20,7 +20,7 @@
 #define EXCUSE_LAPS 3
 #define MAX_STANDING (2 * EXCUSE_LAPS)
 /* After this many races in vain, every second one doubles the lap. */
-#define FREE_RACES 4
+#define FREE_RACES 12
 #define MAX_DOUBLINGS 6
 
 static void begin(struct sb_lap *lap, u8 packets, u32 psn, u64 now)

@@ -337,34 +337,33 @@ bool sb_paths_survey(struct sb_step *step, u16 own_port, u32 rtt_ns,
 	return true;
 }
 
-/* Is it much longer than another, by more than the clocks may have drifted? */
-static bool is_far(const struct sb_path *path, const struct sb_paths *paths)
+/*
+ * Has a probe that left with this port's newest one arrived much sooner? Minima
+ * of different times would take a queue that all ports shared for distance.
+ */
+static bool was_outrun(const struct sb_path *path, const struct sb_paths *paths)
 {
-	u32 far_ns = paths->link_ns ? FAR_PACKETS * paths->link_ns : SB_MS;
+	u64 far_ns = paths->link_ns ? (u64)FAR_PACKETS * paths->link_ns : SB_MS;
 	u32 i;
 
-	if (!path->samples || !path->settled)
-		return false;
 	for (i = 0; i < SB_PATHS; i++) {
 		const struct sb_path *other = &paths->slots[i];
-		s32 longer_ns = (s32)(path->base - other->base);
-		u64 apart_ns = sb_max(path->probed_at, other->probed_at) -
-			       sb_min(path->probed_at, other->probed_at);
+		s32 later_ns = (s32)(path->delay - other->delay);
 
-		if (other->samples && longer_ns > 0 &&
-		    (u32)longer_ns > far_ns + (apart_ns >> DRIFT_SHIFT))
+		if (other->samples && other->probed_at == path->probed_at &&
+		    later_ns > 0 && (u32)later_ns > far_ns)
 			return true;
 	}
 	return false;
 }
 
-/* Two probes of one port may agree by chance, so it takes two such ports. */
+/* Two probes of one port may agree by chance, so it takes two far ports. */
 static bool is_uneven(const struct sb_paths *paths)
 {
 	u32 far = 0, i;
 
 	for (i = 0; i < SB_PATHS; i++)
-		far += is_far(&paths->slots[i], paths);
+		far += paths->slots[i].samples && paths->slots[i].far;
 	return far >= 2;
 }
 
@@ -378,8 +377,11 @@ void sb_paths_echo(struct sb_paths *paths, const struct sb_echo *echo, u64 now)
 	if (!slot || echo->flags & (SB_PROBE_FENCE | SB_PROBE_CHECK))
 		return;
 	sb_path_sample(slot, echo);
-	if (slot->settled || paths->uneven)
-		paths->uneven = is_uneven(paths);
+	if (!slot->settled)
+		slot->far = false;
+	else if (slot->surprise_ns < AGREEMENT_NS && was_outrun(slot, paths))
+		slot->far = true;
+	paths->uneven = is_uneven(paths);
 }
 
 static u32 remembered_ns(const struct sb_path *path, u64 now, u32 rtt_ns)

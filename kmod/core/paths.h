@@ -26,6 +26,7 @@
  * @samples: answered probes, up to 255
  * @marked: the newest probe met a CE mark
  * @settled: two probes have agreed on @base, so it hides no queue
+ * @far: at @base it was much slower than a port probed at the same time
  * @dead: a stream has escaped from it, and no probe has got through since
  */
 struct sb_path {
@@ -41,6 +42,7 @@ struct sb_path {
 	u8 samples;
 	bool marked : 1;
 	bool settled : 1;
+	bool far : 1;
 	bool dead : 1;
 };
 

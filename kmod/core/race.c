@@ -11,7 +11,7 @@
 #include "race.h"
 
 /* Less pays for too few probes. */
-#define SHORTEST_BYTES (32 << 10)
+#define SHORTEST_BYTES (24 << 10)
 /* More rivals gain little. */
 #define MOST_RIVALS 3
 /* The message must take this many times as long as the race. */

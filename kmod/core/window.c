@@ -18,13 +18,13 @@
 #define MIN_ALLOWANCE 2
 /* Class latency keeps this many more, so others give way first. */
 #define URGENT_ALLOWANCE 6
-/* A burst earns one packet of reserve for this many, until it is no burst. */
-#define PACKETS_PER_RESERVE 12
-#define MAX_RESERVE 20
+#define MAX_RESERVE 16
+/* In whole packets, small reserves would shrink alike and never meet. */
+#define RESERVE_PARTS 8
 #define LONGEST_BURST 512
 #define LASTING (LONGEST_BURST + 1)
-/* All streams' reserves together, so that many overflow no buffer. */
-#define LINK_RESERVE 40
+/* Reserves shrink while a queue is longer, so that many overflow no buffer. */
+#define LONGEST_QUEUE 40
 /* By then a queue is the stream's own, and must not be kept standing. */
 #define CONTENT_ROUNDS 10
 #define MIN_ASK_EVERY 2
@@ -59,6 +59,7 @@ static void shut(struct sb_window *window, u32 size)
 void sb_window_restart(struct sb_window *window)
 {
 	window->delivered = 0;
+	window->reserve = 0;
 	if (is_opening(window))
 		shut(window, INITIAL_SIZE);
 	else
@@ -150,20 +151,16 @@ static bool saves_acks(const struct sb_window *window,
 
 /*
  * Others' short messages hold a burst up at each hop in turn. With a reserve in
- * the queues, the other hops work on meanwhile. It also lets the older of two
- * bursts finish first. Streams that never pause keep none, and share equally.
+ * the queues, the other hops work on meanwhile.
  */
 static u32 reserve(const struct sb_window *window, const struct sb_round *round)
 {
-	u32 earned = round->urgent ? MAX_RESERVE :
-				     window->delivered / PACKETS_PER_RESERVE;
-
-	if (!round->near || round->bulk || sb_round_on_slow_link(round) ||
+	if (!round->link_ns || !round->near || round->bulk ||
+	    sb_round_on_slow_link(round) ||
 	    round->content_rounds >= CONTENT_ROUNDS ||
 	    window->delivered == LASTING)
 		return 0;
-	return sb_min(sb_min(earned, MAX_RESERVE),
-		      sb_scale(LINK_RESERVE, round->link_ns, round->packet_ns));
+	return round->urgent ? MAX_RESERVE : window->reserve / RESERVE_PARTS;
 }
 
 static u32 fitting_size(const struct sb_window *window,
@@ -175,11 +172,37 @@ static u32 fitting_size(const struct sb_window *window,
 		return in_path / 2 + MIN_ALLOWANCE;
 	/* A queue in the fabric delays everybody's short messages. */
 	if (round->delayed)
-		return in_path + reserve(window, round) +
+		return in_path +
 		       sb_min(MIN_ALLOWANCE + in_path / 4, MAX_ALLOWANCE);
 	/* A host with many streams has the most ACKs to save. */
 	return in_path +
 	       window->allowance * (saves_acks(window, round) ? 2 : 1);
+}
+
+/*
+ * Rivals have their rounds and their queue in common, so their reserves come
+ * out equal. If one grew with progress, whoever got ahead would stay ahead.
+ */
+static void follow_burst(struct sb_window *window, const struct sb_round *round)
+{
+	window->delivered =
+		sb_min(window->delivered + round->in_flight, LASTING);
+	if (!round->link_ns)
+		return;
+	if (round->queue_ns > (u64)LONGEST_QUEUE * round->link_ns)
+		window->reserve -= window->reserve / 4;
+	else
+		window->reserve = sb_min(window->reserve + RESERVE_PARTS,
+					 MAX_RESERVE * RESERVE_PARTS);
+}
+
+/* Marks with no queue in sight: our minimum RTT must include one. */
+static bool is_blind(const struct sb_window *window,
+		     const struct sb_round *round)
+{
+	return round->marked && window->allowance == MIN_ALLOWANCE &&
+	       round->queued <= MIN_ALLOWANCE &&
+	       round->queued < round->in_flight;
 }
 
 void sb_window_update(struct sb_window *window, const struct sb_round *round)
@@ -187,17 +210,14 @@ void sb_window_update(struct sb_window *window, const struct sb_round *round)
 	u32 size = window->size;
 	u32 fitting;
 
-	window->delivered =
-		sb_min(window->delivered + round->in_flight, LASTING);
+	follow_burst(window, round);
 	follow_marks(window, round->marked);
 	if (!round->quiet)
 		window->quiet_rounds = 0;
 	else if (window->limited)
 		window->quiet_rounds = sb_min(window->quiet_rounds + 1, 255);
-	fitting = fitting_size(window, round);
-	/* Marks with no queue in sight: our minimum RTT must include one. */
-	if (round->marked && window->allowance == MIN_ALLOWANCE &&
-	    round->queued <= MIN_ALLOWANCE)
+	fitting = fitting_size(window, round) + reserve(window, round);
+	if (is_blind(window, round))
 		size = sb_max(round->in_flight - round->in_flight / 4,
 			      MIN_ALLOWANCE);
 	else if (is_opening(window))

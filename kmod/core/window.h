@@ -9,6 +9,7 @@
  * @size: in PSNs; at SB_RXE_WINDOW, rxe's own limit binds and ours is off
  * @ask_every: packets from one AckReq to the next
  * @delivered: packets in the rounds since the last pause, while it is a burst
+ * @reserve: what a burst has earned on top of @allowance, in parts of a packet
  * @allowance: packets that the stream may keep standing in queues
  * @calm_rounds: rounds since a CNP last changed @allowance
  * @quiet_rounds: rounds since the last queue outside this host, up to 255
@@ -18,8 +19,9 @@ struct sb_window {
 	u8 size;
 	u8 ask_every;
 	u16 delivered;
-	u8 allowance;
-	u8 calm_rounds;
+	u8 reserve;
+	u8 allowance : 4;
+	u8 calm_rounds : 4;
 	u8 quiet_rounds;
 	bool limited;
 };

@@ -159,6 +159,17 @@ TEST(distance_makes_a_fabric_uneven_and_queues_do_not)
 	assert_false(paths.uneven);
 }
 
+TEST(a_queue_that_all_ports_shared_is_no_distance)
+{
+	probe_twice((u32[]){ 4, 4, 4, 4 });
+	for (u32 i = 0; i < 2; i++) {
+		step.now += 10ULL * SB_MS;
+		sb_step_probe(&step, paths.slots[0].port);
+		echo_all((u32[]){ 0, 0, 0, 0 });
+	}
+	assert_false(paths.uneven);
+}
+
 TEST(a_drifting_clock_is_no_distance)
 {
 	probe_twice((u32[]){ 2, 2, 2, 2 });
@@ -186,6 +197,7 @@ int main(void)
 		CASE(a_long_write_cannot_spend_all_of_its_probes_at_once),
 		CASE(a_short_flow_gets_few_probes),
 		CASE(distance_makes_a_fabric_uneven_and_queues_do_not),
+		CASE(a_queue_that_all_ports_shared_is_no_distance),
 		CASE(a_drifting_clock_is_no_distance),
 	};
 

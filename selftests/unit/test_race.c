@@ -123,7 +123,7 @@ TEST(a_newcomer_leaves_before_the_owner)
 TEST(futile_races_become_rare_until_one_helps)
 {
 	arrive();
-	for (u32 i = 0; i < 20; i++)
+	for (u32 i = 0; i < 28; i++)
 		deliver(2000, 2 * LINK_NS);
 	assert_in_range(deliver(2000, 2 * LINK_NS), 700, 1300);
 

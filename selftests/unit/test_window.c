@@ -7,6 +7,8 @@
 #define STREAMS 3
 /* Enough for a burst to have become a lasting stream. */
 #define ROUNDS 100
+/* The queue at which the lab's switches mark every packet. */
+#define MARKED_PACKETS 30
 
 /* One round of every stream. Returns the packets that stood in the queue. */
 static u32 share_link(struct sb_window *windows, u32 count, u32 link_ns,
@@ -31,6 +33,7 @@ static u32 share_link(struct sb_window *windows, u32 count, u32 link_ns,
 		};
 
 		round.delayed = round.queued >= 2;
+		round.marked = round.queue_ns > MARKED_PACKETS * link_ns;
 		windows[i].limited = true;
 		sb_window_update(&windows[i], &round);
 	}
@@ -105,7 +108,7 @@ TEST(a_longer_write_earns_none)
 				5);
 }
 
-static u32 first_size(bool urgent, bool bulk, u32 delivered)
+static u32 first_size(bool urgent, bool bulk, u8 reserve)
 {
 	struct sb_round round = { .in_flight = 6,
 				  .queued = 5,
@@ -118,16 +121,15 @@ static u32 first_size(bool urgent, bool bulk, u32 delivered)
 	struct sb_window window;
 
 	sb_window_init(&window);
-	window.delivered = delivered;
+	window.reserve = reserve;
 	sb_window_update(&window, &round);
 	return window.size;
 }
 
 TEST(latency_outranks_a_burst_and_bulk_is_none)
 {
-	assert_true(first_size(true, false, 0) > first_size(false, false, 400));
-	assert_int_equal(first_size(false, true, 400),
-			 first_size(false, false, 0));
+	assert_true(first_size(true, false, 0) > first_size(false, false, 128));
+	assert_true(first_size(false, true, 128) < first_size(false, false, 0));
 }
 
 TEST(many_bursts_share_one_reserve)
@@ -137,6 +139,46 @@ TEST(many_bursts_share_one_reserve)
 	for (u32 i = 0; i < 8; i++)
 		sb_window_init(&windows[i]);
 	assert_in_range(longest_queue(windows, 8, SB_MS), 40, 40 + 8 * 3);
+}
+
+TEST(bursts_that_begin_in_turn_come_to_equal_shares)
+{
+	for (u32 count = 2; count <= 8; count++) {
+		struct sb_window windows[8];
+		u32 first, last;
+
+		for (u32 i = 0; i < count; i++) {
+			sb_window_init(&windows[i]);
+			share_link(windows, i + 1, 332 * SB_US, 50 * SB_US);
+			share_link(windows, i + 1, 332 * SB_US, 50 * SB_US);
+		}
+		for (u32 i = 0; i < 20; i++)
+			share_link(windows, count, 332 * SB_US, 50 * SB_US);
+		first = windows[0].size;
+		last = windows[count - 1].size;
+		assert_in_range(last, first - first / 4, first);
+	}
+}
+
+TEST(marks_do_not_pin_the_smallest_window)
+{
+	struct sb_round round = { .in_flight = 2,
+				  .queued = 2,
+				  .link_ns = SB_MS,
+				  .rtt_ns = 20 * SB_MS,
+				  .packet_ns = 10 * SB_MS,
+				  .queue_ns = 19 * SB_MS,
+				  .near = true,
+				  .delayed = true,
+				  .marked = true };
+	struct sb_window window;
+
+	sb_window_init(&window);
+	for (u32 i = 0; i < 4; i++) {
+		window.limited = true;
+		sb_window_update(&window, &round);
+	}
+	assert_true(window.size > 2);
 }
 
 static struct sb_window opened_window(void)
@@ -193,6 +235,8 @@ int main(void)
 		cmocka_unit_test(a_longer_write_earns_none),
 		cmocka_unit_test(latency_outranks_a_burst_and_bulk_is_none),
 		cmocka_unit_test(many_bursts_share_one_reserve),
+		cmocka_unit_test(bursts_that_begin_in_turn_come_to_equal_shares),
+		cmocka_unit_test(marks_do_not_pin_the_smallest_window),
 		cmocka_unit_test(it_opens_until_a_cnp_or_a_pause),
 		cmocka_unit_test(a_cap_is_kept_though_timers_are_late),
 	};

@@ -35,13 +35,11 @@ shares_without_loss() {
 	expect_disorder -eq 0
 }
 
-# shares_evenly CLASS LEAST [PARAMETER...]: each QP first times the empty path.
-# They join one after another, and the quickest takes LEAST of the slowest's time.
+# Each QP first times the empty path. Then they join one after another.
 shares_evenly() {
 	local i
 
-	load_module "${@:3}"
-	seqbalance apply /dev/stdin <<<"rule dst 10.0.4.2 class $1"
+	load_module
 	for i in 0 1 2 3; do
 		echo "$((i * 10000)) ${SENDERS[i]/,/ } 1"
 	done >"$SCRATCH/schedule"
@@ -50,7 +48,7 @@ shares_evenly() {
 	done >>"$SCRATCH/schedule"
 	transfer --schedule "$SCRATCH/schedule"
 	jq -c .fct_us "$SCRATCH/report.json"
-	expect_report ".fct_us[4:] | min / max > $2" = true
+	expect_report '.fct_us[4:] | min / max > 0.75' = true
 }
 
 writes_share() {
@@ -133,9 +131,7 @@ add_case "so does the module with congestion control off" \
 add_case "with it on, WRITEs share the hop and lose nothing" writes_share
 add_case "so do READs" reads_share
 add_case "so do WRITEs to a stock peer" stock_receiver
-# A QP that moves may never time its new path empty.
-add_case "the shares are even" shares_evenly bulk 0.75 eagerness=never
-add_case "reserves let no burst take half the time of another" shares_evenly auto 0.5
+add_case "the shares are even" shares_evenly
 add_case "a cap holds for WRITEs" cap_holds 20 --count 32
 add_case "a cap holds for READs" cap_holds 20 --count 32 --op read
 add_case "the lowest cap causes no timeout" cap_holds 1 --count 8

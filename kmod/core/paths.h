@@ -116,23 +116,13 @@ struct sb_paths {
 	u8 explorations;
 };
 
-/**
- * struct sb_wish - what a stream wants of a new port
- * @own: the port that it has
- * @queue_ns: the queue that it sees there
- * @margin_ns: differences below this are noise
- * @rtt_ns: its round-trip time, the unit in which entries age
- * @latency: distance counts in full, because the message is short
- */
-struct sb_wish {
-	const struct sb_path *own;
-	u32 queue_ns;
-	u32 margin_ns;
-	u32 rtt_ns;
-	bool latency;
-};
-
 struct sb_step;
+
+/* How far apart two delays are, whose clock offset may wrap. */
+static inline u32 sb_delays_apart(u32 a, u32 b)
+{
+	return (s32)(a - b) < 0 ? b - a : a - b;
+}
 
 static inline u32 sb_path_queue_ns(const struct sb_path *path)
 {
@@ -146,7 +136,6 @@ static inline bool sb_paths_peer_silent(const struct sb_paths *paths)
 }
 
 void sb_path_sample(struct sb_path *path, const struct sb_echo *echo);
-bool sb_path_fresh(const struct sb_path *path, u64 now, u32 rtt_ns);
 
 enum seqbalance_path_state sb_path_state(const struct sb_path *path,
 					 const struct sb_paths *paths, u64 now);
@@ -166,10 +155,6 @@ void sb_paths_probe(struct sb_step *step, u16 own_port, u32 others);
 bool sb_paths_survey(struct sb_step *step, u16 own_port, u32 rtt_ns,
 		     u32 ahead_bytes);
 void sb_paths_echo(struct sb_paths *paths, const struct sb_echo *echo, u64 now);
-struct sb_path *sb_paths_pick(struct sb_step *step, const struct sb_wish *wish);
-bool sb_paths_alike(const struct sb_paths *paths, const struct sb_wish *wish);
-void sb_paths_claim(struct sb_step *step, const struct sb_path *path,
-		    u32 margin_ns);
 void sb_paths_round_trip(struct sb_paths *paths, u32 rtt_ns);
 bool sb_paths_may_check(struct sb_paths *paths, u64 now);
 void sb_paths_bury(struct sb_paths *paths, u16 port, u64 now);

@@ -13,6 +13,8 @@
  */
 #include "policy.h"
 
+#include "pick.h"
+
 /* This many packets in a queue are no burst, whatever the next round says. */
 #define DEEP_QUEUE (SB_RXE_WINDOW / 4)
 #define ROUNDS_TO_SETTLE 8
@@ -126,7 +128,7 @@ static u16 choose_by_survey(struct sb_policy *policy, struct sb_step *step)
 {
 	struct sb_wish wish = wish_of(policy, sb_step_urgent(step));
 	struct sb_path *target =
-		may_be_congested(policy) ? sb_paths_pick(step, &wish) : NULL;
+		may_be_congested(policy) ? sb_pick_best(step, &wish) : NULL;
 
 	/* A fair queue on a bond's member lets probes pass, and data not. */
 	if (!target &&
@@ -138,7 +140,7 @@ static u16 choose_by_survey(struct sb_policy *policy, struct sb_step *step)
 	}
 	if (!target) {
 		/* A quick second try is unlikely to find anything else. */
-		if (sb_paths_alike(step->paths, &wish))
+		if (sb_pick_all_alike(step->paths, &wish))
 			policy->backoff += 2;
 		sb_paths_renew(step);
 		return give_up(policy, SEQBALANCE_STATUS_NO_BETTER_PATH, step);
@@ -147,7 +149,7 @@ static u16 choose_by_survey(struct sb_policy *policy, struct sb_step *step)
 	if (!probe_agrees(policy) && !policy->anywhere)
 		policy->worth_a_look = true;
 	policy->target_queue_ns = sb_path_queue_ns(target);
-	sb_paths_claim(step, target, policy->margin_ns);
+	sb_pick_claim(step, target, policy->margin_ns);
 	return target->port;
 }
 
@@ -328,7 +330,7 @@ u16 sb_policy_round(struct sb_policy *policy, const struct sb_round *round,
 			policy->verdict = queued ? SEQBALANCE_STATUS_OWN_QUEUE :
 						   SEQBALANCE_STATUS_CLEAR;
 		if (round->in_flight > 2)
-			sb_paths_claim(step, &policy->own, policy->margin_ns);
+			sb_pick_claim(step, &policy->own, policy->margin_ns);
 		return 0;
 	}
 
@@ -386,7 +388,7 @@ u16 sb_policy_idle(struct sb_policy *policy, bool latency, u32 min_rtt_ns,
 	    !probe_agrees(policy))
 		return 0;
 
-	target = sb_paths_pick(step, &wish);
+	target = sb_pick_best(step, &wish);
 	return target ? target->port : 0;
 }
 

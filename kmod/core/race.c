@@ -37,13 +37,18 @@ static bool is_worthwhile(const struct sb_request *request, u32 min_rtt_ns,
 	return (u64)PAYOFF * min_rtt_ns < packets * paths->link_ns;
 }
 
+static bool is_wanted(const struct sb_step *step)
+{
+	return step->fabric_busy && !sb_step_reluctant(step);
+}
+
 /* A stream has gone idle. The first race needs to know that the peer echoes. */
 void sb_race_prepare(u16 own_port, struct sb_step *step)
 {
 	struct sb_paths *paths = step->paths;
 
-	if (!step->fabric_busy || paths->greeted || paths->echoed_at ||
-	    !sb_step_balancing(step) || sb_step_reluctant(step))
+	if (paths->greeted || paths->echoed_at || !sb_step_balancing(step) ||
+	    !is_wanted(step))
 		return;
 	paths->greeted = true;
 	sb_paths_probe(step, own_port, 0);
@@ -51,8 +56,7 @@ void sb_race_prepare(u16 own_port, struct sb_step *step)
 
 static bool is_allowed(const struct sb_step *step)
 {
-	return step->fabric_busy && !sb_step_reluctant(step) &&
-	       !sb_paths_peer_silent(step->paths) &&
+	return is_wanted(step) && !sb_paths_peer_silent(step->paths) &&
 	       !sb_paths_death_recent(step->paths, step->now);
 }
 

@@ -1,11 +1,7 @@
 // SPDX-License-Identifier: GPL-2.0
 /*
- * The state machine of a request stream: which packet may leave, and from
- * which port.
- *
- *   STEADY --a better port--> DRAINING --proof--> LOOKING --echo--> STEADY
- *   STEADY --idle, with a long message--> RACING --first echo--> STEADY
- *   STEADY --a slow lap--> DRAINING --proof--> RACING
+ * A request stream: which packet may leave, and what answers tell. phases.c
+ * decides from which port.
  *
  * Two rules hold throughout. The port changes only while order.drained is set,
  * unless its path is dead. And a packet is held only while an answer is due
@@ -15,13 +11,13 @@
  */
 #include "requests.h"
 
+#include "hold.h"
 #include "outlook.h"
+#include "phases.h"
 #include "race.h"
 
 /* Far below the 50 s after which rxe frees a QP that packets still pin. */
 #define HOLD_AGE_NS (4000ULL * SB_MS)
-/* Until we know the QP's timeout: half of the 67 ms that most programs use. */
-#define UNPAIRED_HOLD_NS (32 * SB_MS)
 #define PAUSE_RTTS 4
 
 /* With no window, ACKs are only for timing. */
@@ -36,42 +32,10 @@ void sb_requests_init(struct sb_requests *stream, u16 home_port)
 	sb_window_init(&stream->window);
 }
 
-static u32 longest_silence_ns(const struct sb_requests *stream,
-			      const struct sb_step *step)
-{
-	return stream->order.mtu ? sb_step_longest_hold_ns(step) :
-				   UNPAIRED_HOLD_NS;
-}
-
-static void set_deadline(struct sb_requests *stream, const struct sb_step *step)
-{
-	u64 patience = sb_max((u64)SB_HOLD_RTTS * stream->sense.rtt_ns,
-			      sb_max(SB_HOLD_MIN_NS, stream->silent_ns));
-
-	stream->patience_ns =
-		sb_clamp(sb_excess(longest_silence_ns(stream, step),
-				   stream->silent_ns),
-			 1, patience);
-	stream->deadline = step->now + stream->patience_ns;
-}
-
-static void enter(struct sb_requests *stream, enum sb_phase phase)
-{
-	stream->steering.phase = phase;
-	stream->deadline = 0;
-	sb_requests_stir(stream);
-}
-
-static void abort_move(struct sb_requests *stream, struct sb_step *step)
-{
-	sb_steering_abort(&stream->steering, step);
-	enter(stream, SB_PHASE_STEADY);
-}
-
 /* Let everything go on the old port, until the stream makes progress again. */
 static void open_up(struct sb_requests *stream, struct sb_step *step)
 {
-	abort_move(stream, step);
+	sb_phases_abort(stream, step);
 	stream->open = true;
 	stream->held_since = 0;
 }
@@ -86,144 +50,22 @@ static void expire(struct sb_requests *stream, struct sb_step *step)
 	if (stream->steering.phase == SB_PHASE_RACING)
 		sb_race_lost(step->paths);
 	stream->silent_ns += stream->patience_ns;
-	if (stream->silent_ns >= longest_silence_ns(stream, step)) {
+	if (stream->silent_ns >= sb_hold_longest_ns(stream, step)) {
 		open_up(stream, step);
 		return;
 	}
-	abort_move(stream, step);
+	sb_phases_abort(stream, step);
 	stream->nudge = true;
 }
 
-static void move(struct sb_requests *stream, enum seqbalance_event_type how,
-		 struct sb_step *step)
-{
-	u32 min_rtt_ns = stream->sense.min_rtt_ns;
-
-	sb_steering_move(&stream->steering, how, step);
-	enter(stream, SB_PHASE_STEADY);
-	stream->marked = false;
-	sb_sense_new_path(&stream->sense);
-	/* Its paths are of one length, and may all end in the same queue. */
-	if (stream->races && how == SEQBALANCE_EVENT_TYPE_MOVED_DRAINED)
-		stream->sense.min_rtt_ns = min_rtt_ns;
-	sb_lap_arrive(&stream->lap, stream->order.acked, step->now);
-}
-
-/* The steering has been aimed. */
-static void start_move(struct sb_requests *stream, struct sb_step *step)
-{
-	if (stream->order.drained)
-		move(stream, SEQBALANCE_EVENT_TYPE_MOVED_IDLE, step);
-	else if (!stream->open && stream->order.started)
-		enter(stream, SB_PHASE_DRAINING);
-}
-
-static void await_winner(struct sb_requests *stream, bool drained_to_race,
-			 struct sb_step *step)
-{
-	stream->steering.target_port = 0;
-	stream->raced = true;
-	stream->drained_to_race = drained_to_race;
-	enter(stream, SB_PHASE_RACING);
-	set_deadline(stream, step);
-}
-
-static u32 ahead_bytes(const struct sb_requests *stream)
-{
-	return sb_outlook_bytes(&stream->order, stream->message_end,
-				stream->offered);
-}
-
-static void race_again(struct sb_requests *stream, struct sb_step *step)
-{
-	if (sb_race_again(stream->steering.port, ahead_bytes(stream), step))
-		await_winner(stream, true, step);
-	else
-		enter(stream, SB_PHASE_STEADY);
-}
-
-static void finish_drain(struct sb_requests *stream, struct sb_step *step)
-{
-	struct sb_steering *steering = &stream->steering;
-	bool by_choice = sb_steering_by_choice(steering);
-
-	if (!sb_step_balancing(step) &&
-	    steering->target_port != steering->home_port) {
-		abort_move(stream, step);
-	} else if (!steering->target_port) {
-		race_again(stream, step);
-	} else if (by_choice &&
-		   sb_policy_wants_second_look(&steering->policy, step)) {
-		enter(stream, SB_PHASE_LOOKING);
-		set_deadline(stream, step);
-		sb_step_probe(step, steering->port);
-	} else {
-		move(stream, SEQBALANCE_EVENT_TYPE_MOVED_DRAINED, step);
-	}
-}
-
-static bool aim_by_choice(struct sb_steering *steering, u16 port)
-{
-	return sb_steering_aim(steering, port, steering->policy.evidence);
-}
-
-static void start_race(struct sb_requests *stream,
-		       const struct sb_request *request, struct sb_step *step)
-{
-	if (!stream->order.drained || stream->raced || stream->open ||
-	    stream->nudge || !sb_step_balancing(step) ||
-	    !sb_steering_free(&stream->steering))
-		return;
-
-	stream->raced = true;
-	if (sb_race_start(request, stream->steering.port,
-			  stream->sense.min_rtt_ns, step))
-		await_winner(stream, false, step);
-}
-
-static void finish_race(struct sb_requests *stream, const struct sb_echo *echo,
-			struct sb_step *step)
-{
-	struct sb_steering *steering = &stream->steering;
-
-	enter(stream, SB_PHASE_STEADY);
-	if (sb_step_balancing(step) && sb_steering_free(steering) &&
-	    sb_paths_in_range(step, echo->port) &&
-	    sb_steering_aim(steering, echo->port, SEQBALANCE_REASON_DELAY)) {
-		/* Laps space races out, so surveys need not pause for them. */
-		steering->policy.backoff = 0;
-		move(stream,
-		     stream->drained_to_race ?
-			     SEQBALANCE_EVENT_TYPE_MOVED_DRAINED :
-			     SEQBALANCE_EVENT_TYPE_MOVED_IDLE,
-		     step);
-	}
-	if (echo->port == steering->port)
-		sb_sense_echoed(&stream->sense,
-				sb_elapsed(step->now, echo->sent_at),
-				step->paths);
-}
-
-/* Moves that begin when a packet is about to leave. */
 static void steer(struct sb_requests *stream, const struct sb_request *request,
 		  struct sb_step *step)
 {
-	struct sb_steering *steering = &stream->steering;
-
 	if (stream->order.drained &&
 	    step->now - stream->answered_at >
 		    (u64)PAUSE_RTTS * stream->sense.rtt_ns)
 		sb_window_restart(&stream->window);
-	if (sb_steering_aim_as_told(steering, step) ||
-	    (stream->order.drained && !stream->races &&
-	     sb_step_balancing(step) && sb_steering_free(steering) &&
-	     aim_by_choice(steering,
-			   sb_policy_idle(&steering->policy,
-					  sb_outlook_is_short(request, step),
-					  stream->sense.min_rtt_ns, step))))
-		start_move(stream, step);
-	else
-		start_race(stream, request, step);
+	sb_phases_steer(stream, request, step);
 }
 
 static bool must_wait(struct sb_requests *stream, const struct sb_step *step)
@@ -316,7 +158,7 @@ static void send(struct sb_requests *stream, struct sb_request *request,
 
 	if (sb_pacer_on(step)) {
 		sb_pacer_sent(&stream->pacer, request,
-			      longest_silence_ns(stream, step), step);
+			      sb_hold_longest_ns(stream, step), step);
 		interval = sb_min(interval,
 				  sb_pacer_ask_every(&stream->pacer, step));
 	}
@@ -418,7 +260,7 @@ bool sb_requests_admit(struct sb_requests *stream, struct sb_request *request,
 		if (!awaits_answer)
 			stream->deadline = 0;
 		else if (!stream->deadline)
-			set_deadline(stream, step);
+			sb_hold_set_deadline(stream, step);
 		return false;
 	}
 
@@ -426,7 +268,7 @@ bool sb_requests_admit(struct sb_requests *stream, struct sb_request *request,
 	/* A retransmission starts afresh, unless nothing is being answered. */
 	if (rewind) {
 		stream->open =
-			stream->silent_ns >= longest_silence_ns(stream, step);
+			stream->silent_ns >= sb_hold_longest_ns(stream, step);
 		if (request->read_bytes)
 			sb_reads_expect(&stream->reads, request->psn);
 		else
@@ -438,50 +280,18 @@ bool sb_requests_admit(struct sb_requests *stream, struct sb_request *request,
 	return true;
 }
 
-static bool wants_race(struct sb_requests *stream, struct sb_round *round,
-		       struct sb_step *step)
-{
-	/* A READ's rate is the way back's, and a cap's is no path's. */
-	round->races = sb_requests_windowed(stream, step) &&
-		       !stream->sense.is_read && !sb_pacer_on(step) &&
-		       sb_race_suits(round, step);
-	stream->races = round->races;
-	return round->races &&
-	       sb_lap_calls_for_race(&stream->lap, stream->order.acked, step) &&
-	       sb_race_pays(round->ahead_bytes, step);
-}
-
 static void finish_round(struct sb_requests *stream, struct sb_round *round,
 			 struct sb_step *step)
 {
-	u16 port;
-
 	stream->marked = false;
 	step->round = round->marked || round->delayed ? SB_ROUND_CONGESTED :
 							SB_ROUND_CALM;
 	sb_nearest_sample(&step->paths->nearest, stream->steering.port,
 			  round->rtt_ns, step->now);
 	sb_window_update(&stream->window, round);
-	if (!sb_steering_free(&stream->steering) ||
-	    step->config->mode == SEQBALANCE_MODE_OFF)
-		return;
-
-	round->ahead_bytes = ahead_bytes(stream);
-	if (wants_race(stream, round, step)) {
-		stream->steering.target_port = 0;
-		enter(stream, SB_PHASE_DRAINING);
-		return;
-	}
-
-	/* A stream with a class has said that its path is worth the probes. */
-	if (step->config->class != SEQBALANCE_CLASS_AUTO)
-		round->ahead_bytes = SB_ENDLESS;
-	port = sb_policy_round(&stream->steering.policy, round, step);
-	/* An idle stream chooses when it knows what it has to send. */
-	if (stream->order.drained)
-		sb_race_prepare(stream->steering.port, step);
-	else if (aim_by_choice(&stream->steering, port))
-		start_move(stream, step);
+	if (sb_steering_free(&stream->steering) &&
+	    step->config->mode != SEQBALANCE_MODE_OFF)
+		sb_phases_round(stream, round, step);
 }
 
 static void heard(struct sb_requests *stream, const struct sb_step *step)
@@ -565,7 +375,7 @@ void sb_requests_answer(struct sb_requests *stream, enum sb_answer answer,
 	heard(stream, step);
 	if (stream->steering.phase == SB_PHASE_DRAINING &&
 	    stream->order.drained)
-		finish_drain(stream, step);
+		sb_phases_finish_drain(stream, step);
 }
 
 /* Returns false if the CNP, which came from `port`, is about another path. */
@@ -596,21 +406,7 @@ void sb_requests_echo(struct sb_requests *stream, const struct sb_echo *echo,
 		return;
 	if (echo->port == steering->port)
 		sb_path_sample(&steering->policy.own, echo);
-	/* The wait began when its deadline was set. */
-	if (!sb_steering_awaits_echo(steering) ||
-	    echo->sent_at < stream->deadline - stream->patience_ns)
-		return;
-
-	if (steering->phase == SB_PHASE_RACING) {
-		finish_race(stream, echo, step);
-		return;
-	}
-	if (echo->port != steering->port)
-		return;
-
-	if (stream->order.drained && sb_steering_second_look(steering, step))
-		move(stream, SEQBALANCE_EVENT_TYPE_MOVED_DRAINED, step);
-	enter(stream, SB_PHASE_STEADY);
+	sb_phases_echo(stream, echo, step);
 }
 
 /*
@@ -652,7 +448,9 @@ void sb_requests_tick(struct sb_requests *stream, struct sb_step *step)
 		sb_window_restart(&stream->window);
 		if (sb_steering_aim(steering, verdict.port,
 				    SEQBALANCE_REASON_DEAD_PATH))
-			move(stream, SEQBALANCE_EVENT_TYPE_MOVED_FORCED, step);
+			sb_phases_move(stream,
+				       SEQBALANCE_EVENT_TYPE_MOVED_FORCED,
+				       step);
 		/* No response on the new path proves anything about the old. */
 		stream->order.tail_unique = false;
 		if (!verdict.blind)
@@ -667,10 +465,10 @@ void sb_requests_tick(struct sb_requests *stream, struct sb_step *step)
 void sb_requests_order_move(struct sb_requests *stream, u16 port, bool pin,
 			    struct sb_step *step)
 {
-	abort_move(stream, step);
+	sb_phases_abort(stream, step);
 	sb_steering_order(&stream->steering, port, pin);
 	if (sb_steering_aim_as_told(&stream->steering, step))
-		start_move(stream, step);
+		sb_phases_start_move(stream, step);
 }
 
 enum seqbalance_status sb_requests_status(const struct sb_requests *stream,

@@ -10,6 +10,8 @@
  */
 #include "responses.h"
 
+#include "pick.h"
+
 #define DEFAULT_RTT_NS (2 * SB_MS)
 /* Marks come by chance, so one round without says little. */
 #define RTTS_PER_CALM_ROUND 2
@@ -99,7 +101,7 @@ static void finish_round(struct sb_responses *stream, bool marked,
 	if (!sb_steering_free(steering) || stream->aimed)
 		return;
 
-	sb_paths_claim(step, &steering->policy.own, steering->policy.margin_ns);
+	sb_pick_claim(step, &steering->policy.own, steering->policy.margin_ns);
 	stream->aimed = sb_steering_aim(steering,
 					sb_policy_round(&steering->policy,
 							&round, step),

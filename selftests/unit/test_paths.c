@@ -1,6 +1,7 @@
 // SPDX-License-Identifier: GPL-2.0
 /* The congestion table, and the probes that fill it. */
 #include "fabric.h"
+#include "pick.h"
 
 static struct sb_path *pick(bool latency)
 {
@@ -10,7 +11,7 @@ static struct sb_path *pick(bool latency)
 				.rtt_ns = RTT_NS,
 				.latency = latency };
 
-	return sb_paths_pick(&step, &wish);
+	return sb_pick_best(&step, &wish);
 }
 
 TEST(a_long_empty_path_beats_a_short_full_one)

@@ -235,7 +235,8 @@ int main(void)
 		cmocka_unit_test(a_longer_write_earns_none),
 		cmocka_unit_test(latency_outranks_a_burst_and_bulk_is_none),
 		cmocka_unit_test(many_bursts_share_one_reserve),
-		cmocka_unit_test(bursts_that_begin_in_turn_come_to_equal_shares),
+		cmocka_unit_test(
+			bursts_that_begin_in_turn_come_to_equal_shares),
 		cmocka_unit_test(marks_do_not_pin_the_smallest_window),
 		cmocka_unit_test(it_opens_until_a_cnp_or_a_pause),
 		cmocka_unit_test(a_cap_is_kept_though_timers_are_late),

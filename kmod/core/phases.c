@@ -1,0 +1,215 @@
+// SPDX-License-Identifier: GPL-2.0
+/*
+ * How a request stream gets from one port to the next.
+ *
+ *   STEADY --a better port--> DRAINING --proof--> LOOKING --echo--> STEADY
+ *   STEADY --idle, with a long message--> RACING --first echo--> STEADY
+ *   STEADY --a slow lap--> DRAINING --proof--> RACING
+ */
+#include "phases.h"
+
+#include "hold.h"
+#include "outlook.h"
+#include "race.h"
+
+static void enter(struct sb_requests *stream, enum sb_phase phase)
+{
+	stream->steering.phase = phase;
+	stream->deadline = 0;
+	sb_requests_stir(stream);
+}
+
+void sb_phases_abort(struct sb_requests *stream, struct sb_step *step)
+{
+	sb_steering_abort(&stream->steering, step);
+	enter(stream, SB_PHASE_STEADY);
+}
+
+void sb_phases_move(struct sb_requests *stream, enum seqbalance_event_type how,
+		    struct sb_step *step)
+{
+	u32 min_rtt_ns = stream->sense.min_rtt_ns;
+
+	sb_steering_move(&stream->steering, how, step);
+	enter(stream, SB_PHASE_STEADY);
+	stream->marked = false;
+	sb_sense_new_path(&stream->sense);
+	/* Its paths are of one length, and may all end in the same queue. */
+	if (stream->races && how == SEQBALANCE_EVENT_TYPE_MOVED_DRAINED)
+		stream->sense.min_rtt_ns = min_rtt_ns;
+	sb_lap_arrive(&stream->lap, stream->order.acked, step->now);
+}
+
+/* The steering has been aimed. */
+void sb_phases_start_move(struct sb_requests *stream, struct sb_step *step)
+{
+	if (stream->order.drained)
+		sb_phases_move(stream, SEQBALANCE_EVENT_TYPE_MOVED_IDLE, step);
+	else if (!stream->open && stream->order.started)
+		enter(stream, SB_PHASE_DRAINING);
+}
+
+static void await_winner(struct sb_requests *stream, bool drained_to_race,
+			 struct sb_step *step)
+{
+	stream->steering.target_port = 0;
+	stream->raced = true;
+	stream->drained_to_race = drained_to_race;
+	enter(stream, SB_PHASE_RACING);
+	sb_hold_set_deadline(stream, step);
+}
+
+static u32 ahead_bytes(const struct sb_requests *stream)
+{
+	return sb_outlook_bytes(&stream->order, stream->message_end,
+				stream->offered);
+}
+
+static void race_again(struct sb_requests *stream, struct sb_step *step)
+{
+	if (sb_race_again(stream->steering.port, ahead_bytes(stream), step))
+		await_winner(stream, true, step);
+	else
+		enter(stream, SB_PHASE_STEADY);
+}
+
+void sb_phases_finish_drain(struct sb_requests *stream, struct sb_step *step)
+{
+	struct sb_steering *steering = &stream->steering;
+	bool by_choice = sb_steering_by_choice(steering);
+
+	if (!sb_step_balancing(step) &&
+	    steering->target_port != steering->home_port) {
+		sb_phases_abort(stream, step);
+	} else if (!steering->target_port) {
+		race_again(stream, step);
+	} else if (by_choice &&
+		   sb_policy_wants_second_look(&steering->policy, step)) {
+		enter(stream, SB_PHASE_LOOKING);
+		sb_hold_set_deadline(stream, step);
+		sb_step_probe(step, steering->port);
+	} else {
+		sb_phases_move(stream, SEQBALANCE_EVENT_TYPE_MOVED_DRAINED,
+			       step);
+	}
+}
+
+static bool aim_by_choice(struct sb_steering *steering, u16 port)
+{
+	return sb_steering_aim(steering, port, steering->policy.evidence);
+}
+
+static void start_race(struct sb_requests *stream,
+		       const struct sb_request *request, struct sb_step *step)
+{
+	if (!stream->order.drained || stream->raced || stream->open ||
+	    stream->nudge || !sb_step_balancing(step) ||
+	    !sb_steering_free(&stream->steering))
+		return;
+
+	stream->raced = true;
+	if (sb_race_start(request, stream->steering.port,
+			  stream->sense.min_rtt_ns, step))
+		await_winner(stream, false, step);
+}
+
+static void finish_race(struct sb_requests *stream, const struct sb_echo *echo,
+			struct sb_step *step)
+{
+	struct sb_steering *steering = &stream->steering;
+
+	enter(stream, SB_PHASE_STEADY);
+	if (sb_step_balancing(step) && sb_steering_free(steering) &&
+	    sb_paths_in_range(step, echo->port) &&
+	    sb_steering_aim(steering, echo->port, SEQBALANCE_REASON_DELAY)) {
+		/* Laps space races out, so surveys need not pause for them. */
+		steering->policy.backoff = 0;
+		sb_phases_move(stream,
+			       stream->drained_to_race ?
+				       SEQBALANCE_EVENT_TYPE_MOVED_DRAINED :
+				       SEQBALANCE_EVENT_TYPE_MOVED_IDLE,
+			       step);
+	}
+	if (echo->port == steering->port)
+		sb_sense_echoed(&stream->sense,
+				sb_elapsed(step->now, echo->sent_at),
+				step->paths);
+}
+
+/* Moves that begin when a packet is about to leave. */
+void sb_phases_steer(struct sb_requests *stream,
+		     const struct sb_request *request, struct sb_step *step)
+{
+	struct sb_steering *steering = &stream->steering;
+
+	if (sb_steering_aim_as_told(steering, step) ||
+	    (stream->order.drained && !stream->races &&
+	     sb_step_balancing(step) && sb_steering_free(steering) &&
+	     aim_by_choice(steering,
+			   sb_policy_idle(&steering->policy,
+					  sb_outlook_is_short(request, step),
+					  stream->sense.min_rtt_ns, step))))
+		sb_phases_start_move(stream, step);
+	else
+		start_race(stream, request, step);
+}
+
+static bool wants_race(struct sb_requests *stream, struct sb_round *round,
+		       struct sb_step *step)
+{
+	/* A READ's rate is the way back's, and a cap's is no path's. */
+	round->races = sb_requests_windowed(stream, step) &&
+		       !stream->sense.is_read && !sb_pacer_on(step) &&
+		       sb_race_suits(round, step);
+	stream->races = round->races;
+	return round->races &&
+	       sb_lap_calls_for_race(&stream->lap, stream->order.acked, step) &&
+	       sb_race_pays(round->ahead_bytes, step);
+}
+
+/* A stream that is free to move has timed a round. */
+void sb_phases_round(struct sb_requests *stream, struct sb_round *round,
+		     struct sb_step *step)
+{
+	u16 port;
+
+	round->ahead_bytes = ahead_bytes(stream);
+	if (wants_race(stream, round, step)) {
+		stream->steering.target_port = 0;
+		enter(stream, SB_PHASE_DRAINING);
+		return;
+	}
+
+	/* A stream with a class has said that its path is worth the probes. */
+	if (step->config->class != SEQBALANCE_CLASS_AUTO)
+		round->ahead_bytes = SB_ENDLESS;
+	port = sb_policy_round(&stream->steering.policy, round, step);
+	/* An idle stream chooses when it knows what it has to send. */
+	if (stream->order.drained)
+		sb_race_prepare(stream->steering.port, step);
+	else if (aim_by_choice(&stream->steering, port))
+		sb_phases_start_move(stream, step);
+}
+
+void sb_phases_echo(struct sb_requests *stream, const struct sb_echo *echo,
+		    struct sb_step *step)
+{
+	struct sb_steering *steering = &stream->steering;
+
+	/* The wait began when its deadline was set. */
+	if (!sb_steering_awaits_echo(steering) ||
+	    echo->sent_at < stream->deadline - stream->patience_ns)
+		return;
+
+	if (steering->phase == SB_PHASE_RACING) {
+		finish_race(stream, echo, step);
+		return;
+	}
+	if (echo->port != steering->port)
+		return;
+
+	if (stream->order.drained && sb_steering_second_look(steering, step))
+		sb_phases_move(stream, SEQBALANCE_EVENT_TYPE_MOVED_DRAINED,
+			       step);
+	enter(stream, SB_PHASE_STEADY);
+}

@@ -50,7 +50,8 @@ changed_files() {
 }
 
 set_up() {
-	fabric_up wide delays_ms=0,2,4,6
+	# On the wall clock an emulated guest cannot congest faster links.
+	fabric_up wide delays_ms=0,2,4,6 host_mbit=64 spine_mbit=16
 	make_module_tree
 	leave_checkout
 	"${DPKG[@]}" --force-depends -i "$PACKAGES"/dkms_*.deb >/dev/null
@@ -102,7 +103,7 @@ modprobe_applies_and_balances() {
 	echo 'set cnp_dscp 40' >"$CONFIG"
 	load_module
 	expect cnp_dscp "$(parameter cnp_dscp)" -eq 40
-	transfer --qps 4 --flow-label 1 --count 64 "$IPV4_PAIR"
+	transfer --qps 4 --flow-label 1 --size 16K --depth 5 --count 256 "$IPV4_PAIR"
 	expect_spines 10 -ge 3
 	expect_disorder -eq 0
 }

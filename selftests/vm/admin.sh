@@ -117,7 +117,8 @@ parameters_agree_with_netlink() {
 collision_fires_tracepoints() {
 	local events name
 
-	load_module port_range=20000-20063
+	# With windows, the QPs may part before a switch has marked anything.
+	load_module port_range=20000-20063 congestion_control=off
 	echo 1 >"$TRACING/events/seqbalance/enable"
 	flows --qps 4 --flow-label 1 --count 8 "$IPV4_PAIR" >/dev/null
 	echo 0 >"$TRACING/events/seqbalance/enable"

@@ -20,7 +20,7 @@
 #define ROUNDS_TO_SETTLE 8
 #define ROUNDS_TO_EXPLORE 12
 #define STRIKES_TO_DOUBT_PROBES 16
-#define STRIKES_TO_DOUBT_RACES 16
+#define STRIKES_TO_DOUBT_RACES 32
 /* A collision that lasts this long is no passing one. */
 #define RELUCTANT_ROUNDS 64
 /* Several ports in a row may well lead the same way. */

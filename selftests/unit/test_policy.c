@@ -224,7 +224,7 @@ TEST(a_stream_that_races_surveys_only_once_races_have_failed)
 
 	for (i = 0; i < 100 && !step.probe_count; i++, step.now += RTT_NS)
 		sb_policy_round(&policy, &round, &step);
-	assert_in_range(i, 16, 20);
+	assert_in_range(i, 32, 36);
 }
 
 TEST(futile_blind_moves_become_rare)

@@ -115,7 +115,8 @@ def full() -> list[Cell]:
         # The p99 of 4,000 flows varies by a tenth from seed to seed.
         *(Cell(replace(work, count=4000), EVEN, 12) if work == busy else Cell(work, EVEN, 2)
           for work in loaded),
-        *(Cell(busy, fabric, 2) for fabric in UNEVEN),
+        # With delays the schemes are close, and two seeds do not tell them apart.
+        *(Cell(busy, fabric, 12 if fabric.name == "delays" else 2) for fabric in UNEVEN),
     ]
 
 

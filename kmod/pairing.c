@@ -154,10 +154,11 @@ static void note(struct question *question, struct sb_pairing_news news)
 	if (news.ack_port)
 		atomic64_set(&question->ack,
 			     (u64)news.ack_port << 32 | news.ack_psn);
-	if (news.nak_port)
-		atomic_set(&question->nak_port, news.nak_port);
 	if (news.move_port)
 		atomic_set(&question->move_port, news.move_port);
+	/* Whoever takes the NAK in deliver_news() must see its move. */
+	if (news.nak_port)
+		atomic_set_release(&question->nak_port, news.nak_port);
 	if (news.resend)
 		atomic_set(&question->resend, 1);
 }

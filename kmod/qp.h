@@ -41,7 +41,7 @@ struct sb_hold {
 	bool sending;
 };
 
-/* What people ask about a QP; nothing is decided by it. */
+/* What people ask about a QP. */
 struct sb_qp_history {
 	u64 packets;
 	u64 bytes;

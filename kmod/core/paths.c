@@ -321,8 +321,9 @@ static bool was_outrun(const struct sb_path *path, const struct sb_paths *paths)
 		const struct sb_path *other = &paths->slots[i];
 		s32 later_ns = (s32)(path->delay - other->delay);
 
-		if (other->samples && other->probed_at == path->probed_at &&
-		    later_ns > 0 && (u32)later_ns > far_ns)
+		if (other->samples && later_ns > 0 && (u32)later_ns > far_ns &&
+		    other->probed_at + far_ns > path->probed_at &&
+		    other->probed_at < path->probed_at + far_ns)
 			return true;
 	}
 	return false;

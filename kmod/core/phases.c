@@ -34,9 +34,10 @@ void sb_phases_move(struct sb_requests *stream, enum seqbalance_event_type how,
 	enter(stream, SB_PHASE_STEADY);
 	stream->marked = false;
 	sb_sense_new_path(&stream->sense);
-	/* Its paths are of one length, and may all end in the same queue. */
-	if (stream->races && how == SEQBALANCE_EVENT_TYPE_MOVED_DRAINED)
-		stream->sense.min_rtt_ns = min_rtt_ns;
+	/* Its paths seem to be of one length, and may all end in the same queue. */
+	if (stream->races && how == SEQBALANCE_EVENT_TYPE_MOVED_DRAINED &&
+	    sb_steering_by_choice(&stream->steering))
+		sb_sense_inherit(&stream->sense, min_rtt_ns);
 	sb_lap_arrive(&stream->lap, stream->order.acked, step->now);
 }
 

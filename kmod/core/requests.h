@@ -18,7 +18,7 @@
  * @quick: packets that may follow without a closer look
  * @offered: PSN of the newest packet that rxe has handed over
  * @offered_read_bytes: what that packet asks for, if it is a READ
- * @message_end: about the last PSN of the newest long message that has begun
+ * @message_end: about the last PSN of the long message under way, or a past one
  * @answer_port: source port of the newest response
  * @unasked: packets sent, or allowed by @quick, since the last AckReq
  * @open: holding cannot help at present, so every packet goes

@@ -207,6 +207,10 @@ bool sb_sense_answered(struct sb_sense *sense, const struct sb_order *order,
 	if (!sense->in_flight || sb_psn_diff(order->acked, sense->psn) <= 0)
 		return false;
 
+	if (sense->inherited && step->paths->uneven) {
+		sense->inherited = false;
+		sense->min_rtt_ns = 0;
+	}
 	if (!sense->min_rtt_ns || rtt_ns < sense->min_rtt_ns)
 		sense->min_rtt_ns = rtt_ns;
 	sense->rtt_ns = sense->rtt_ns ? sense->rtt_ns / 2 + rtt_ns / 2 : rtt_ns;

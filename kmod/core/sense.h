@@ -16,6 +16,7 @@
  * @min_rtt_ns: the shortest round trip on this path, or 0
  * @rtt_ns: smoothed round trip, or 0
  * @is_read: the timed packet is a READ request
+ * @inherited: @min_rtt_ns may be from the path before this one
  * @wants_pair: the last round calls for measuring the link
  * @pair: enum sb_pair, how far the present pair has got
  * @pair_psn: PSN of its second packet
@@ -32,6 +33,7 @@ struct sb_sense {
 	u32 rtt_ns;
 	u16 host_queue;
 	bool is_read : 1;
+	bool inherited : 1;
 	bool wants_pair : 1;
 	u8 pair;
 	u32 gaps_ns[2];
@@ -102,9 +104,17 @@ static inline void sb_sense_new_path(struct sb_sense *sense)
 {
 	sb_sense_cancel(sense);
 	sense->min_rtt_ns = 0;
+	sense->inherited = false;
 	sense->link_ns = 0;
 	sense->gaps_ns[0] = 0;
 	sense->gaps_ns[1] = 0;
+}
+
+/* The new path is taken to be as long as the old, until some prove longer. */
+static inline void sb_sense_inherit(struct sb_sense *sense, u32 min_rtt_ns)
+{
+	sense->min_rtt_ns = min_rtt_ns;
+	sense->inherited = true;
 }
 
 /*

@@ -19,6 +19,7 @@
 /* Class latency keeps this many more, so others give way first. */
 #define URGENT_ALLOWANCE 6
 #define MAX_RESERVE 16
+#define URGENT_GROWTH 4
 /* In whole packets, small reserves would shrink alike and never meet. */
 #define RESERVE_PARTS 8
 #define LONGEST_BURST 512
@@ -160,7 +161,7 @@ static u32 reserve(const struct sb_window *window, const struct sb_round *round)
 	    round->content_rounds >= CONTENT_ROUNDS ||
 	    window->delivered == LASTING)
 		return 0;
-	return round->urgent ? MAX_RESERVE : window->reserve / RESERVE_PARTS;
+	return window->reserve / RESERVE_PARTS;
 }
 
 static u32 fitting_size(const struct sb_window *window,
@@ -185,6 +186,8 @@ static u32 fitting_size(const struct sb_window *window,
  */
 static void follow_burst(struct sb_window *window, const struct sb_round *round)
 {
+	u32 growth = (round->urgent ? URGENT_GROWTH : 1) * RESERVE_PARTS;
+
 	window->delivered =
 		sb_min(window->delivered + round->in_flight, LASTING);
 	if (!round->link_ns)
@@ -192,7 +195,7 @@ static void follow_burst(struct sb_window *window, const struct sb_round *round)
 	if (round->queue_ns > (u64)LONGEST_QUEUE * round->link_ns)
 		window->reserve -= window->reserve / 4;
 	else
-		window->reserve = sb_min(window->reserve + RESERVE_PARTS,
+		window->reserve = sb_min(window->reserve + growth,
 					 MAX_RESERVE * RESERVE_PARTS);
 }
 

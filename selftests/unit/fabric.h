@@ -36,7 +36,8 @@ static inline void echo_all(const u32 delay_ms[4])
 
 	for (i = 0; i < step.probe_count; i++) {
 		struct sb_echo echo = {
-			.sent_at = step.now,
+			/* Each probe is stamped as it leaves. */
+			.sent_at = step.now + 5ULL * SB_US * i,
 			.delay = CLOCK_OFFSET +
 				 delay_ms[step.probes[i].port % 4] * SB_MS,
 			.port = step.probes[i].port,

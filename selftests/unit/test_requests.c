@@ -104,6 +104,28 @@ TEST(a_shared_queue_is_no_distance)
 	assert_int_equal(stream.sense.min_rtt_ns, LINK_NS);
 }
 
+TEST(a_longer_path_is_timed_anew)
+{
+	drain_for_a_race();
+	ack(4, LINK_NS);
+	let_a_rival_win();
+	paths.uneven = true;
+	send(0);
+	ack(5, 10 * SB_MS);
+	assert_int_equal(stream.sense.min_rtt_ns, 10 * SB_MS);
+}
+
+TEST(so_is_one_that_a_pin_leads_to)
+{
+	run_first_lap(1 << 20, 4 * LINK_NS);
+	sb_requests_order_move(&stream, OWN_PORT + 1, true, &step);
+	ack(4, LINK_NS);
+	assert_int_equal(stream.steering.port, OWN_PORT + 1);
+	send(0);
+	ack(5, 10 * SB_MS);
+	assert_int_equal(stream.sense.min_rtt_ns, 10 * SB_MS);
+}
+
 TEST(a_new_stream_at_full_rate_stays)
 {
 	run_first_lap(1 << 20, 4 * LINK_NS);
@@ -143,6 +165,8 @@ int main(void)
 		STREAM_CASE(a_slow_stream_drains_and_takes_the_first_echo),
 		STREAM_CASE(a_probe_does_not_pass_for_data_that_is_as_quick),
 		STREAM_CASE(a_shared_queue_is_no_distance),
+		STREAM_CASE(a_longer_path_is_timed_anew),
+		STREAM_CASE(so_is_one_that_a_pin_leads_to),
 		STREAM_CASE(a_new_stream_at_full_rate_stays),
 		STREAM_CASE(a_few_lone_packets_are_not_worth_a_race),
 		STREAM_CASE(no_race_follows_once_the_credit_is_spent),

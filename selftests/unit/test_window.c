@@ -10,6 +10,8 @@
 /* The queue at which the lab's switches mark every packet. */
 #define MARKED_PACKETS 30
 
+static bool all_urgent;
+
 /* One round of every stream. Returns the packets that stood in the queue. */
 static u32 share_link(struct sb_window *windows, u32 count, u32 link_ns,
 		      u32 min_rtt_ns)
@@ -30,6 +32,7 @@ static u32 share_link(struct sb_window *windows, u32 count, u32 link_ns,
 			.packet_ns = rtt_ns / size,
 			.link_ns = link_ns,
 			.near = min_rtt_ns < 8 * link_ns,
+			.urgent = all_urgent,
 		};
 
 		round.delayed = round.queued >= 2;
@@ -108,7 +111,7 @@ TEST(a_longer_write_earns_none)
 				5);
 }
 
-static u32 first_size(bool urgent, bool bulk, u8 reserve)
+static u32 size_after(u32 rounds, bool urgent, bool bulk)
 {
 	struct sb_round round = { .in_flight = 6,
 				  .queued = 5,
@@ -121,15 +124,16 @@ static u32 first_size(bool urgent, bool bulk, u8 reserve)
 	struct sb_window window;
 
 	sb_window_init(&window);
-	window.reserve = reserve;
-	sb_window_update(&window, &round);
+	while (rounds--)
+		sb_window_update(&window, &round);
 	return window.size;
 }
 
 TEST(latency_outranks_a_burst_and_bulk_is_none)
 {
-	assert_true(first_size(true, false, 0) > first_size(false, false, 128));
-	assert_true(first_size(false, true, 128) < first_size(false, false, 0));
+	assert_true(size_after(3, true, false) > size_after(20, false, false));
+	assert_int_equal(size_after(20, false, true),
+			 size_after(1, false, true));
 }
 
 TEST(many_bursts_share_one_reserve)
@@ -139,6 +143,19 @@ TEST(many_bursts_share_one_reserve)
 	for (u32 i = 0; i < 8; i++)
 		sb_window_init(&windows[i]);
 	assert_in_range(longest_queue(windows, 8, SB_MS), 40, 40 + 8 * 3);
+}
+
+TEST(urgent_bursts_share_it_too)
+{
+	struct sb_window windows[8];
+	u32 queue;
+
+	for (u32 i = 0; i < 8; i++)
+		sb_window_init(&windows[i]);
+	all_urgent = true;
+	queue = longest_queue(windows, 8, SB_MS);
+	all_urgent = false;
+	assert_in_range(queue, 8 * 8, 8 * 10);
 }
 
 TEST(bursts_that_begin_in_turn_come_to_equal_shares)
@@ -235,6 +252,7 @@ int main(void)
 		cmocka_unit_test(a_longer_write_earns_none),
 		cmocka_unit_test(latency_outranks_a_burst_and_bulk_is_none),
 		cmocka_unit_test(many_bursts_share_one_reserve),
+		cmocka_unit_test(urgent_bursts_share_it_too),
 		cmocka_unit_test(
 			bursts_that_begin_in_turn_come_to_equal_shares),
 		cmocka_unit_test(marks_do_not_pin_the_smallest_window),

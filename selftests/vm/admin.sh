@@ -120,7 +120,10 @@ collision_fires_tracepoints() {
 	# With windows, the QPs may part before a switch has marked anything.
 	load_module port_range=20000-20063 congestion_control=off
 	echo 1 >"$TRACING/events/seqbalance/enable"
-	flows --qps 4 --flow-label 1 --count 8 "$IPV4_PAIR" >/dev/null
+	start_transfer --qps 4 --flow-label 1 --duration 10000 "$IPV4_PAIR"
+	wait_until counter_reached moves_drained 1
+	wait_until counter_reached rp_cnp_handled 1
+	stop_transfer
 	echo 0 >"$TRACING/events/seqbalance/enable"
 	events=$(<"$TRACING/trace")
 	for name in cnp move path; do

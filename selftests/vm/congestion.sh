@@ -125,13 +125,7 @@ cap_follows_a_new_mtu() {
 	expect_report '.qps[0].mbit_s | . > 3.6 and . < 4.4' = true
 }
 
-add_case "stock rxe overflows a last hop" overflows unload_module
-add_case "so does the module with congestion control off" \
-	overflows load_module congestion_control=off
-add_case "with it on, WRITEs share the hop and lose nothing" writes_share
-add_case "so do READs" reads_share
-add_case "so do WRITEs to a stock peer" stock_receiver
-add_case "the shares are even" shares_evenly
+# Caps come first, because a switch's marks outlast its queue.
 add_case "a cap holds for WRITEs" cap_holds 20 --count 32
 add_case "a cap holds for READs" cap_holds 20 --count 32 --op read
 add_case "the lowest cap causes no timeout" cap_holds 1 --count 8
@@ -139,4 +133,11 @@ add_case "a rule caps only the QPs that it matches" rule_caps_its_own
 add_case "one QP takes a cap of its own, and shows its rate" one_qp_is_capped
 add_case "a cap holds after a RESET to the same peer with another MTU" \
 	cap_follows_a_new_mtu
+add_case "stock rxe overflows a last hop" overflows unload_module
+add_case "so does the module with congestion control off" \
+	overflows load_module congestion_control=off
+add_case "with it on, WRITEs share the hop and lose nothing" writes_share
+add_case "so do READs" reads_share
+add_case "so do WRITEs to a stock peer" stock_receiver
+add_case "the shares are even" shares_evenly
 run_cases fabric_up permutation spines=1 spine_mbit=400 buffer_kb=400

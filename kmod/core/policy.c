@@ -282,8 +282,13 @@ static void note_calm(struct sb_policy *policy)
 }
 
 /* A queue is no reason to leave a path that is as fast as any we know of. */
-static bool is_content(const struct sb_round *round)
+static bool is_content(const struct sb_policy *policy,
+		       const struct sb_round *round)
 {
+	/* A newcomer takes a rival's queue for distance, and gets over half. */
+	if (policy->calm < ROUNDS_TO_SETTLE &&
+	    round->packet_ns > round->link_ns + round->link_ns / 5)
+		return false;
 	return round->link_ns && !is_starved(round);
 }
 
@@ -316,7 +321,7 @@ u16 sb_policy_round(struct sb_policy *policy, const struct sb_round *round,
 
 	if (queued) {
 		policy->judged_at = step->now;
-		policy->content = is_content(round) ?
+		policy->content = is_content(policy, round) ?
 					  sb_min(policy->content + 1, 255) :
 					  0;
 	} else {

@@ -319,7 +319,9 @@ void sb_requests_answer(struct sb_requests *stream, enum sb_answer answer,
 		.marked = stream->marked,
 		.content_rounds = stream->steering.policy.content,
 		.urgent = sb_step_urgent(step),
-		.bulk = step->config->class == SEQBALANCE_CLASS_BULK
+		/* A pinned stream never learns that a queue is its own. */
+		.modest = step->config->class == SEQBALANCE_CLASS_BULK ||
+			  !sb_steering_free(&stream->steering)
 	};
 	u32 delivered;
 

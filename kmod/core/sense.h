@@ -71,7 +71,7 @@ enum sb_pair {
  * @delayed: the queue is in the fabric, and is more than noise
  * @marked: a CNP came during the round
  * @urgent: the stream is of class latency
- * @bulk: it is of class bulk
+ * @modest: it keeps no reserve
  */
 struct sb_round {
 	u32 rtt_ns;
@@ -91,7 +91,7 @@ struct sb_round {
 	bool delayed;
 	bool marked;
 	bool urgent;
-	bool bulk;
+	bool modest;
 };
 
 static inline void sb_sense_cancel(struct sb_sense *sense)

@@ -19,6 +19,9 @@
 /* Class latency keeps this many more, so others give way first. */
 #define URGENT_ALLOWANCE 6
 #define MAX_RESERVE 16
+/* For so many rounds, a newcomer should leave a rival and not push it aside. */
+#define MODEST_ROUNDS 4
+#define MAX_EARNED ((MAX_RESERVE + MODEST_ROUNDS) * RESERVE_PARTS)
 #define URGENT_GROWTH 4
 /* In whole packets, small reserves would shrink alike and never meet. */
 #define RESERVE_PARTS 8
@@ -156,12 +159,12 @@ static bool saves_acks(const struct sb_window *window,
  */
 static u32 reserve(const struct sb_window *window, const struct sb_round *round)
 {
-	if (!round->link_ns || !round->near || round->bulk ||
+	if (!round->link_ns || !round->near || round->modest ||
 	    sb_round_on_slow_link(round) ||
 	    round->content_rounds >= CONTENT_ROUNDS ||
 	    window->delivered == LASTING)
 		return 0;
-	return window->reserve / RESERVE_PARTS;
+	return sb_excess(window->reserve / RESERVE_PARTS, MODEST_ROUNDS);
 }
 
 static u32 fitting_size(const struct sb_window *window,
@@ -195,8 +198,7 @@ static void follow_burst(struct sb_window *window, const struct sb_round *round)
 	if (round->queue_ns > (u64)LONGEST_QUEUE * round->link_ns)
 		window->reserve -= window->reserve / 4;
 	else
-		window->reserve = sb_min(window->reserve + growth,
-					 MAX_RESERVE * RESERVE_PARTS);
+		window->reserve = sb_min(window->reserve + growth, MAX_EARNED);
 }
 
 /* Marks with no queue in sight: our minimum RTT must include one. */

@@ -212,6 +212,22 @@ TEST(eagerness_and_class_say_how_soon)
 	assert_int_equal(ROUNDS_TO_LEAVE(NEVER, LATENCY), 1000);
 }
 
+TEST(a_newcomer_is_not_content_with_three_quarters)
+{
+	struct sb_round round = { .rtt_ns = RTT_NS,
+				  .queue_ns = 3 * SB_MS,
+				  .link_ns = 300 * SB_US,
+				  .packet_ns = 400 * SB_US,
+				  .delayed = true };
+
+	sb_policy_round(&policy, &round, &step);
+	assert_int_equal(policy.strikes, 1);
+
+	policy.calm = 100;
+	sb_policy_round(&policy, &round, &step);
+	assert_int_equal(policy.strikes, 0);
+}
+
 TEST(a_stream_that_races_surveys_only_once_races_have_failed)
 {
 	struct sb_round round = { .rtt_ns = RTT_NS,
@@ -266,6 +282,7 @@ int main(void)
 		CASE(delay_on_the_way_back_draws_only_one_wide_survey),
 		CASE(a_stream_that_stays_starved_drains_to_find_a_hidden_queue),
 		CASE(eagerness_and_class_say_how_soon),
+		CASE(a_newcomer_is_not_content_with_three_quarters),
 		CASE(a_stream_that_races_surveys_only_once_races_have_failed),
 		CASE(futile_blind_moves_become_rare),
 		CASE(observing_counts_and_sends_nothing),

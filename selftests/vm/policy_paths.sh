@@ -33,7 +33,7 @@ with_rival() {
 
 # collides EAGERNESS MESSAGES OPERATOR MOVES
 collides() {
-	with_rival '--class bulk' "--eagerness $1" --count "$2"
+	with_rival '' "--eagerness $1" --count "$2"
 	expect moves "$moves" "$3" "$4"
 }
 

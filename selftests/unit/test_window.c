@@ -158,7 +158,7 @@ TEST(urgent_bursts_share_it_too)
 	assert_in_range(queue, 8 * 8, 8 * 10);
 }
 
-TEST(bursts_that_begin_in_turn_come_to_equal_shares)
+TEST(staggered_bursts_get_equal_shares)
 {
 	for (u32 count = 2; count <= 8; count++) {
 		struct sb_window windows[8];
@@ -253,8 +253,7 @@ int main(void)
 		cmocka_unit_test(latency_outranks_a_burst_and_bulk_is_none),
 		cmocka_unit_test(many_bursts_share_one_reserve),
 		cmocka_unit_test(urgent_bursts_share_it_too),
-		cmocka_unit_test(
-			bursts_that_begin_in_turn_come_to_equal_shares),
+		cmocka_unit_test(staggered_bursts_get_equal_shares),
 		cmocka_unit_test(marks_do_not_pin_the_smallest_window),
 		cmocka_unit_test(it_opens_until_a_cnp_or_a_pause),
 		cmocka_unit_test(a_cap_is_kept_though_timers_are_late),

@@ -62,6 +62,7 @@ void sb_path_sample(struct sb_path *path, const struct sb_echo *echo)
 	path->delay = echo->delay;
 	path->marked = echo->flags & SB_PROBE_MARKED;
 	path->marks += path->marked;
+	path->outdated = false;
 	path->dead = false;
 	path->samples = sb_min(path->samples + 1, 255);
 }
@@ -71,7 +72,7 @@ enum seqbalance_path_state sb_path_state(const struct sb_path *path,
 {
 	if (path->dead && now - paths->death_at < DEATH_MEMORY_NS)
 		return SEQBALANCE_PATH_STATE_DEAD;
-	if (!path->samples ||
+	if (!path->samples || path->outdated ||
 	    sb_elapsed(now, path->probed_at) > STATE_LIFETIME_NS)
 		return SEQBALANCE_PATH_STATE_UNKNOWN;
 	if (path->marked ||

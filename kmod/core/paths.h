@@ -27,6 +27,7 @@
  * @marked: the newest probe met a CE mark
  * @settled: two probes have agreed on @base, so it hides no queue
  * @far: at @base it was much slower than a port probed at the same time
+ * @outdated: a stream has moved onto it since the newest probe
  * @dead: a stream has escaped from it, and no probe has got through since
  */
 struct sb_path {
@@ -43,6 +44,7 @@ struct sb_path {
 	bool marked : 1;
 	bool settled : 1;
 	bool far : 1;
+	bool outdated : 1;
 	bool dead : 1;
 };
 

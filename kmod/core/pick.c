@@ -23,7 +23,7 @@ static u64 rtts(u32 count, u32 rtt_ns)
 
 bool sb_path_fresh(const struct sb_path *path, u64 now, u32 rtt_ns)
 {
-	return path->samples &&
+	return path->samples && !path->outdated &&
 	       now - path->probed_at < rtts(FRESH_RTTS, rtt_ns);
 }
 
@@ -97,7 +97,7 @@ static u32 doubt_ns(const struct sb_path *path, const struct sb_paths *paths)
 static bool is_comparable(const struct sb_path *path,
 			  const struct sb_wish *wish)
 {
-	return path->samples &&
+	return path->samples && !path->outdated &&
 	       path->probed_at + wish->rtt_ns >= wish->own->probed_at;
 }
 

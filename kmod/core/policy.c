@@ -86,7 +86,7 @@ void sb_policy_moved(struct sb_policy *policy, u16 port, struct sb_step *step)
 		pause_for(policy, policy->backoff - FREE_ATTEMPTS, step);
 	/* The table knows nothing yet of the load that we bring. */
 	if (slot)
-		slot->probed_at = sb_excess(slot->probed_at, MAX_PAUSE_NS);
+		slot->outdated = true;
 }
 
 static u16 give_up(struct sb_policy *policy, enum seqbalance_status why,

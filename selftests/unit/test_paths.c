@@ -171,6 +171,25 @@ TEST(a_queue_that_all_ports_shared_is_no_distance)
 	assert_false(paths.uneven);
 }
 
+TEST(a_move_outdates_an_entry_until_its_next_probe)
+{
+	struct sb_path *slot = &paths.slots[0];
+	u64 probed_at;
+
+	probe_twice((u32[]){ 0, 0, 0, 0 });
+	probed_at = slot->probed_at;
+	sb_policy_moved(&policy, slot->port, &step);
+	assert_false(sb_path_fresh(slot, step.now, RTT_NS));
+	assert_int_equal(sb_path_state(slot, &paths, step.now),
+			 SEQBALANCE_PATH_STATE_UNKNOWN);
+	assert_int_equal(slot->probed_at, probed_at);
+
+	sb_step_probe(&step, slot->port);
+	echo_all((u32[]){ 0, 0, 0, 0 });
+	assert_true(sb_path_fresh(slot, step.now, RTT_NS));
+	assert_true(slot->settled);
+}
+
 TEST(a_drifting_clock_is_no_distance)
 {
 	probe_twice((u32[]){ 2, 2, 2, 2 });
@@ -199,6 +218,7 @@ int main(void)
 		CASE(a_short_flow_gets_few_probes),
 		CASE(distance_makes_a_fabric_uneven_and_queues_do_not),
 		CASE(a_queue_that_all_ports_shared_is_no_distance),
+		CASE(a_move_outdates_an_entry_until_its_next_probe),
 		CASE(a_drifting_clock_is_no_distance),
 	};
 

@@ -321,7 +321,7 @@ void sb_requests_answer(struct sb_requests *stream, enum sb_answer answer,
 		.urgent = sb_step_urgent(step),
 		/* A pinned stream never learns that a queue is its own. */
 		.modest = step->config->class == SEQBALANCE_CLASS_BULK ||
-			  !sb_steering_free(&stream->steering)
+			  stream->steering.pinned_port
 	};
 	u32 delivered;
 

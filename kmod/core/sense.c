@@ -197,6 +197,20 @@ static bool outruns_link(const struct sb_round *round)
 	       round->packet_ns < round->link_ns - round->link_ns / 4;
 }
 
+/* An inherited minimum stands for good once this path has come close to it. */
+static void follow_minimum(struct sb_sense *sense, u32 rtt_ns,
+			   const struct sb_paths *paths)
+{
+	if (sb_excess(rtt_ns, sense->min_rtt_ns) <= paths->link_ns)
+		sense->inherited = false;
+	if (sense->inherited && paths->uneven) {
+		sense->inherited = false;
+		sense->min_rtt_ns = 0;
+	}
+	if (!sense->min_rtt_ns || rtt_ns < sense->min_rtt_ns)
+		sense->min_rtt_ns = rtt_ns;
+}
+
 /* Returns true, and fills `round`, once the timed packet has been answered. */
 bool sb_sense_answered(struct sb_sense *sense, const struct sb_order *order,
 		       const struct sb_step *step, struct sb_round *round)
@@ -207,12 +221,7 @@ bool sb_sense_answered(struct sb_sense *sense, const struct sb_order *order,
 	if (!sense->in_flight || sb_psn_diff(order->acked, sense->psn) <= 0)
 		return false;
 
-	if (sense->inherited && step->paths->uneven) {
-		sense->inherited = false;
-		sense->min_rtt_ns = 0;
-	}
-	if (!sense->min_rtt_ns || rtt_ns < sense->min_rtt_ns)
-		sense->min_rtt_ns = rtt_ns;
+	follow_minimum(sense, rtt_ns, step->paths);
 	sense->rtt_ns = sense->rtt_ns ? sense->rtt_ns / 2 + rtt_ns / 2 : rtt_ns;
 
 	sense->observed_at = sense->sent_at;

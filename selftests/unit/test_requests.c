@@ -115,7 +115,20 @@ TEST(a_longer_path_is_timed_anew)
 	assert_int_equal(stream.sense.min_rtt_ns, 10 * SB_MS);
 }
 
-TEST(so_is_one_that_a_pin_leads_to)
+TEST(a_path_that_was_as_quick_keeps_its_minimum)
+{
+	drain_for_a_race();
+	ack(4, LINK_NS);
+	let_a_rival_win();
+	send(0);
+	ack(5, LINK_NS + 10 * SB_US);
+	paths.uneven = true;
+	send(0);
+	ack(6, 10 * SB_MS);
+	assert_int_equal(stream.sense.min_rtt_ns, LINK_NS);
+}
+
+TEST(a_path_that_a_pin_leads_to_is_timed_anew)
 {
 	run_first_lap(1 << 20, 4 * LINK_NS);
 	sb_requests_order_move(&stream, OWN_PORT + 1, true, &step);
@@ -124,6 +137,33 @@ TEST(so_is_one_that_a_pin_leads_to)
 	send(0);
 	ack(5, 10 * SB_MS);
 	assert_int_equal(stream.sense.min_rtt_ns, 10 * SB_MS);
+}
+
+/* A burst that has earned its reserve, and has a round timed. */
+static void time_a_bursts_round(void)
+{
+	send(0);
+	ack(0, LINK_NS);
+	stream.window.reserve = 160;
+	stream.window.limited = true;
+	send(0);
+}
+
+TEST(a_drain_costs_no_reserve)
+{
+	time_a_bursts_round();
+	stream.steering.phase = SB_PHASE_DRAINING;
+	stream.steering.target_port = OWN_PORT + 1;
+	ack(1, LINK_NS);
+	assert_true(stream.window.size > 16);
+}
+
+TEST(a_pinned_stream_keeps_no_reserve)
+{
+	sb_requests_order_move(&stream, OWN_PORT, true, &step);
+	time_a_bursts_round();
+	ack(1, LINK_NS);
+	assert_true(stream.window.size <= 6);
 }
 
 TEST(a_new_stream_at_full_rate_stays)
@@ -166,7 +206,10 @@ int main(void)
 		STREAM_CASE(a_probe_does_not_pass_for_data_that_is_as_quick),
 		STREAM_CASE(a_shared_queue_is_no_distance),
 		STREAM_CASE(a_longer_path_is_timed_anew),
-		STREAM_CASE(so_is_one_that_a_pin_leads_to),
+		STREAM_CASE(a_path_that_was_as_quick_keeps_its_minimum),
+		STREAM_CASE(a_path_that_a_pin_leads_to_is_timed_anew),
+		STREAM_CASE(a_drain_costs_no_reserve),
+		STREAM_CASE(a_pinned_stream_keeps_no_reserve),
 		STREAM_CASE(a_new_stream_at_full_rate_stays),
 		STREAM_CASE(a_few_lone_packets_are_not_worth_a_race),
 		STREAM_CASE(no_race_follows_once_the_credit_is_spent),

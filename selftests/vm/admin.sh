@@ -298,6 +298,8 @@ check_conntrack() {
 	nft 'add table inet firewall
 		add chain inet firewall in { type filter hook input priority 0; }
 		add rule inet firewall in ct state established accept'
+	# The entry must outlast any leap of the clock.
+	echo 1000000 >/proc/sys/net/netfilter/nf_conntrack_udp_timeout
 	echo >/dev/udp/127.0.0.1/9
 	run_check 0
 	expect_finding warn conntrack 'rxe idle'
@@ -311,8 +313,6 @@ check_conntrack() {
 	flows --ready-file "$SCRATCH/ready.json" --size 64 --gap-us 5000 \
 		--duration 600 "$IPV4_PAIR" >/dev/null &
 	wait_until test -s "$SCRATCH/ready.json"
-	# The first entry may have expired by now.
-	echo >/dev/udp/127.0.0.1/9
 	run_check 0
 	expect_finding ok conntrack 'not for UDP 4791'
 

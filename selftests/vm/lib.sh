@@ -119,10 +119,13 @@ expect_failure() {
 
 # wait_until COMMAND...
 wait_until() {
-	local deadline=$((SECONDS + WAIT_LIMIT_S))
+	local seconds_waited=0 last_second=$SECONDS
 
 	until "$@"; do
-		((SECONDS < deadline)) || fail "not true after $WAIT_LIMIT_S s: $*"
+		# The clock can leap while we wait for one of the host's files.
+		((SECONDS == last_second)) || seconds_waited=$((seconds_waited + 1))
+		last_second=$SECONDS
+		((seconds_waited < WAIT_LIMIT_S)) || fail "not true after $WAIT_LIMIT_S s: $*"
 		read -rt 0.02 -u "$silence" || true
 	done
 }

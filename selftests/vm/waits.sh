@@ -20,4 +20,4 @@ wait_gives_up() {
 
 add_case "a wait outlasts a leap of the clock" wait_until true_after_a_leap
 add_case "a wait for what never comes fails" expect_failure wait_gives_up
-run_cases
+run_cases true

@@ -43,27 +43,38 @@ takes_share() {
 	expect_report ".mbit_s / 10 | $3" = true
 }
 
-# settles CLASS SIZE OPERATOR PERCENT: QPs that are mostly idle, and the share
-# of their bytes that takes the near spine.
-settles() {
+# send_seldom CLASS SIZE: QPs that are mostly idle.
+send_seldom() {
 	load_module
 	transfer_with "--class $1" --qps 8 --size "$2" --count 6 --gap-us 30000 "$IPV4_PAIR"
-	expect "percent of $1 $2 on the near spine" "${spine_percents[0]}" "$3" "$4"
+}
+
+# comes_near CLASS SIZE
+comes_near() {
+	send_seldom "$@"
+	expect "percent of $1 $2 on the near spine" "${spine_percents[0]}" -gt 75
+}
+
+# stays_put CLASS SIZE
+stays_put() {
+	send_seldom "$@"
+	expect_zero_counters moves_idle moves_drained
 }
 
 # Half of these QPs start on the near spine.
 classes_choose() {
 	local spine
 
-	fabric_up wide host_mbit=0 spine_mbit=0 delays_ms=0,8,8,8
+	# Even the near path is too long for a race, which any class would run.
+	fabric_up wide host_mbit=0 spine_mbit=0 delays_ms=2,10,10,10
 	# ACKs take ports that the shim draws, which must not decide who is near.
 	for spine in 1 2 3; do
 		tc -n "spine$spine" qdisc delete dev down0 root
 	done
-	settles auto 1K -gt 75
-	settles bulk 1K -lt 60
-	settles auto 40K -lt 60
-	settles latency 40K -gt 75
+	comes_near auto 1K
+	stays_put bulk 1K
+	stays_put auto 40K
+	comes_near latency 40K
 }
 
 add_case "eagerness high leaves a brief collision" collides high 6 -gt 0

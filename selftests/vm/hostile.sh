@@ -27,13 +27,14 @@ at() {
 	fi
 }
 
-# rules NODE [HOOK NAME MATCH VERDICT]...: replaces its rules with counted ones.
+# rules NODE [HOOK NAME MATCH VERDICT]...: replaces its rules with counted ones,
+# which a hook tries in this order.
 rules() {
 	local node=$1 text=$'flush ruleset\ntable ip test {\n'
 
 	shift
 	while (($#)); do
-		text+="chain $2 { type filter hook $1 priority filter; "
+		text+="chain $2 { type filter hook $1 priority filter - $#; "
 		text+="$3 counter $4 comment $2; }"$'\n'
 		shift 4
 	done
@@ -278,30 +279,31 @@ local_user() {
 	expect_unharmed
 }
 
-holds_nothing() {
-	[[ $(seqbalance -j qp show) != *'"held":'[1-9]* ]]
-}
-
-# dropped_stays_dropped HOOK LAST_PSN: the firewall drops packet 40, which has
-# been posted long before the drains ahead of it end. rxe stops at a packet that
-# it sees dropped, so 41 on the wire proves that 40 was dropped after its hold.
+# dropped_stays_dropped HOOK HELD: the firewall drops packet 40, which has been
+# posted long before the drains ahead of it end. rxe stops at a packet that it
+# sees dropped, so 41 ahead of 40 proves that 40 was dropped after its hold.
+#
+# Only the first copy is dropped. In 6.1 rxe retries in a busy loop, which can
+# keep other tasks off the guest's CPU for minutes of the host's time.
 dropped_stays_dropped() {
-	local request="ip saddr $HOST $OPCODE < 0x11 $PSN"
+	local request="ip saddr $HOST $OPCODE < 0x11 $PSN" first='numgen inc mod 1000000 0'
 
 	load_test_module test_move_every=3
 	tc -n leaf0 qdisc add dev p0 root netem delay 50ms
-	rules leaf0 prerouting leaked "$request 40" '' prerouting last "$request $2" ''
-	rules host "$1" dropped "$request 40" drop
+	rules leaf0 prerouting arrived "$request 40" '' \
+		prerouting overtook "$request { 40, 41 } $first $PSN 41" ''
+	rules host "$1" dropped "$request 40 $first" drop "$1" passed "$request 40" ''
 	live --depth 16
 	wait_until rule_reached host dropped 1
-	wait_until rule_reached leaf0 last 1
-	wait_until holds_nothing
+	wait_until rule_reached leaf0 overtook "$2"
 	stop_jobs
 	unload_module
+	read_rules host
 	rules host
 	tc -n leaf0 qdisc delete dev p0 root
 	read_rules leaf0
-	expect "dropped packets on the wire" "${packets[leaked]}" -eq 0
+	expect "copies on the wire" "${packets[arrived]}" -eq "${packets[passed]}"
+	expect "packets that overtook it" "${packets[overtook]}" -eq "$2"
 }
 
 dropped_input_is_not_seen() {
@@ -345,11 +347,11 @@ add_plain_case "the same echo with the right cookie does" right_fences_would
 add_case "forged ACKs do not reorder WRITEs" forged_proof_keeps_order ack 0 write
 add_case "forged echoes do not reorder READ data" forged_proof_keeps_order fence 1 read
 add_plain_case "a user's UDP passes byte for byte, and is no QP" local_user
-add_plain_case "what OUTPUT drops stays dropped" dropped_stays_dropped output 39
+add_plain_case "what OUTPUT drops stays dropped" dropped_stays_dropped output 0
 # A debug kernel posts so slowly that packet 40 is never held.
 [[ $SEQBALANCE_GUEST == debug ]] ||
 	add_case "what POSTROUTING drops stays dropped, though it was held" \
-		dropped_stays_dropped postrouting 41
+		dropped_stays_dropped postrouting 1
 add_plain_case "what INPUT drops is neither echoed nor obeyed" dropped_input_is_not_seen
 add_plain_case "one rule each way is enough behind default-deny" default_deny
 run_cases fabric_up wide host_mbit=0 spine_mbit=0 delays_ms=1,3,5,7

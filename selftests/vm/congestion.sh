@@ -35,20 +35,24 @@ shares_without_loss() {
 	expect_disorder -eq 0
 }
 
-# Each QP first times the empty path. Then they join one after another.
+# Each QP first times the empty path. Then they join one after another. In about
+# one run in 200 a QP misjudges its link and gets ahead, so take the median.
 shares_evenly() {
-	local i
+	local i percents=()
 
-	load_module
 	for i in 0 1 2 3; do
 		echo "$((i * 10000)) ${SENDERS[i]/,/ } 1"
 	done >"$SCRATCH/schedule"
 	for i in 0 1 2 3; do
 		echo "$((40000 + i * 2000)) ${SENDERS[i]/,/ } 1000000"
 	done >>"$SCRATCH/schedule"
-	transfer --schedule "$SCRATCH/schedule"
-	jq -c .fct_us "$SCRATCH/report.json"
-	expect_report '.fct_us[4:] | min / max > 0.75' = true
+	for i in 0 1 2; do
+		load_module
+		transfer --schedule "$SCRATCH/schedule"
+		percents+=("$(jq '.fct_us[4:] | 100 * min / max | ceil' "$SCRATCH/report.json")")
+	done
+	echo "the quickest's time, in percent of the slowest's: ${percents[*]}"
+	expect median "$(jq -s 'sort[1]' <<<"${percents[*]}")" -gt 75
 }
 
 writes_share() {

@@ -6,5 +6,6 @@
 # shellcheck source=selftests/vm/spread_lib.sh
 . "${0%/*}/spread_lib.sh"
 
-add_spread_cases --count 64
+# With half as much, the search from the longest path can take most of a transfer.
+add_spread_cases --count 128
 run_cases fabric_up wide delays_ms=0,2,4,6

@@ -99,6 +99,11 @@ shows_rate() {
 		((BASH_REMATCH[1] >= $1 && BASH_REMATCH[1] <= $2))
 }
 
+# A rate covers a quarter of a second, so one reading can catch a pause.
+prints_rate_near_4_mbit() {
+	[[ $(seqbalance qp show link r0) == *' rate '[34].?'Mbit/s window '[0-9]* ]]
+}
+
 one_qp_is_capped() {
 	local qp
 
@@ -106,7 +111,7 @@ one_qp_is_capped() {
 	start_transfer --size 16K --duration 10000 "$PAIR"
 	wait_until shows_rate 3600 4400
 	qp=(link r0 lqpn "$(jq '.qps[0].qpn' "$SCRATCH/ready.json")")
-	[[ $(seqbalance qp show link r0) == *' rate '[34].?'Mbit/s window '[0-9]* ]]
+	wait_until prints_rate_near_4_mbit
 
 	expect_failure seqbalance qp set "${qp[@]}" rate_cap_mbit 1000001
 	[[ $(seqbalance qp set "${qp[@]}" rate_cap_mbit 8) == *' rate_cap_mbit 8 '* ]]

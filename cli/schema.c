@@ -22,6 +22,7 @@ const struct enum_name reason_names[] = {
 	{ SEQBALANCE_REASON_RESTORE, "restore", "balancing was switched off" },
 	{ SEQBALANCE_REASON_DEAD_PATH, "dead-path",
 	  "its path lost every packet" },
+	{ SEQBALANCE_REASON_MTU, "mtu", "a path's MTU is too small" },
 	{}
 };
 
@@ -119,6 +120,8 @@ static const struct counter {
 	{ "control_send_errors", "Control packets that could not be sent" },
 	{ "control_bytes", "Bytes of probes, echoes and CNPs sent" },
 	{ "bypassed_packets", "Packets left alone for lack of room" },
+	{ "stragglers_dropped", "Late responses kept from rxe" },
+	{ "icmp_too_big", "ICMP reports of too small a path MTU" },
 	{ "out_of_seq_request",
 	  "Requests that rxe received ahead of their turn" },
 	{ "duplicate_request", "Requests that rxe received again" },

@@ -9,18 +9,19 @@
 void sb_cnp_marked(struct sb_qp *qp, const struct sk_buff *skb);
 bool sb_cnp_receive(struct sb_peer *peer, const struct sk_buff *skb);
 
+/* icmp.c */
+bool sb_icmp_receive(const struct sk_buff *skb, struct net_device *netdev);
+
 /* probe.c */
 void sb_probe_init(void);
-void sb_probe_send(struct sb_qp *qp, const struct sb_step *step, bool large);
+void sb_probe_send(struct sb_qp *qp, const struct sb_step *step);
 bool sb_probe_receive(struct sb_peer *peer, const struct sb_peer_key *key,
 		      const struct sk_buff *skb, struct net_device *netdev);
 
-/* recovery.c; the first is called with the QP's lock held. */
-struct sb_copy *sb_recovery_copy(const struct sk_buff *skb, u64 now);
-void sb_recovery_resend(struct sb_qp *qp, const struct ib_qp_attr *attr);
-void sb_recovery_draw_nak(struct sb_qp *qp);
-void sb_recovery_move_responses(struct sb_qp *qp, u16 port);
-void sb_recovery_send_nak(struct sb_peer *peer, const struct sb_qp *qp,
-			  const struct ib_qp_attr *attr, u16 port);
+/* restart.c; the first is called with the QP's lock held. */
+struct sb_copy *sb_restart_copy(const struct sk_buff *skb);
+void sb_restart_resend(struct sb_qp *qp, const struct ib_qp_attr *attr);
+void sb_restart_send_nak(struct sb_peer *peer, const struct sb_qp *qp,
+			 const struct ib_qp_attr *attr, u16 port);
 
 #endif

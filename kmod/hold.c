@@ -12,6 +12,7 @@
 #include "app.h"
 #include "compat.h"
 #include "control.h"
+#include "core/recovery.h"
 #include "cpu.h"
 #include "events.h"
 #include "hold.h"
@@ -60,6 +61,8 @@ void sb_hold_load_config(struct sb_qp *qp, struct sb_step *step)
 
 	qp->config_generation = sb_app_resolve(qp, &config, &origin);
 	qp->config = config;
+	if (config.mode == SEQBALANCE_MODE_BALANCE)
+		WRITE_ONCE(sb_qp_peer(qp)->balanced, true);
 	if (config.rate_cap_mbit != old.rate_cap_mbit)
 		qp->requests.pacer = (struct sb_pacer){};
 	if (!config.pinned_by_admin) {
@@ -117,6 +120,7 @@ void sb_hold_begin(struct sb_qp *qp, struct sb_step *step)
 	step->paths = &peer->paths;
 	step->host_queue = netdev ? sb_device_backlog(netdev, qp->sk) : 0;
 	step->timeout_ns = qp->timeout_ns;
+	step->mtu = qp->requests.order.mtu;
 	step->bonded = netdev && netif_is_bond_master(netdev);
 	step->cpu_saturated = sb_cpu_saturated(step->now);
 	step->fabric_busy = sb_device_fabric_busy(peer->device);
@@ -155,14 +159,12 @@ static void wake_by(struct sb_qp *qp, u64 deadline)
 /* Unlock, and do what the core has asked for. BH stays off for the caller. */
 static void finish_step(struct sb_qp *qp, struct sb_step *step)
 {
-	bool large = step->probe_count &&
-		     sb_paths_death_recent(step->paths, step->now);
 	bool resend = qp->copy && step->outcomes & SB_SEND_COPY;
 
 	if (step->round == SB_ROUND_CONGESTED)
 		sb_device_note_queue(sb_qp_peer(qp)->device);
 	note_moves(qp, step);
-	wake_by(qp, sb_escape_due(&qp->requests.escape));
+	wake_by(qp, qp->requests.escape.check_at);
 	if (unlikely(qp->copy) && step->outcomes & SB_DROP_COPY) {
 		kfree(qp->copy);
 		qp->copy = NULL;
@@ -175,7 +177,7 @@ static void finish_step(struct sb_qp *qp, struct sb_step *step)
 	if (unlikely(step->outcomes & ~SB_DROP_COPY || step->event_count))
 		sb_events_report(qp, step);
 	if (unlikely(step->probe_count))
-		sb_probe_send(qp, step, large);
+		sb_probe_send(qp, step);
 	/*
 	 * Resend after the probe that gets the peer's responses off a dead
 	 * path. Pairing again also reads an MTU and timeout that have changed.
@@ -186,8 +188,6 @@ static void finish_step(struct sb_qp *qp, struct sb_step *step)
 				   READ_ONCE(qp->local.qpn),
 				   (struct sb_pairing_news){ .resend =
 								     resend });
-	if (unlikely(step->outcomes & SB_DRAW_NAK))
-		sb_recovery_draw_nak(qp);
 }
 
 static void mark_ect(const struct sb_qp *qp, struct sk_buff *skb)
@@ -229,9 +229,8 @@ static bool admit_request(struct sb_qp *qp, struct sk_buff *skb,
 	if (unlikely(step->outcomes & SB_KEEP_COPY)) {
 		step->outcomes &= ~(SB_KEEP_COPY | SB_DROP_COPY);
 		kfree(qp->copy);
-		qp->copy = sb_step_balancing(step) ?
-				   sb_recovery_copy(skb, step->now) :
-				   NULL;
+		qp->copy =
+			sb_step_balancing(step) ? sb_restart_copy(skb) : NULL;
 	}
 	sb_packet_rewrite(skb, qp->requests.steering.port, request.asks);
 	return true;
@@ -331,7 +330,7 @@ static enum hrtimer_restart timer_fired(struct hrtimer *timer)
 	sb_hold_begin(qp, &step);
 	qp->timer_at = 0;
 	if (!qp->retired && sb_qp_alive(qp))
-		sb_requests_tick(&qp->requests, &step);
+		sb_recovery_tick(&qp->requests, &step);
 	else
 		sb_escape_disarm(&qp->requests.escape);
 	sb_hold_end(qp, &step);

@@ -123,7 +123,30 @@ static bool is_sound_response(struct sk_buff *skb, enum sb_answer *answer)
 		sb_packet_icrc_valid(skb));
 }
 
-static noinline void receive_rc(struct sk_buff *skb, struct net_device *netdev)
+/* Returns false if rxe must not see the response. */
+static bool take_response(struct sb_qp *qp, enum sb_answer answer, u32 psn,
+			  u16 port)
+{
+	struct sb_step step;
+	bool glimpsed, passes;
+
+	if (answer == SB_ANSWER_READ_MIDDLE && psn % SB_READ_STRIDE) {
+		spin_lock_bh(&qp->lock);
+		glimpsed = sb_requests_glimpse(&qp->requests, psn, port);
+		spin_unlock_bh(&qp->lock);
+		if (glimpsed)
+			return true;
+	}
+
+	sb_hold_begin(qp, &step);
+	passes = sb_requests_answer(&qp->requests, answer, psn, port, &step);
+	sb_testing_round(qp, &step);
+	sb_hold_end(qp, &step);
+	return passes;
+}
+
+static noinline unsigned int receive_rc(struct sk_buff *skb,
+					struct net_device *netdev)
 {
 	bool response = sb_opcode_is_response(sb_packet_bth(skb)->opcode);
 	u32 psn = sb_bth_psn(sb_packet_bth(skb));
@@ -134,39 +157,31 @@ static noinline void receive_rc(struct sk_buff *skb, struct net_device *netdev)
 	struct sb_peer_key key;
 	enum sb_answer answer;
 	struct sb_peer *peer;
-	struct sb_step step;
 
 	if (response && !is_sound_response(skb, &answer))
-		return;
+		return NF_ACCEPT;
 
 	sb_peer_key_of(&key, skb, netdev, false);
 	peer = sb_peer_find(&key);
 	if (peer)
 		qp = sb_qp_by_local(peer, qpn);
 	if (!qp) {
-		if (response && !sb_answer_is_nak(answer))
-			news = (struct sb_pairing_news){ psn, port };
+		if (response)
+			news = (struct sb_pairing_news){ psn, port, answer };
+		if (response && peer)
+			sb_peer_note_stray(peer);
 		sb_pairing_request(&key, netdev, qpn, news);
-		return;
+		return NF_ACCEPT;
 	}
 
 	if (port && READ_ONCE(qp->peer_port) != port)
 		WRITE_ONCE(qp->peer_port, port);
 	if (INET_ECN_is_ce(sb_packet_tos(skb)))
 		sb_cnp_marked(qp, skb);
-	if (!response)
-		return;
-	if (answer == SB_ANSWER_READ_MIDDLE && psn % SB_READ_STRIDE) {
-		spin_lock_bh(&qp->lock);
-		sb_reads_glimpse(&qp->requests.reads, psn);
-		spin_unlock_bh(&qp->lock);
-		return;
-	}
-
-	sb_hold_begin(qp, &step);
-	sb_requests_answer(&qp->requests, answer, psn, port, &step);
-	sb_testing_round(qp, &step);
-	sb_hold_end(qp, &step);
+	if (!response || take_response(qp, answer, psn, port))
+		return NF_ACCEPT;
+	sb_count(peer->device, stragglers_dropped);
+	return NF_DROP;
 }
 
 static noinline void receive_control(struct sk_buff *skb,
@@ -203,12 +218,20 @@ static __always_inline bool is_news(const struct sk_buff *skb)
 	return sb_bth_asks(bth) || sb_opcode_is_response(bth->opcode);
 }
 
+static __always_inline bool is_icmp(const struct sk_buff *skb, bool ipv4)
+{
+	return ipv4 ? ip_hdr(skb)->protocol == IPPROTO_ICMP :
+		      ipv6_hdr(skb)->nexthdr == IPPROTO_ICMPV6;
+}
+
 /* This runs before UDP's checks and rxe's, so nothing is to be trusted. */
 static __always_inline unsigned int
 receive(struct sk_buff *skb, const struct nf_hook_state *state, bool ipv4)
 {
 	u32 offset = udp_offset(skb, ipv4);
 
+	if (unlikely(is_icmp(skb, ipv4)))
+		return sb_icmp_receive(skb, state->in) ? NF_DROP : NF_ACCEPT;
 	if (!offset || skb_network_offset(skb) ||
 	    skb_network_header_len(skb) != offset ||
 	    !pskb_may_pull(skb, offset + SB_MIN_UDP_LEN) ||
@@ -219,7 +242,7 @@ receive(struct sk_buff *skb, const struct nf_hook_state *state, bool ipv4)
 	if (unlikely(sb_packet_bth(skb)->opcode > SB_OP_RC_LAST))
 		receive_control(skb, state->in);
 	else if (is_news(skb))
-		receive_rc(skb, state->in);
+		return receive_rc(skb, state->in);
 	/* rxe drops our own packets without a word, and so frees them for us. */
 	return NF_ACCEPT;
 }

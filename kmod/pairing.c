@@ -29,9 +29,8 @@
  * @device_index: the rxe device that it came to
  * @attempts: times that the QP existed but had sent nothing
  * @nak_port: see struct sb_pairing_news
- * @move_port: likewise
  * @resend: likewise
- * @ack: the newest ACK that has passed meanwhile, as port << 32 | PSN, or 0
+ * @ack: the newest response to pass meanwhile: port << 32 | kind << 24 | PSN
  */
 struct question {
 	struct_group(name, struct sb_peer_key key; unsigned long qpn;);
@@ -41,7 +40,6 @@ struct question {
 	u32 device_index;
 	u32 attempts;
 	atomic_t nak_port;
-	atomic_t move_port;
 	atomic_t resend;
 	atomic64_t ack;
 };
@@ -63,25 +61,24 @@ static void deliver_news(struct question *question, struct sb_peer *peer,
 	u16 nak_port = atomic_xchg(&question->nak_port, 0);
 	u64 ack = atomic64_read(&question->ack);
 	bool paired = qp && READ_ONCE(qp->local.qpn) == question->qpn;
-	u16 move_port = paired ? atomic_xchg(&question->move_port, 0) : 0;
+	enum sb_answer answer = lower_32_bits(ack) >> 24;
 	struct sb_step step;
 
-	if (move_port)
-		sb_recovery_move_responses(qp, move_port);
 	if (nak_port)
-		sb_recovery_send_nak(peer, qp, attr, nak_port);
+		sb_restart_send_nak(peer, qp, attr, nak_port);
 	if (!paired)
 		return;
 	if (atomic_xchg(&question->resend, 0))
-		sb_recovery_resend(qp, attr);
+		sb_restart_resend(qp, attr);
 	if (!ack)
 		return;
 
 	sb_hold_begin(qp, &step);
 	/* This may be READ data, of which the rest has passed unseen. */
 	qp->requests.reads.state = SB_READING_UNKNOWN;
-	sb_requests_answer(&qp->requests, SB_ANSWER_ACK, lower_32_bits(ack),
-			   upper_32_bits(ack), &step);
+	sb_requests_answer(&qp->requests,
+			   sb_answer_is_nak(answer) ? answer : SB_ANSWER_ACK,
+			   ack & SB_BTH_NUMBER_MASK, upper_32_bits(ack), &step);
 	sb_hold_end(qp, &step);
 }
 
@@ -152,13 +149,11 @@ static void answer_questions(struct work_struct *work)
 static void note(struct question *question, struct sb_pairing_news news)
 {
 	if (news.ack_port)
-		atomic64_set(&question->ack,
-			     (u64)news.ack_port << 32 | news.ack_psn);
-	if (news.move_port)
-		atomic_set(&question->move_port, news.move_port);
-	/* Whoever takes the NAK in deliver_news() must see its move. */
+		atomic64_set(&question->ack, (u64)news.ack_port << 32 |
+						     news.ack_kind << 24 |
+						     news.ack_psn);
 	if (news.nak_port)
-		atomic_set_release(&question->nak_port, news.nak_port);
+		atomic_set(&question->nak_port, news.nak_port);
 	if (news.resend)
 		atomic_set(&question->resend, 1);
 }

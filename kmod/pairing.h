@@ -6,17 +6,17 @@
 
 /**
  * struct sb_pairing_news - what to do once the QP is known
- * @ack_psn: tell it of a positive response with this PSN
+ * @ack_psn: tell it of a response with this PSN
  * @ack_port: from this port; or 0 for no response
+ * @ack_kind: its enum sb_answer
  * @nak_port: send its peer a NAK, by default from this port; or 0 for none
- * @move_port: take its responses off a dead path, to this port; or 0
  * @resend: send its copy of a retransmission again
  */
 struct sb_pairing_news {
 	u32 ack_psn;
 	u16 ack_port;
+	u8 ack_kind;
 	u16 nak_port;
-	u16 move_port;
 	bool resend;
 };
 

@@ -27,6 +27,7 @@ struct sb_peer_key {
  * @users: one for each QP, and one for the table
  * @id: index in sb_peers
  * @unused_since: jiffies when a reference was last dropped
+ * @balanced: one of its QPs has been in mode balance
  * @rcu: for freeing
  * @lock: guards the fields below; nests inside a QP's lock
  * @echo_clock: the time up to which echoes have been paid for
@@ -39,6 +40,7 @@ struct sb_peer {
 	refcount_t users;
 	u32 id;
 	unsigned long unused_since;
+	bool balanced;
 	struct rcu_head rcu;
 
 	spinlock_t lock; /* see above */
@@ -64,6 +66,14 @@ bool sb_peer_any_within(const struct sb_device *device, const struct net *net);
 void sb_peer_purge(const struct sb_device *device, const struct net *net);
 int sb_peer_init(void);
 void sb_peer_exit(void);
+
+/* It has sent a response to a QP that is not paired. */
+static inline void sb_peer_note_stray(struct sb_peer *peer)
+{
+	spin_lock_bh(&peer->lock);
+	peer->paths.stray_at = ktime_get_ns();
+	spin_unlock_bh(&peer->lock);
+}
 
 /* Does the peer belong to this device, or else to this namespace? */
 static inline bool sb_peer_within(const struct sb_peer *peer,

@@ -16,11 +16,21 @@
 #define ECHO_COST_NS (50 * NSEC_PER_USEC)
 #define ECHO_BURST_NS (512 * ECHO_COST_NS)
 
+/* A token is good in the period that it was issued in, and in the next. */
+#define TOKEN_PERIOD_SHIFT 31
+/* The headers of the longest RC packet: a WRITE with immediate. */
+#define MOST_OVERHEAD (SB_MIN_UDP_LEN + sizeof(struct sb_reth) + sizeof(u32))
+
 /* Our use of a probe's cookie: an echo proves itself, with no state kept. */
 struct cookie {
 	u64 sent_at;
-	u64 tag;
+	u64 qp_id : 18;
+	u64 trial : 1;
+	u64 tag : 45;
 };
+
+static_assert(SB_MAX_QPS < 1 << 18);
+static_assert(sizeof(struct cookie) == sizeof_field(struct sb_probe, cookie));
 
 static siphash_key_t secret __read_mostly;
 /* Keeps our uptime off the wire. */
@@ -33,21 +43,39 @@ void sb_probe_init(void)
 }
 
 static u64 cookie_tag(const struct sb_peer *peer, const struct sb_probe *probe,
-		      u64 sent_at)
+		      const struct cookie *cookie)
 {
-	return siphash_4u64(sent_at, (unsigned long)peer,
+	u32 kind = cookie->qp_id << 9 | cookie->trial << 8 |
+		   (probe->flags & KIND_FLAGS);
+
+	return siphash_4u64(cookie->sent_at, (unsigned long)peer,
 			    (u64)ntohs(probe->port) << 32 | ntohl(probe->qpn),
-			    probe->flags & KIND_FLAGS, &secret);
+			    kind, &secret) >>
+	       19;
 }
 
-/* Only one who has seen the echo to a check can ask us to act on it. */
-static u32 token_for(const struct sb_peer *peer, const struct sb_probe *probe)
+/*
+ * Only one who has just seen the echo to a check can ask us to act on it, and
+ * only until the responses have moved. `moves` is their count.
+ */
+static u32 token_for(const struct sb_peer *peer, const struct sb_probe *probe,
+		     u8 moves, u64 now)
 {
-	return siphash_2u64((unsigned long)peer, ntohl(probe->qpn), &secret);
+	return siphash_4u64((unsigned long)peer, ntohl(probe->qpn), moves,
+			    now >> TOKEN_PERIOD_SHIFT, &secret);
 }
 
-static void send_one(struct sb_qp *qp, const struct sb_probe_order *order,
-		     bool large)
+static bool token_is_valid(const struct sb_peer *peer,
+			   const struct sb_probe *probe, u8 moves, u64 now)
+{
+	u32 token = ntohl(probe->arrived_ns);
+
+	return token == token_for(peer, probe, moves, now) ||
+	       token == token_for(peer, probe, moves,
+				  now - BIT_ULL(TOKEN_PERIOD_SHIFT));
+}
+
+static void send_one(struct sb_qp *qp, const struct sb_probe_order *order)
 {
 	struct sb_peer *peer = sb_qp_peer(qp);
 	struct sb_probe probe = {
@@ -68,26 +96,34 @@ static void send_one(struct sb_qp *qp, const struct sb_probe_order *order,
 		.port = order->port,
 		.tos = READ_ONCE(qp->tos),
 	};
-	struct cookie cookie = { .sent_at = ktime_get_ns() + clock_offset };
+	struct cookie cookie = {
+		.sent_at = ktime_get_ns() + clock_offset,
+		.qp_id = qp->id,
+		.trial = order->size == SB_SIZE_TRIAL,
+	};
 
-	if (order->large || (large && !order->flags))
+	if (order->size == SB_SIZE_DATA)
 		output.udp_len = READ_ONCE(qp->longest_udp_len);
-	if (order->flags & (SB_PROBE_FENCE | SB_PROBE_CHECK))
+	else if (order->size == SB_SIZE_TRIAL)
+		output.udp_len =
+			READ_ONCE(qp->requests.order.mtu) + MOST_OVERHEAD;
+	/* Fences, checks and restarts keep their place among the QP's packets. */
+	if (order->flags)
 		output.sk = qp->sk;
 	if (order->flags & SB_PROBE_RESTART)
 		probe.arrived_ns = htonl(READ_ONCE(qp->requests.escape.token));
-	cookie.tag = cookie_tag(peer, &probe, cookie.sent_at);
+	cookie.tag = cookie_tag(peer, &probe, &cookie);
 	memcpy(probe.cookie, &cookie, sizeof(cookie));
 	if (sb_output_send(&output))
 		sb_count(peer->device, probes_sent);
 }
 
-void sb_probe_send(struct sb_qp *qp, const struct sb_step *step, bool large)
+void sb_probe_send(struct sb_qp *qp, const struct sb_step *step)
 {
 	u32 i;
 
 	for (i = 0; i < step->probe_count; i++)
-		send_one(qp, &step->probes[i], large);
+		send_one(qp, &step->probes[i]);
 }
 
 static bool may_echo(struct sb_peer *peer, u64 now)
@@ -101,6 +137,25 @@ static bool may_echo(struct sb_peer *peer, u64 now)
 		peer->echo_clock = max(peer->echo_clock, now) + ECHO_COST_NS;
 	spin_unlock_bh(&peer->lock);
 	return allowed;
+}
+
+static void answer_check(struct sb_probe *probe, struct sb_output *output,
+			 struct sb_qp *qp)
+{
+	struct sb_step step;
+	u16 port;
+
+	sb_hold_begin(qp, &step);
+	port = sb_responses_check_port(&qp->responses, ntohs(probe->echo_port),
+				       probe->flags, &step);
+	probe->echo_port = htons(port);
+	probe->arrived_ns = htonl(
+		token_for(output->peer, probe, qp->responses.moves, step.now));
+	if (sb_responses_movable(&qp->responses, &step))
+		output->bth.psn = htonl(qp->remote.qpn);
+	sb_hold_end(qp, &step);
+	/* Behind the QP's own responses, however many are waiting. */
+	output->sk = qp->sk;
 }
 
 static void echo(struct sb_peer *peer, const struct sk_buff *skb,
@@ -122,14 +177,13 @@ static void echo(struct sb_peer *peer, const struct sk_buff *skb,
 		probe->flags |= SB_PROBE_MARKED;
 
 	if (probe->flags & SB_PROBE_CHECK) {
-		probe->arrived_ns = htonl(token_for(peer, probe));
 		output.udp_len = ntohs(udp_hdr(skb)->len);
 		qp = sb_qp_by_local(peer, ntohl(probe->qpn));
-		/* Behind the QP's own responses, however many are waiting. */
-		output.sk = qp ? qp->sk : NULL;
-		if (qp && probe->flags & SB_PROBE_AS_RESPONSE)
-			probe->echo_port =
-				htons(READ_ONCE(qp->responses.steering.port));
+		if (qp)
+			answer_check(probe, &output, qp);
+		else
+			probe->arrived_ns =
+				htonl(token_for(peer, probe, 0, now));
 	}
 	output.port = ntohs(probe->echo_port);
 	if (sb_output_send(&output))
@@ -137,21 +191,27 @@ static void echo(struct sb_peer *peer, const struct sk_buff *skb,
 }
 
 static bool restart(struct sb_peer *peer, const struct sb_probe *probe,
-		    struct net_device *netdev)
+		    struct net_device *netdev, u64 now)
 {
 	struct sb_qp *qp = sb_qp_by_local(peer, ntohl(probe->qpn));
 	struct sb_pairing_news news = { .nak_port = ntohs(probe->echo_port) };
-	bool move = probe->flags & SB_PROBE_MOVE;
+	struct sb_step step;
+	bool valid;
 
-	if (ntohl(probe->arrived_ns) != token_for(peer, probe))
-		return false;
-
-	if (move && qp)
-		sb_recovery_move_responses(qp, news.nak_port);
-	else if (move)
-		news.move_port = news.nak_port;
-	sb_pairing_request(&peer->key, netdev, ntohl(probe->qpn), news);
-	return true;
+	if (qp) {
+		sb_hold_begin(qp, &step);
+		valid = token_is_valid(peer, probe, qp->responses.moves,
+				       step.now);
+		if (valid && probe->flags & SB_PROBE_MOVE)
+			sb_responses_escape(&qp->responses, news.nak_port,
+					    &step);
+		sb_hold_end(qp, &step);
+	} else {
+		valid = token_is_valid(peer, probe, 0, now);
+	}
+	if (valid)
+		sb_pairing_request(&peer->key, netdev, ntohl(probe->qpn), news);
+	return valid;
 }
 
 static bool receive_probe(struct sb_peer *peer, const struct sk_buff *skb,
@@ -170,7 +230,7 @@ static bool receive_probe(struct sb_peer *peer, const struct sk_buff *skb,
 	    probe->flags != SB_PROBE_FENCE)
 		return true;
 	if (probe->flags & SB_PROBE_RESTART)
-		return restart(peer, probe, netdev);
+		return restart(peer, probe, netdev, now);
 	echo(peer, skb, probe, now);
 	return true;
 }
@@ -185,7 +245,9 @@ static void trace_echo(struct sb_qp *qp, u16 port, const struct sb_step *step)
 		trace_seqbalance_path(qp, path, step);
 }
 
-static bool receive_echo(struct sb_peer *peer, const struct sb_probe *probe)
+/* `responses_to` is the QP of ours whose responses the peer would move, or 0. */
+static bool receive_echo(struct sb_peer *peer, const struct sb_probe *probe,
+			 u32 responses_to)
 {
 	struct cookie cookie;
 	struct sb_step step;
@@ -193,12 +255,17 @@ static bool receive_echo(struct sb_peer *peer, const struct sb_probe *probe)
 	struct sb_qp *qp;
 
 	memcpy(&cookie, probe->cookie, sizeof(cookie));
-	if (cookie.tag != cookie_tag(peer, probe, cookie.sent_at))
+	if (cookie.tag != cookie_tag(peer, probe, &cookie))
 		return false;
 	sb_count(peer->device, echoes_received);
-	qp = sb_qp_by_remote(peer, ntohl(probe->qpn));
-	if (!qp)
+	qp = xa_load(&sb_qps, cookie.qp_id);
+	if (!qp || !sb_qp_alive(qp) || sb_qp_peer(qp) != peer ||
+	    qp->remote.qpn != ntohl(probe->qpn))
 		return true;
+	/* If its first responses are lost, nothing else would pair the QP. */
+	if (responses_to && !READ_ONCE(qp->local.qpn))
+		sb_pairing_request(&peer->key, NULL, responses_to,
+				   (struct sb_pairing_news){});
 
 	echo.sent_at = cookie.sent_at - clock_offset;
 	echo.token = ntohl(probe->arrived_ns);
@@ -207,6 +274,9 @@ static bool receive_echo(struct sb_peer *peer, const struct sb_probe *probe)
 	echo.echo_port = ntohs(probe->echo_port);
 	echo.flags = probe->flags;
 	sb_hold_begin(qp, &step);
+	echo.mtu = cookie.trial ? step.mtu : 0;
+	echo.movable = responses_to &&
+		       (!qp->local.qpn || qp->local.qpn == responses_to);
 	sb_paths_echo(step.paths, &echo, step.now);
 	sb_requests_echo(&qp->requests, &echo, &step);
 	sb_responses_echo(&qp->responses, &echo, &step);
@@ -226,7 +296,8 @@ bool sb_probe_receive(struct sb_peer *peer, const struct sb_peer_key *key,
 			    &probe))
 		return false;
 	if (sb_packet_bth(skb)->opcode == SB_OP_ECHO)
-		return peer && receive_echo(peer, &probe);
+		return peer && receive_echo(peer, &probe,
+					    sb_bth_psn(sb_packet_bth(skb)));
 	if (peer)
 		return receive_probe(peer, skb, &probe, netdev);
 

@@ -271,9 +271,10 @@ void sb_qp_pair(struct sb_qp *qp, u32 qpn, const struct ib_qp_attr *attr,
 		name_claim(&by_local, &qp->local);
 		qp->requests.order.mtu =
 			max(ib_mtu_enum_to_int(attr->path_mtu), 0);
+		/* A timeout of 0 is for ever. */
 		qp->timeout_ns = attr->timeout && attr->timeout < 20 ?
 					 4096U << attr->timeout :
-					 0;
+					 SB_LONGEST_NS;
 	}
 	spin_unlock_bh(&qp->lock);
 }
@@ -383,7 +384,7 @@ int sb_qp_init(void)
 	/* With its share of the tables, a QP stays under 1 KiB. */
 	BUILD_BUG_ON(!IS_ENABLED(CONFIG_DEBUG_SPINLOCK) &&
 		     !IS_ENABLED(CONFIG_SEQBALANCE_TEST) &&
-		     sizeof(struct sb_qp) > 896);
+		     sizeof(struct sb_qp) > 960);
 	qp_cache = KMEM_CACHE(sb_qp, SLAB_HWCACHE_ALIGN);
 	if (!qp_cache)
 		return err;

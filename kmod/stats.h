@@ -29,7 +29,9 @@
 	X(control_rejected)           \
 	X(control_send_errors)        \
 	X(bypassed_packets)           \
-	X(control_bytes)
+	X(control_bytes)              \
+	X(stragglers_dropped)         \
+	X(icmp_too_big)
 
 struct sb_stats {
 #define SB_STATS_FIELD(name) u64 name;

@@ -60,7 +60,8 @@ TRACE_EVENT(seqbalance_move,
 				       { 3, "aborted" }),
 		      __print_symbolic(__entry->reason, { 1, "cnp" },
 				       { 2, "delay" }, { 3, "manual" },
-				       { 4, "restore" }, { 5, "dead-path" }))
+				       { 4, "restore" }, { 5, "dead-path" },
+				       { 6, "mtu" }))
 );
 
 TRACE_EVENT(seqbalance_path,

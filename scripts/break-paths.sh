@@ -36,11 +36,11 @@ repair_spines() {
 	done
 }
 
-# Returns once host 1 has received 20 more packets.
+# Returns once host 1 has received 100 more packets, and so after a few rounds.
 wait_for_packets() {
 	local file=/sys/class/net/h1/statistics/rx_packets wanted
 
-	wanted=$(($(<"$file") + 20))
+	wanted=$(($(<"$file") + 100))
 	until (($(<"$file") >= wanted)); do
 		sleep 0.02
 	done

@@ -78,6 +78,10 @@ definitions:
         doc: Balancing was switched off, so it went back to rxe's port.
       - name: dead-path
         doc: Its path lost every packet.
+      - name: mtu
+        doc: >-
+          The path that it left, or that an aborted move led to, has too small
+          an MTU.
   - type: enum
     name: status
     doc: What a QP is doing, or why it is not moving.

@@ -64,7 +64,10 @@ enum sb_opcode {
 #define SB_PROBE_MARKED 0x01
 /* Follows a response stream's packets; echoed in every mode. */
 #define SB_PROBE_FENCE 0x02
-/* Looks for a dead path; the echo is as large, and carries a token. */
+/*
+ * Looks for a dead path. The echo is as large and carries a token. If the QP's
+ * responses may be moved, its PSN is the number of the QP that they go to.
+ */
 #define SB_PROBE_CHECK 0x04
 /* In a check: echo from the port of the QP's responses, if it has sent any. */
 #define SB_PROBE_AS_RESPONSE 0x08

@@ -34,6 +34,8 @@ static inline u64 div_u64(u64 dividend, u32 divisor)
 
 #define SB_US 1000U
 #define SB_MS 1000000U
+/* 4.3 s, which is also a QP's timeout of 20. */
+#define SB_LONGEST_NS 0xffffffffU
 
 static inline u64 sb_min(u64 a, u64 b)
 {

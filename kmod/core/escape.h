@@ -4,36 +4,49 @@
 
 #include "step.h"
 
+/* No path is taken for dead in less, unless the QP's own timeout is shorter. */
+#define SB_DEAD_PATH_NS (250 * SB_MS)
+
 /**
  * struct sb_escape - watching a request stream for a dead path
  * @quiet_since: since when an answer has been due, or 0 if none is
  * @check_at: when to check next, or 0 to stop
- * @verdict_at: when the findings become a verdict, or 0 if there are none
- * @findings_since: echoes to earlier checks no longer count
- * @doubt_ns: how long a live path could plausibly keep us waiting
+ * @findings_since: echoes to earlier checks do not count
+ * @patience_ns: the longest silence that a queue could explain
+ * @gaps_ns: the longest wait for a response, in this round and in the last
  * @token: from the peer, to be quoted when we ask it to act
+ * @passed_at: the low bits of when the newest check to be echoed left
+ * @lead_ns: for how long other ports have been getting through
  * @good_port: a port other than ours that reaches the peer, or 0
  * @good_echo_port: a port other than its responses' that reaches us, or 0
- * @checks: checks since the last answer
+ * @rounds: of checks in this silence
+ * @nak: a NAK has come, and explains the next retransmission
+ * @echoed: the peer has echoed one of them
+ * @movable: it would move the responses if we asked
+ * @asked: a check has left since @findings_since
+ * @answered: an echo has come since the last round, so the good ports still are
  * @forward_alive: our own port reaches the peer
  * @return_alive: the port of its responses reaches us
- * @large: small checks are not enough
- * @sluggish: one of the last checks has met a long queue
  */
 struct sb_escape {
 	u64 quiet_since;
 	u64 check_at;
-	u64 verdict_at;
 	u64 findings_since;
-	u32 doubt_ns;
+	u32 patience_ns;
+	u32 gaps_ns[2];
 	u32 token;
+	u32 passed_at;
+	u32 lead_ns;
 	u16 good_port;
 	u16 good_echo_port;
-	u8 checks;
-	bool forward_alive;
-	bool return_alive;
-	bool large : 1;
-	bool sluggish : 1;
+	u8 rounds;
+	bool nak : 1;
+	bool echoed : 1;
+	bool movable : 1;
+	bool asked : 1;
+	bool answered : 1;
+	bool forward_alive : 1;
+	bool return_alive : 1;
 };
 
 /**
@@ -52,21 +65,46 @@ struct sb_verdict {
 
 static inline void sb_escape_disarm(struct sb_escape *escape)
 {
-	*escape = (struct sb_escape){ .token = escape->token };
+	escape->quiet_since = 0;
+	escape->check_at = 0;
 }
 
-/* When sb_escape_tick() next has something to do, or 0. */
-static inline u64 sb_escape_due(const struct sb_escape *escape)
+/* Nothing is known of the stream's path until it has timed two rounds. */
+static inline void sb_escape_forget(struct sb_escape *escape)
 {
-	return escape->verdict_at ?: escape->check_at;
+	escape->gaps_ns[0] = SB_LONGEST_NS;
 }
 
-void sb_escape_arm(struct sb_escape *escape, u32 rtt_ns, u32 unobserved_ns,
-		   u32 timeout_ns, const struct sb_step *step);
-void sb_escape_postpone(struct sb_escape *escape, u64 until);
-void sb_escape_echo(struct sb_escape *escape, const struct sb_echo *echo,
-		    u16 own_port, bool after_loss, const struct sb_step *step);
-struct sb_verdict sb_escape_tick(struct sb_escape *escape, u16 own_port,
-				 bool after_loss, struct sb_step *step);
+static inline void sb_escape_round(struct sb_escape *escape)
+{
+	escape->gaps_ns[1] = escape->gaps_ns[0];
+	escape->gaps_ns[0] = 0;
+}
+
+/* A response of any kind has arrived. */
+static inline void sb_escape_heard(struct sb_escape *escape, u64 now)
+{
+	if (escape->quiet_since)
+		escape->gaps_ns[0] =
+			sb_max(escape->gaps_ns[0],
+			       sb_elapsed(now, escape->quiet_since));
+}
+
+/* Is this the echo to a check of the present silence? */
+static inline bool sb_escape_awaits(const struct sb_escape *escape,
+				    const struct sb_echo *echo)
+{
+	return escape->quiet_since && echo->sent_at >= escape->findings_since;
+}
+
+void sb_escape_arm(struct sb_escape *escape, u64 from, u32 idle_ns,
+		   const struct sb_step *step);
+void sb_escape_tick(struct sb_escape *escape, u16 own_port,
+		    struct sb_step *step);
+struct sb_verdict sb_escape_echo(struct sb_escape *escape,
+				 const struct sb_echo *echo, u16 own_port,
+				 const struct sb_step *step);
+struct sb_verdict sb_escape_retry(struct sb_escape *escape, u16 own_port,
+				  struct sb_step *step);
 
 #endif

@@ -23,7 +23,8 @@ u32 sb_order_span(const struct sb_order *order, u32 read_bytes)
 
 static void rewind_to(struct sb_order *order, u32 psn)
 {
-	u32 reach = sb_psn_add(psn, 2 * SB_RXE_WINDOW);
+	u32 reach =
+		sb_psn_add(psn, 2 * SB_RXE_WINDOW + (1 << order->span_bits));
 
 	order->acked = psn;
 	/* Whatever lies further ahead is from before a RESET of the QP. */
@@ -57,6 +58,8 @@ void sb_order_sent(struct sb_order *order, const struct sb_request *request)
 		skip_to(order, psn);
 	}
 
+	while (psns > 1U << order->span_bits)
+		order->span_bits++;
 	order->started = true;
 	order->drained = false;
 	order->tail = psn;

@@ -34,6 +34,7 @@ struct sb_request {
  * @acked: the oldest PSN not yet answered
  * @unused: the first PSN that has never been sent
  * @mtu: path MTU, or 0 until the QP is paired
+ * @span_bits: no READ has taken more than 2^@span_bits PSNs
  * @started: a packet has been sent
  * @tail_asks: @tail will draw a response
  * @tail_unique: no other packet has carried @tail's PSN
@@ -46,6 +47,7 @@ struct sb_order {
 	u32 acked;
 	u32 unused;
 	u16 mtu;
+	u8 span_bits;
 	bool started;
 	bool tail_asks;
 	bool tail_unique;

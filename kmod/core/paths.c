@@ -29,9 +29,9 @@
 #define NARROWEST_SURVEY 6
 #define LARGE_PROBE_COST 4
 #define DEATH_MEMORY_NS (60000ULL * SB_MS)
-/* A check is six full packets, so this is up to 20 Mbit/s while QPs stall. */
-#define CHECK_COST_NS (10ULL * SB_MS)
-#define CHECK_BURST 64
+/* A round of checks is about three full packets: 20 Mbit/s while QPs stall. */
+#define CHECK_COST_NS (5ULL * SB_MS)
+#define CHECK_BURST 128
 #define METER_INTERVAL_NS (1 * SB_MS)
 #define METER_HORIZON_NS (32 * SB_MS)
 #define SLOW_RTT_MEMORY_NS (128 * SB_MS)
@@ -98,7 +98,7 @@ u32 sb_path_distance_ns(const struct sb_path *path,
 
 enum seqbalance_feedback sb_paths_feedback(const struct sb_paths *paths)
 {
-	if (paths->echoed_at)
+	if (sb_paths_peer_echoes(paths))
 		return SEQBALANCE_FEEDBACK_ECHO;
 	if (paths->cnp_at)
 		return SEQBALANCE_FEEDBACK_CNP;
@@ -219,6 +219,11 @@ bool sb_paths_may_check(struct sb_paths *paths, u64 now)
 	return true;
 }
 
+static struct sb_path dead_path(u16 port, u64 now)
+{
+	return (struct sb_path){ .port = port, .probed_at = now, .dead = true };
+}
+
 /* Keep a dead port in the table, so that people see it and surveys retry it. */
 void sb_paths_bury(struct sb_paths *paths, u16 port, u64 now)
 {
@@ -231,14 +236,23 @@ void sb_paths_bury(struct sb_paths *paths, u16 port, u64 now)
 		paths->slots[i].samples = 0;
 	if (!slot)
 		slot = &paths->slots[sb_paths_random(paths, SB_PATHS)];
-	*slot = (struct sb_path){ .port = port,
-				  .probed_at = now,
-				  .dead = true };
+	*slot = dead_path(port, now);
 	paths->death_at = now;
 	paths->nearest.port = 0;
 }
 
-/* Probes are then large, because that path may still pass small packets. */
+/* A router has sent ICMP for a packet from `port`. */
+void sb_paths_too_big(struct sb_paths *paths, u16 port, u64 now)
+{
+	struct sb_path *slot = sb_paths_find(paths, port);
+
+	if (slot)
+		*slot = dead_path(port, now);
+	paths->death_at = now;
+	sb_nearest_forget(&paths->nearest, port);
+	sb_trials_note(&paths->trials, port, SB_TRIAL_TOO_BIG);
+}
+
 bool sb_paths_death_recent(const struct sb_paths *paths, u64 now)
 {
 	return paths->death_at && now - paths->death_at < DEATH_MEMORY_NS;
@@ -304,7 +318,7 @@ bool sb_paths_survey(struct sb_step *step, u16 own_port, u32 rtt_ns,
 	sb_paths_probe(step, own_port, others);
 	if (others) {
 		paths->surveyed_at = step->now;
-		paths->unanswered++;
+		sb_paths_unanswered(paths);
 	}
 	return true;
 }
@@ -346,8 +360,9 @@ void sb_paths_echo(struct sb_paths *paths, const struct sb_echo *echo, u64 now)
 
 	paths->echoed_at = now;
 	paths->unanswered = 0;
-	/* Fences and checks wait in our own queue too. */
-	if (!slot || echo->flags & (SB_PROBE_FENCE | SB_PROBE_CHECK))
+	if (echo->mtu)
+		sb_trials_note(&paths->trials, echo->port, echo->mtu);
+	if (!slot || !sb_echo_is_timed(echo))
 		return;
 	sb_path_sample(slot, echo);
 	if (!slot->settled)

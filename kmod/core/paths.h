@@ -2,10 +2,12 @@
 #ifndef SB_CORE_PATHS_H
 #define SB_CORE_PATHS_H
 
+#include <seqbalance/wire.h>
 #include <uapi/linux/seqbalance.h>
 
 #include "link.h"
 #include "nearest.h"
+#include "trials.h"
 
 /* With four spines, 16 random ports miss a given one once in 100 tables. */
 #define SB_PATHS 16
@@ -55,7 +57,9 @@ struct sb_path {
  * @token: of a check, what the peer wants quoted back
  * @port: the port probed
  * @echo_port: the port that the echo came from
+ * @mtu: of a trial, the path MTU that it was sized for; else 0
  * @flags: SB_PROBE_*
+ * @movable: of a check, the peer would move this QP's responses
  */
 struct sb_echo {
 	u64 sent_at;
@@ -63,18 +67,22 @@ struct sb_echo {
 	u32 token;
 	u16 port;
 	u16 echo_port;
+	u16 mtu;
 	u8 flags;
+	bool movable;
 };
 
 /**
  * struct sb_paths - the congestion table of one address pair
  * @slots: candidate ports
  * @nearest: the port for short messages
+ * @trials: the ports that carry full packets
  * @surveyed_at: when the candidates were last probed
  * @echoed_at: when the peer last answered a probe, or 0
  * @cnp_at: when it last sent a CNP, or 0
+ * @stray_at: when it last sent a response to a QP that was not paired, or 0
  * @queued_at: when a stream last met a queue in the fabric, or 0
- * @death_at: when a stream last escaped from a dead path, or 0
+ * @death_at: when a path last proved dead, or too narrow; or 0
  * @check_clock: the time up to which checks have been paid for
  * @slow_rtt_ns: about the longest round trip of any stream of late
  * @metered_at: start of the interval that @metered counts
@@ -87,7 +95,7 @@ struct sb_echo {
  * @uneven: some paths are much longer than others
  * @credit: bytes of traffic whose share has not been spent on probes
  * @random: generator state
- * @unanswered: surveys since the last echo
+ * @unanswered: surveys and the like since the last echo
  * @cursor: the slot that the next survey begins with
  * @links_measured: stays of a stream on a port that have fed @link_ns, up to 255
  * @explorations: moves of streams that had no complaint but their own queue
@@ -95,9 +103,11 @@ struct sb_echo {
 struct sb_paths {
 	struct sb_path slots[SB_PATHS];
 	struct sb_nearest nearest;
+	struct sb_trials trials;
 	u64 surveyed_at;
 	u64 echoed_at;
 	u64 cnp_at;
+	u64 stray_at;
 	u64 queued_at;
 	u64 death_at;
 	u64 check_clock;
@@ -126,6 +136,12 @@ static inline u32 sb_delays_apart(u32 a, u32 b)
 	return (s32)(a - b) < 0 ? b - a : a - b;
 }
 
+/* Fences and checks wait in our own queue too, and trials are long. */
+static inline bool sb_echo_is_timed(const struct sb_echo *echo)
+{
+	return !echo->mtu && !(echo->flags & (SB_PROBE_FENCE | SB_PROBE_CHECK));
+}
+
 static inline u32 sb_path_queue_ns(const struct sb_path *path)
 {
 	return path->delay - path->base;
@@ -135,6 +151,18 @@ static inline u32 sb_path_queue_ns(const struct sb_path *path)
 static inline bool sb_paths_peer_silent(const struct sb_paths *paths)
 {
 	return paths->unanswered >= 2;
+}
+
+/* It may have been backed out since its last echo. */
+static inline bool sb_paths_peer_echoes(const struct sb_paths *paths)
+{
+	return paths->echoed_at && !sb_paths_peer_silent(paths);
+}
+
+/* No echo has come. If the peer has unloaded, no other stream should wait. */
+static inline void sb_paths_unanswered(struct sb_paths *paths)
+{
+	paths->unanswered = sb_min(paths->unanswered + 1, 255);
 }
 
 void sb_path_sample(struct sb_path *path, const struct sb_echo *echo);
@@ -160,6 +188,7 @@ void sb_paths_echo(struct sb_paths *paths, const struct sb_echo *echo, u64 now);
 void sb_paths_round_trip(struct sb_paths *paths, u32 rtt_ns);
 bool sb_paths_may_check(struct sb_paths *paths, u64 now);
 void sb_paths_bury(struct sb_paths *paths, u16 port, u64 now);
+void sb_paths_too_big(struct sb_paths *paths, u16 port, u64 now);
 bool sb_paths_death_recent(const struct sb_paths *paths, u64 now);
 void sb_paths_renew(struct sb_step *step);
 

@@ -5,6 +5,8 @@
  *   STEADY --a better port--> DRAINING --proof--> LOOKING --echo--> STEADY
  *   STEADY --idle, with a long message--> RACING --first echo--> STEADY
  *   STEADY --a slow lap--> DRAINING --proof--> RACING
+ *
+ * Each of these moves first waits in TRYING, if its trial is still under way.
  */
 #include "phases.h"
 
@@ -25,6 +27,14 @@ void sb_phases_abort(struct sb_requests *stream, struct sb_step *step)
 	enter(stream, SB_PHASE_STEADY);
 }
 
+/* Let everything go on the old port, until the stream makes progress again. */
+void sb_phases_open(struct sb_requests *stream, struct sb_step *step)
+{
+	sb_phases_abort(stream, step);
+	stream->open = true;
+	stream->held_since = 0;
+}
+
 void sb_phases_move(struct sb_requests *stream, enum seqbalance_event_type how,
 		    struct sb_step *step)
 {
@@ -34,6 +44,10 @@ void sb_phases_move(struct sb_requests *stream, enum seqbalance_event_type how,
 	enter(stream, SB_PHASE_STEADY);
 	stream->marked = false;
 	sb_sense_new_path(&stream->sense);
+	/* No probe has been this way. */
+	if (how != SEQBALANCE_EVENT_TYPE_MOVED_FORCED &&
+	    !sb_steering_by_choice(&stream->steering))
+		sb_escape_forget(&stream->escape);
 	/* Its paths seem to be of one length, and may all end in the same queue. */
 	if (stream->races && how == SEQBALANCE_EVENT_TYPE_MOVED_DRAINED &&
 	    sb_steering_by_choice(&stream->steering))
@@ -41,21 +55,68 @@ void sb_phases_move(struct sb_requests *stream, enum seqbalance_event_type how,
 	sb_lap_arrive(&stream->lap, stream->order.acked, step->now);
 }
 
+static void move_drained(struct sb_requests *stream, struct sb_step *step)
+{
+	sb_phases_move(stream,
+		       stream->was_busy ? SEQBALANCE_EVENT_TYPE_MOVED_DRAINED :
+					  SEQBALANCE_EVENT_TYPE_MOVED_IDLE,
+		       step);
+}
+
+/* The stream is drained, and its target is settled. */
+static void move_if_it_fits(struct sb_requests *stream, struct sb_step *step)
+{
+	struct sb_steering *steering = &stream->steering;
+
+	if (sb_steering_target_fits(steering, step)) {
+		move_drained(stream, step);
+	} else if (stream->open || stream->nudge ||
+		   sb_steering_too_big(step, steering->target_port)) {
+		sb_phases_abort(stream, step);
+	} else {
+		enter(stream, SB_PHASE_TRYING);
+		sb_hold_set_deadline(stream, step);
+		/* With no echo to wait for, give ICMP a round trip. */
+		if (!sb_paths_peer_echoes(step->paths))
+			stream->deadline =
+				step->now + sb_clamp(stream->sense.rtt_ns, 1,
+						     stream->patience_ns);
+	}
+}
+
+/* A hold has reached its deadline. Returns true if that was all it waited for. */
+bool sb_phases_finish_wait(struct sb_requests *stream, struct sb_step *step)
+{
+	struct sb_steering *steering = &stream->steering;
+
+	if (steering->phase != SB_PHASE_TRYING || !sb_step_balancing(step) ||
+	    sb_paths_peer_echoes(step->paths) ||
+	    sb_steering_too_big(step, steering->target_port))
+		return false;
+	move_drained(stream, step);
+	return true;
+}
+
 /* The steering has been aimed. */
 void sb_phases_start_move(struct sb_requests *stream, struct sb_step *step)
 {
-	if (stream->order.drained)
-		sb_phases_move(stream, SEQBALANCE_EVENT_TYPE_MOVED_IDLE, step);
-	else if (!stream->open && stream->order.started)
+	stream->was_busy = !stream->order.drained;
+	if (stream->was_busy && (stream->open || !stream->order.started))
+		return;
+
+	sb_steering_try(&stream->steering, step);
+	if (stream->was_busy)
 		enter(stream, SB_PHASE_DRAINING);
+	else
+		move_if_it_fits(stream, step);
 }
 
-static void await_winner(struct sb_requests *stream, bool drained_to_race,
+static void await_winner(struct sb_requests *stream, bool was_busy,
 			 struct sb_step *step)
 {
 	stream->steering.target_port = 0;
 	stream->raced = true;
-	stream->drained_to_race = drained_to_race;
+	stream->was_busy = was_busy;
 	enter(stream, SB_PHASE_RACING);
 	sb_hold_set_deadline(stream, step);
 }
@@ -90,8 +151,7 @@ void sb_phases_finish_drain(struct sb_requests *stream, struct sb_step *step)
 		sb_hold_set_deadline(stream, step);
 		sb_step_probe(step, steering->port);
 	} else {
-		sb_phases_move(stream, SEQBALANCE_EVENT_TYPE_MOVED_DRAINED,
-			       step);
+		move_if_it_fits(stream, step);
 	}
 }
 
@@ -125,11 +185,8 @@ static void finish_race(struct sb_requests *stream, const struct sb_echo *echo,
 	    sb_steering_aim(steering, echo->port, SEQBALANCE_REASON_DELAY)) {
 		/* Laps space races out, so surveys need not pause for them. */
 		steering->policy.backoff = 0;
-		sb_phases_move(stream,
-			       stream->drained_to_race ?
-				       SEQBALANCE_EVENT_TYPE_MOVED_DRAINED :
-				       SEQBALANCE_EVENT_TYPE_MOVED_IDLE,
-			       step);
+		sb_steering_try(steering, step);
+		move_if_it_fits(stream, step);
 	}
 	if (echo->port == steering->port)
 		sb_sense_echoed(&stream->sense,
@@ -197,8 +254,15 @@ void sb_phases_echo(struct sb_requests *stream, const struct sb_echo *echo,
 {
 	struct sb_steering *steering = &stream->steering;
 
+	if (steering->phase == SB_PHASE_TRYING) {
+		if (!sb_step_balancing(step))
+			sb_phases_abort(stream, step);
+		else if (sb_steering_target_fits(steering, step))
+			move_drained(stream, step);
+		return;
+	}
 	/* The wait began when its deadline was set. */
-	if (!sb_steering_awaits_echo(steering) ||
+	if (!sb_steering_awaits_echo(steering) || !sb_echo_is_timed(echo) ||
 	    echo->sent_at < stream->deadline - stream->patience_ns)
 		return;
 
@@ -210,7 +274,7 @@ void sb_phases_echo(struct sb_requests *stream, const struct sb_echo *echo,
 		return;
 
 	if (stream->order.drained && sb_steering_second_look(steering, step))
-		sb_phases_move(stream, SEQBALANCE_EVENT_TYPE_MOVED_DRAINED,
-			       step);
-	enter(stream, SB_PHASE_STEADY);
+		move_if_it_fits(stream, step);
+	else
+		enter(stream, SB_PHASE_STEADY);
 }

@@ -76,7 +76,7 @@ bool sb_race_start(const struct sb_request *request, u16 own_port,
 
 	/* Hold nothing for a peer that may never echo. */
 	if (!paths->echoed_at) {
-		paths->unanswered++;
+		sb_paths_unanswered(paths);
 		sb_paths_probe(step, own_port, 0);
 		return false;
 	}
@@ -106,10 +106,4 @@ bool sb_race_again(u16 own_port, u32 ahead_bytes, struct sb_step *step)
 		return false;
 	sb_paths_probe(step, own_port, MOST_RIVALS);
 	return true;
-}
-
-/* No echo has come. If the peer has unloaded, no other stream should wait. */
-void sb_race_lost(struct sb_paths *paths)
-{
-	paths->unanswered = sb_min(paths->unanswered + 1, 255);
 }

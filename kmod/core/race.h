@@ -10,6 +10,5 @@ bool sb_race_start(const struct sb_request *request, u16 own_port,
 bool sb_race_suits(const struct sb_round *round, const struct sb_step *step);
 bool sb_race_pays(u32 ahead_bytes, const struct sb_step *step);
 bool sb_race_again(u16 own_port, u32 ahead_bytes, struct sb_step *step);
-void sb_race_lost(struct sb_paths *paths);
 
 #endif

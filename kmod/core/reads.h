@@ -61,6 +61,19 @@ static inline void sb_reads_new_path(struct sb_reads *reads)
 		(struct sb_reads){ .next = reads->next, .state = reads->state };
 }
 
+/*
+ * rxe takes an old ACK in the middle of READ data for the end of the message.
+ * The next packet then fails the QP, but first completes the READ as a success,
+ * with the rest of its buffer unwritten.
+ */
+static inline bool sb_reads_would_break(const struct sb_reads *reads,
+					const struct sb_order *order,
+					enum sb_answer answer, u32 psn)
+{
+	return answer == SB_ANSWER_ACK && reads->state == SB_READING_WITHIN &&
+	       sb_psn_diff(psn, order->acked) < 0;
+}
+
 bool sb_reads_gap(const struct sb_reads *reads, const struct sb_order *order,
 		  enum sb_answer answer, u32 psn);
 void sb_reads_follow(struct sb_reads *reads, enum sb_answer answer, u32 psn);

@@ -1,7 +1,7 @@
 // SPDX-License-Identifier: GPL-2.0
 /*
  * A request stream: which packet may leave, and what answers tell. phases.c
- * decides from which port.
+ * decides from which port, and recovery.c sees to dead paths.
  *
  * Two rules hold throughout. The port changes only while order.drained is set,
  * unless its path is dead. And a packet is held only while an answer is due
@@ -14,7 +14,7 @@
 #include "hold.h"
 #include "outlook.h"
 #include "phases.h"
-#include "race.h"
+#include "recovery.h"
 
 /* Far below the 50 s after which rxe frees a QP that packets still pin. */
 #define HOLD_AGE_NS (4000ULL * SB_MS)
@@ -22,22 +22,13 @@
 
 /* With no window, ACKs are only for timing. */
 #define UNWINDOWED_ASK_EVERY 16
-/* The longest wait that an RNR NAK can ask for is 655 ms. */
-#define RNR_WAIT_NS (700ULL * SB_MS)
 
 void sb_requests_init(struct sb_requests *stream, u16 home_port)
 {
 	*stream = (struct sb_requests){ 0 };
 	sb_steering_init(&stream->steering, home_port, false);
 	sb_window_init(&stream->window);
-}
-
-/* Let everything go on the old port, until the stream makes progress again. */
-static void open_up(struct sb_requests *stream, struct sb_step *step)
-{
-	sb_phases_abort(stream, step);
-	stream->open = true;
-	stream->held_since = 0;
+	sb_escape_forget(&stream->escape);
 }
 
 /*
@@ -47,11 +38,11 @@ static void open_up(struct sb_requests *stream, struct sb_step *step)
 static void expire(struct sb_requests *stream, struct sb_step *step)
 {
 	step->outcomes |= SB_HOLD_EXPIRED;
-	if (stream->steering.phase == SB_PHASE_RACING)
-		sb_race_lost(step->paths);
+	if (sb_steering_awaits_echo(&stream->steering))
+		sb_paths_unanswered(step->paths);
 	stream->silent_ns += stream->patience_ns;
 	if (stream->silent_ns >= sb_hold_longest_ns(stream, step)) {
-		open_up(stream, step);
+		sb_phases_open(stream, step);
 		return;
 	}
 	sb_phases_abort(stream, step);
@@ -117,17 +108,6 @@ static u32 ask_interval(const struct sb_requests *stream,
 						  stream->order.next));
 }
 
-static void watch(struct sb_requests *stream, const struct sb_step *step)
-{
-	/* After an escape, checks have shown that the peer is within reach. */
-	u32 rtt_ns = sb_max(stream->sense.rtt_ns, stream->recovering);
-
-	if (sb_step_balancing(step))
-		sb_escape_arm(&stream->escape, rtt_ns,
-			      sb_elapsed(step->now, stream->sense.observed_at),
-			      step->timeout_ns, step);
-}
-
 static void follow_message(struct sb_requests *stream,
 			   const struct sb_request *request)
 {
@@ -167,7 +147,7 @@ static void send(struct sb_requests *stream, struct sb_request *request,
 		request->asks |= stream->unasked + 1U >= interval;
 
 	if (stream->order.started && request->psn != stream->order.next)
-		step->outcomes |= SB_PSN_JUMPED;
+		step->outcomes |= SB_PSN_JUMPED | SB_DROP_COPY;
 	sb_order_sent(&stream->order, request);
 	sb_sense_sent(&stream->sense, &stream->order, request, step);
 	stream->deadline = 0;
@@ -180,8 +160,8 @@ static void send(struct sb_requests *stream, struct sb_request *request,
 		/* Only full packets go without asking. */
 		sb_paths_earn(step->paths, stream->unasked * stream->order.mtu +
 						   request->bytes);
-		if (!sb_escape_due(&stream->escape))
-			watch(stream, step);
+		if (!stream->escape.check_at)
+			sb_recovery_watch(stream, step);
 		stream->unasked = 0;
 		return;
 	}
@@ -218,10 +198,10 @@ void sb_requests_offer(struct sb_requests *stream,
 {
 	if (held >= SB_REQUESTS_MAX_HELD) {
 		step->outcomes |= SB_HOLD_OVERFLOWED;
-		open_up(stream, step);
+		sb_phases_open(stream, step);
 	} else if (stream->order.started && is_retry(stream, request)) {
 		/* What we hold must not keep a retransmission waiting. */
-		open_up(stream, step);
+		sb_phases_open(stream, step);
 	}
 	if (!held && (stream->order.drained || !stream->order.started)) {
 		stream->races = false;
@@ -243,11 +223,12 @@ bool sb_requests_admit(struct sb_requests *stream, struct sb_request *request,
 	bool rewind = sb_order_is_rewind(&stream->order, request->psn);
 	bool awaits_answer;
 
-	if (stream->deadline && step->now >= stream->deadline)
+	if (stream->deadline && step->now >= stream->deadline &&
+	    !sb_phases_finish_wait(stream, step))
 		expire(stream, step);
 	if (rewind || (stream->held_since &&
 		       step->now - stream->held_since > HOLD_AGE_NS))
-		open_up(stream, step);
+		sb_phases_open(stream, step);
 	else if (stream->steering.phase == SB_PHASE_STEADY)
 		steer(stream, request, step);
 
@@ -264,6 +245,8 @@ bool sb_requests_admit(struct sb_requests *stream, struct sb_request *request,
 		return false;
 	}
 
+	if (rewind)
+		sb_recovery_retry(stream, step);
 	send(stream, request, step);
 	/* A retransmission starts afresh, unless nothing is being answered. */
 	if (rewind) {
@@ -274,8 +257,6 @@ bool sb_requests_admit(struct sb_requests *stream, struct sb_request *request,
 		else
 			stream->reads.state = SB_READING_BETWEEN;
 		step->outcomes |= SB_KEEP_COPY;
-		if (stream->escape.quiet_since > step->now)
-			watch(stream, step);
 	}
 	return true;
 }
@@ -284,6 +265,7 @@ static void finish_round(struct sb_requests *stream, struct sb_round *round,
 			 struct sb_step *step)
 {
 	stream->marked = false;
+	sb_escape_round(&stream->escape);
 	step->round = round->marked || round->delayed ? SB_ROUND_CONGESTED :
 							SB_ROUND_CALM;
 	sb_nearest_sample(&step->paths->nearest, stream->steering.port,
@@ -294,25 +276,7 @@ static void finish_round(struct sb_requests *stream, struct sb_round *round,
 		sb_phases_round(stream, round, step);
 }
 
-static void heard(struct sb_requests *stream, const struct sb_step *step)
-{
-	stream->answered_at = step->now;
-	if (sb_order_in_flight(&stream->order) && !stream->order.drained)
-		watch(stream, step);
-	else
-		sb_escape_disarm(&stream->escape);
-}
-
-static void note_loss(struct sb_requests *stream, struct sb_step *step)
-{
-	open_up(stream, step);
-	sb_sense_cancel(&stream->sense);
-	stream->recovering = true;
-	stream->lost_psn = sb_psn_add(stream->order.unused, -1);
-}
-
-/* A response to this stream's requests has arrived from `from_port`. */
-void sb_requests_answer(struct sb_requests *stream, enum sb_answer answer,
+static void take_answer(struct sb_requests *stream, enum sb_answer answer,
 			u32 psn, u16 from_port, struct sb_step *step)
 {
 	struct sb_round round = {
@@ -325,27 +289,20 @@ void sb_requests_answer(struct sb_requests *stream, enum sb_answer answer,
 	};
 	u32 delivered;
 
-	if (answer == SB_ANSWER_RNR)
-		sb_escape_postpone(&stream->escape, step->now + RNR_WAIT_NS);
 	if (sb_answer_is_nak(answer)) {
 		stream->silent_ns = 0;
 		sb_sense_cancel(&stream->sense);
-		open_up(stream, step);
+		sb_phases_open(stream, step);
 		return;
 	}
 
 	if (sb_reads_gap(&stream->reads, &stream->order, answer, psn)) {
-		note_loss(stream, step);
+		sb_recovery_note_loss(stream, step);
 		return;
 	}
 	delivered = sb_order_answered(&stream->order, psn);
-	if (!delivered) {
-		/* Responses to a first copy are a sign of life too. */
-		if (stream->escape.quiet_since &&
-		    stream->escape.quiet_since <= step->now)
-			heard(stream, step);
+	if (!delivered)
 		return;
-	}
 
 	sb_reads_follow(&stream->reads, answer, psn);
 	stream->open = false;
@@ -374,10 +331,22 @@ void sb_requests_answer(struct sb_requests *stream, enum sb_answer answer,
 	step->outcomes |= SB_DROP_COPY;
 	if (sb_psn_diff(stream->order.acked, stream->lost_psn) > 0)
 		stream->recovering = false;
-	heard(stream, step);
+	stream->answered_at = step->now;
 	if (stream->steering.phase == SB_PHASE_DRAINING &&
 	    stream->order.drained)
 		sb_phases_finish_drain(stream, step);
+}
+
+/* A response has arrived from `from_port`. Returns false to keep it from rxe. */
+bool sb_requests_answer(struct sb_requests *stream, enum sb_answer answer,
+			u32 psn, u16 from_port, struct sb_step *step)
+{
+	if (!sb_recovery_admit(stream, answer, psn, from_port, step))
+		return false;
+	sb_escape_heard(&stream->escape, step->now);
+	take_answer(stream, answer, psn, from_port, step);
+	sb_recovery_heard(stream, answer, step);
+	return true;
 }
 
 /* Returns false if the CNP, which came from `port`, is about another path. */
@@ -400,67 +369,12 @@ void sb_requests_echo(struct sb_requests *stream, const struct sb_echo *echo,
 	struct sb_steering *steering = &stream->steering;
 
 	if (echo->flags & SB_PROBE_CHECK) {
-		sb_escape_echo(&stream->escape, echo, steering->port,
-			       stream->recovering, step);
+		sb_recovery_echo(stream, echo, step);
 		return;
 	}
-	if (echo->flags & SB_PROBE_FENCE)
-		return;
-	if (echo->port == steering->port)
+	if (echo->port == steering->port && sb_echo_is_timed(echo))
 		sb_path_sample(&steering->policy.own, echo);
 	sb_phases_echo(stream, echo, step);
-}
-
-/*
- * rxe would wait for its timeout, often seconds, before it sent again what the
- * dead path has swallowed. A NAK cuts that short. But rxe ignores NAKs from the
- * start of a retransmission until it makes progress, hence the copy.
- */
-static void restart(struct sb_requests *stream,
-		    const struct sb_verdict *verdict, struct sb_step *step)
-{
-	step->outcomes |= SB_SEND_COPY;
-	if (verdict->blind)
-		step->outcomes |= SB_DRAW_NAK;
-	else
-		sb_step_send(step, stream->steering.port, verdict->echo_port,
-			     SB_PROBE_RESTART |
-				     (verdict->echo_port ? SB_PROBE_MOVE : 0));
-}
-
-/* Call at sb_escape_due(), and after every echo. */
-void sb_requests_tick(struct sb_requests *stream, struct sb_step *step)
-{
-	struct sb_steering *steering = &stream->steering;
-	struct sb_verdict verdict;
-
-	if (!sb_step_balancing(step) || steering->pinned_port) {
-		sb_escape_disarm(&stream->escape);
-		return;
-	}
-
-	verdict = sb_escape_tick(&stream->escape, steering->port,
-				 stream->recovering, step);
-	if (verdict.port || verdict.echo_port) {
-		/* A second failure may follow at once, but not a third. */
-		if (!stream->recovering)
-			stream->sense.observed_at = step->now;
-		note_loss(stream, step);
-		/* Retransmissions are not timed, so they keep this window. */
-		sb_window_restart(&stream->window);
-		if (sb_steering_aim(steering, verdict.port,
-				    SEQBALANCE_REASON_DEAD_PATH))
-			sb_phases_move(stream,
-				       SEQBALANCE_EVENT_TYPE_MOVED_FORCED,
-				       step);
-		/* No response on the new path proves anything about the old. */
-		stream->order.tail_unique = false;
-		if (!verdict.blind)
-			watch(stream, step);
-	} else if (!verdict.alive || !stream->recovering) {
-		return;
-	}
-	restart(stream, &verdict, step);
 }
 
 /* Move to `port` as soon as that is safe, however many drains it takes. */

@@ -7,6 +7,7 @@
 #include "pacer.h"
 #include "reads.h"
 #include "steering.h"
+#include "stragglers.h"
 #include "window.h"
 
 /* rxe stops by itself at 65, so this cap binds only if that ever changes. */
@@ -26,7 +27,7 @@
  * @marked: a CNP has come in this round
  * @raced: there has been a race for the next packet
  * @races: it drains for a race when it is slow
- * @drained_to_race: it has done so for the race under way
+ * @was_busy: it has had to drain for the move or race under way
  * @recovering: not all up to @lost_psn has been answered yet
  * @deadline: when the hold ends at the latest; 0 if there is no hold
  * @patience_ns: how far ahead @deadline was set
@@ -37,6 +38,7 @@
  * @answered_at: when the last response came, or 0
  * @reads: how READ data arrives
  * @escape: the watch for a dead path
+ * @stragglers: what may still come by one
  * @sense: ACK timing
  * @lap: its rate of late
  * @window: limit on packets under way
@@ -56,7 +58,7 @@ struct sb_requests {
 	bool marked : 1;
 	bool raced : 1;
 	bool races : 1;
-	bool drained_to_race : 1;
+	bool was_busy : 1;
 	bool recovering;
 	u64 deadline;
 	u32 patience_ns;
@@ -67,6 +69,7 @@ struct sb_requests {
 	u64 answered_at;
 	struct sb_reads reads;
 	struct sb_escape escape;
+	struct sb_stragglers stragglers;
 	struct sb_sense sense;
 	struct sb_lap lap;
 	struct sb_window window;
@@ -87,6 +90,16 @@ static inline bool sb_requests_pass(struct sb_requests *stream, u32 psn,
 	stream->quick--;
 	stream->offered = psn;
 	sb_order_sent_next(&stream->order);
+	return true;
+}
+
+/* The same for a middle packet of READ data: true if rxe may see it. */
+static inline bool sb_requests_glimpse(struct sb_requests *stream, u32 psn,
+				       u16 from_port)
+{
+	if (sb_is_straggler(&stream->stragglers, psn, from_port))
+		return false;
+	sb_reads_glimpse(&stream->reads, psn);
 	return true;
 }
 
@@ -121,13 +134,12 @@ void sb_requests_offer(struct sb_requests *stream,
 		       struct sb_step *step);
 bool sb_requests_admit(struct sb_requests *stream, struct sb_request *request,
 		       struct sb_step *step);
-void sb_requests_answer(struct sb_requests *stream, enum sb_answer answer,
+bool sb_requests_answer(struct sb_requests *stream, enum sb_answer answer,
 			u32 psn, u16 from_port, struct sb_step *step);
 bool sb_requests_cnp(struct sb_requests *stream, u16 port,
 		     const struct sb_step *step);
 void sb_requests_echo(struct sb_requests *stream, const struct sb_echo *echo,
 		      struct sb_step *step);
-void sb_requests_tick(struct sb_requests *stream, struct sb_step *step);
 void sb_requests_order_move(struct sb_requests *stream, u16 port, bool pin,
 			    struct sb_step *step);
 enum seqbalance_status sb_requests_status(const struct sb_requests *stream,

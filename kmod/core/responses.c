@@ -29,7 +29,10 @@ static u32 rtt_ns(const struct sb_responses *stream)
 
 static void fence(struct sb_responses *stream, struct sb_step *step)
 {
-	sb_step_send(step, stream->steering.port, 0, SB_PROBE_FENCE);
+	sb_steering_try(&stream->steering, step);
+	sb_step_send(step,
+		     (struct sb_probe_order){ .port = stream->steering.port,
+					      .flags = SB_PROBE_FENCE });
 	stream->steering.phase = SB_PHASE_DRAINING;
 	stream->since = step->now;
 	stream->patience_ns = sb_min(sb_max((u64)SB_HOLD_RTTS * rtt_ns(stream),
@@ -48,6 +51,7 @@ static void move(struct sb_responses *stream, enum seqbalance_event_type how,
 {
 	stream->aimed = false;
 	stream->round_at = step->now;
+	stream->moves++;
 	sb_steering_move(&stream->steering, how, step);
 }
 
@@ -181,22 +185,24 @@ void sb_responses_echo(struct sb_responses *stream, const struct sb_echo *echo,
 {
 	struct sb_steering *steering = &stream->steering;
 
-	if (echo->port != steering->port || (echo->flags & SB_PROBE_CHECK))
-		return;
-	if (!(echo->flags & SB_PROBE_FENCE)) {
+	if (echo->port == steering->port && sb_echo_is_timed(echo)) {
 		stream->rtt_ns = sb_elapsed(step->now, echo->sent_at);
 		sb_path_sample(&steering->policy.own, echo);
-		return;
 	}
-	if (steering->phase != SB_PHASE_DRAINING ||
-	    echo->sent_at < stream->since)
+	if (steering->phase == SB_PHASE_DRAINING &&
+	    echo->port == steering->port && echo->flags & SB_PROBE_FENCE &&
+	    echo->sent_at >= stream->since)
+		steering->phase = SB_PHASE_TRYING;
+	if (steering->phase != SB_PHASE_TRYING)
 		return;
 
 	if (!sb_step_balancing(step) &&
 	    steering->target_port != steering->home_port)
 		abort_move(stream, step);
-	else
+	else if (sb_steering_target_fits(steering, step))
 		move(stream, SEQBALANCE_EVENT_TYPE_MOVED_DRAINED, step);
+	else if (sb_steering_too_big(step, steering->target_port))
+		abort_move(stream, step);
 }
 
 /* The move begins with the next message, when all before it have left. */
@@ -208,14 +214,28 @@ void sb_responses_order_move(struct sb_responses *stream, u16 port, bool pin,
 	sb_responses_stir(stream);
 }
 
+/* The port to echo a check from. Any but our own is one that we would move to. */
+u16 sb_responses_check_port(const struct sb_responses *stream, u16 wanted,
+			    u8 flags, const struct sb_step *step)
+{
+	const struct sb_config *config = step->config;
+
+	if (flags & SB_PROBE_AS_RESPONSE)
+		return stream->steering.port;
+	if (sb_paths_in_range(step, wanted))
+		return wanted;
+	return config->port_min +
+	       wanted % (config->port_max - config->port_min + 1);
+}
+
 /* The requester has found this stream's path dead, and `port` alive. */
 void sb_responses_escape(struct sb_responses *stream, u16 port,
 			 struct sb_step *step)
 {
 	struct sb_steering *steering = &stream->steering;
 
-	if (!sb_step_balancing(step) || steering->pinned_port || !port ||
-	    port == steering->port)
+	if (!sb_responses_movable(stream, step) ||
+	    !sb_paths_in_range(step, port) || port == steering->port)
 		return;
 
 	abort_move(stream, step);

@@ -14,6 +14,7 @@
  * @round_at: when the policy last had a round
  * @patience_ns: how long its echo may take
  * @rtt_ns: round trip of the last probe of its port, or 0
+ * @moves: counts its moves, so that word of an earlier port is known as such
  * @restless: packets need a closer look
  * @aimed: the policy has chosen a port, for the next message boundary
  * @carries_data: it has sent READ data, and not only ACKs
@@ -24,6 +25,7 @@ struct sb_responses {
 	u64 round_at;
 	u32 patience_ns;
 	u32 rtt_ns;
+	u8 moves;
 	bool restless;
 	bool aimed;
 	bool carries_data;
@@ -60,6 +62,12 @@ static inline void sb_responses_stir(struct sb_responses *stream)
 	stream->restless = true;
 }
 
+static inline bool sb_responses_movable(const struct sb_responses *stream,
+					const struct sb_step *step)
+{
+	return sb_step_balancing(step) && !stream->steering.pinned_port;
+}
+
 void sb_responses_init(struct sb_responses *stream, u16 home_port);
 void sb_responses_overflow(struct sb_responses *stream, struct sb_step *step);
 bool sb_responses_admit(struct sb_responses *stream,
@@ -71,6 +79,8 @@ void sb_responses_echo(struct sb_responses *stream, const struct sb_echo *echo,
 		       struct sb_step *step);
 void sb_responses_order_move(struct sb_responses *stream, u16 port, bool pin,
 			     struct sb_step *step);
+u16 sb_responses_check_port(const struct sb_responses *stream, u16 wanted,
+			    u8 flags, const struct sb_step *step);
 void sb_responses_escape(struct sb_responses *stream, u16 port,
 			 struct sb_step *step);
 bool sb_responses_at_home(const struct sb_responses *stream);

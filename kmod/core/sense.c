@@ -224,7 +224,6 @@ bool sb_sense_answered(struct sb_sense *sense, const struct sb_order *order,
 	follow_minimum(sense, rtt_ns, step->paths);
 	sense->rtt_ns = sense->rtt_ns ? sense->rtt_ns / 2 + rtt_ns / 2 : rtt_ns;
 
-	sense->observed_at = sense->sent_at;
 	sb_paths_round_trip(step->paths, rtt_ns);
 
 	round->rtt_ns = rtt_ns;

@@ -11,7 +11,6 @@
  * @psn: its PSN
  * @in_flight: PSNs unanswered then, itself included; 0 if nothing is timed
  * @host_queue: packets ahead of it in this host's own queue, up to 65,535
- * @observed_at: when the last timed packet to be answered left, or 0
  * @marked_at: the end of the last round with a CNP, or 0
  * @min_rtt_ns: the shortest round trip on this path, or 0
  * @rtt_ns: smoothed round trip, or 0
@@ -41,7 +40,6 @@ struct sb_sense {
 	u32 packet_ns;
 	u32 link_ns;
 	u64 pair_at;
-	u64 observed_at;
 	u64 marked_at;
 };
 

@@ -50,6 +50,17 @@ bool sb_steering_aim_as_told(struct sb_steering *steering,
 			       SEQBALANCE_REASON_MANUAL);
 }
 
+/* A move begins. */
+void sb_steering_try(const struct sb_steering *steering, struct sb_step *step)
+{
+	if (sb_steering_target_fits(steering, step))
+		return;
+	sb_trials_note(&step->paths->trials, steering->target_port, 0);
+	sb_step_send(step,
+		     (struct sb_probe_order){ .port = steering->target_port,
+					      .size = SB_SIZE_TRIAL });
+}
+
 static void report(const struct sb_steering *steering,
 		   enum seqbalance_event_type type, struct sb_step *step)
 {
@@ -64,9 +75,12 @@ static void report(const struct sb_steering *steering,
 void sb_steering_move(struct sb_steering *steering,
 		      enum seqbalance_event_type how, struct sb_step *step)
 {
-	report(steering, how, step);
-	if (steering->reason == SEQBALANCE_REASON_DEAD_PATH)
+	if (how == SEQBALANCE_EVENT_TYPE_MOVED_FORCED) {
+		if (sb_steering_too_big(step, steering->port))
+			steering->reason = SEQBALANCE_REASON_MTU;
 		sb_paths_bury(step->paths, steering->port, step->now);
+	}
+	report(steering, how, step);
 	steering->port = steering->target_port;
 	steering->phase = SB_PHASE_STEADY;
 	if (steering->port == steering->ordered_port)
@@ -80,6 +94,9 @@ void sb_steering_abort(struct sb_steering *steering, struct sb_step *step)
 	if (steering->phase == SB_PHASE_STEADY || !steering->target_port)
 		return;
 
+	if (sb_steering_by_choice(steering) &&
+	    sb_steering_too_big(step, steering->target_port))
+		steering->reason = SEQBALANCE_REASON_MTU;
 	report(steering, SEQBALANCE_EVENT_TYPE_MOVE_ABORTED, step);
 	steering->phase = SB_PHASE_STEADY;
 	sb_policy_back_off(&steering->policy, SEQBALANCE_STATUS_RECOVERING,
@@ -106,7 +123,8 @@ bool sb_steering_cnp(struct sb_steering *steering, u16 port, bool just_moved,
 {
 	/* Our own CNPs name the port. Hardware's do not, so go by the time. */
 	if (step->config->mode == SEQBALANCE_MODE_OFF ||
-	    (port != steering->port && (step->paths->echoed_at || just_moved)))
+	    (port != steering->port &&
+	     (sb_paths_peer_echoes(step->paths) || just_moved)))
 		return false;
 
 	steering->policy.own.marks++;

@@ -9,6 +9,7 @@ enum sb_phase {
 	SB_PHASE_DRAINING,
 	SB_PHASE_LOOKING,
 	SB_PHASE_RACING,
+	SB_PHASE_TRYING,
 };
 
 /**
@@ -53,13 +54,28 @@ static inline bool sb_steering_free(const struct sb_steering *steering)
 static inline bool sb_steering_awaits_echo(const struct sb_steering *steering)
 {
 	return steering->phase == SB_PHASE_LOOKING ||
-	       steering->phase == SB_PHASE_RACING;
+	       steering->phase == SB_PHASE_RACING ||
+	       steering->phase == SB_PHASE_TRYING;
 }
 
 static inline bool sb_steering_by_choice(const struct sb_steering *steering)
 {
 	return steering->reason == SEQBALANCE_REASON_CNP ||
 	       steering->reason == SEQBALANCE_REASON_DELAY;
+}
+
+/* Has the target had its trial, if it needs one? */
+static inline bool sb_steering_target_fits(const struct sb_steering *steering,
+					   const struct sb_step *step)
+{
+	return !sb_steering_by_choice(steering) ||
+	       sb_trials_mtu(&step->paths->trials, steering->target_port) >=
+		       step->mtu;
+}
+
+static inline bool sb_steering_too_big(const struct sb_step *step, u16 port)
+{
+	return sb_trials_mtu(&step->paths->trials, port) == SB_TRIAL_TOO_BIG;
 }
 
 static inline void sb_steering_unpin(struct sb_steering *steering)
@@ -75,6 +91,7 @@ bool sb_steering_aim(struct sb_steering *steering, u16 port,
 		     enum seqbalance_reason reason);
 bool sb_steering_aim_as_told(struct sb_steering *steering,
 			     const struct sb_step *step);
+void sb_steering_try(const struct sb_steering *steering, struct sb_step *step);
 void sb_steering_move(struct sb_steering *steering,
 		      enum seqbalance_event_type how, struct sb_step *step);
 void sb_steering_abort(struct sb_steering *steering, struct sb_step *step);

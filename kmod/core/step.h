@@ -42,10 +42,8 @@ enum sb_outcome {
 	SB_DROP_COPY = 1 << 5,
 	/* Send that copy again, from the stream's present port. */
 	SB_SEND_COPY = 1 << 6,
-	/* Draw a NAK from a peer that runs no module. */
-	SB_DRAW_NAK = 1 << 7,
 	/* A RESET to the same peer shows as no more than this. */
-	SB_PSN_JUMPED = 1 << 8,
+	SB_PSN_JUMPED = 1 << 7,
 };
 
 /* Whether a request stream's round has ended, and what it met. */
@@ -64,15 +62,20 @@ struct sb_event {
 	bool responses;
 };
 
-/*
- * `flags` are SB_PROBE_*. An `echo_port` of 0 leaves the choice to the glue, and
- * a `large` probe is padded to the size of the QP's packets.
- */
+enum sb_probe_size {
+	SB_SIZE_SMALL,
+	/* As the longest packet that the QP has sent or asked for. */
+	SB_SIZE_DATA,
+	/* As the longest that its path MTU allows. */
+	SB_SIZE_TRIAL,
+};
+
+/* `flags` are SB_PROBE_*. An `echo_port` of 0 leaves the choice to the glue. */
 struct sb_probe_order {
 	u16 port;
 	u16 echo_port;
 	u8 flags;
-	bool large;
+	u8 size;
 };
 
 /* A survey, a check and a few more. */
@@ -87,7 +90,8 @@ struct sb_probe_order {
  * @config: the QP's settings
  * @paths: the congestion table of the QP's address pair
  * @host_queue: packets waiting in this host's own transmit queue
- * @timeout_ns: the QP's retransmission timeout, or 0 if unknown or very long
+ * @timeout_ns: the QP's retransmission timeout, or 0 until it is paired
+ * @mtu: its path MTU, likewise
  * @bonded: the host has several links, whose queues probes may not feel
  * @cpu_saturated: the kernel's work has left this CPU no idle time of late
  * @fabric_busy: a QP of this device has met a queue in the fabric of late
@@ -104,6 +108,7 @@ struct sb_step {
 	struct sb_paths *paths;
 	u32 host_queue;
 	u32 timeout_ns;
+	u16 mtu;
 	bool bonded;
 	bool cpu_saturated;
 	bool fabric_busy;
@@ -149,29 +154,35 @@ static inline void sb_step_event(struct sb_step *step, struct sb_event event)
 		step->events[step->event_count++] = event;
 }
 
-static inline void sb_step_send(struct sb_step *step, u16 port, u16 echo_port,
-				u8 flags)
+static inline void sb_step_send(struct sb_step *step,
+				struct sb_probe_order order)
 {
 	if (step->probe_count < SB_STEP_PROBES)
-		step->probes[step->probe_count++] =
-			(struct sb_probe_order){ port, echo_port, flags,
-						 false };
+		step->probes[step->probe_count++] = order;
 }
 
-static inline void sb_step_check(struct sb_step *step, u16 port, u16 echo_port,
-				 bool large)
+/* Large ones are wasted on a peer that may not echo. */
+static inline void sb_step_check(struct sb_step *step, u16 port, u16 echo_port)
 {
-	u8 flags = SB_PROBE_CHECK | (echo_port ? 0 : SB_PROBE_AS_RESPONSE);
+	struct sb_probe_order check = { .port = port,
+					.echo_port = echo_port,
+					.flags = SB_PROBE_CHECK };
 
-	if (step->probe_count < SB_STEP_PROBES)
-		step->probes[step->probe_count++] =
-			(struct sb_probe_order){ port, echo_port, flags,
-						 large };
+	if (!echo_port)
+		check.flags |= SB_PROBE_AS_RESPONSE;
+	if (sb_paths_peer_echoes(step->paths))
+		check.size = SB_SIZE_DATA;
+	sb_step_send(step, check);
 }
 
+/* A path that has died may still pass small packets. */
 static inline void sb_step_probe(struct sb_step *step, u16 port)
 {
-	sb_step_send(step, port, 0, 0);
+	struct sb_probe_order probe = { .port = port };
+
+	if (sb_paths_death_recent(step->paths, step->now))
+		probe.size = SB_SIZE_DATA;
+	sb_step_send(step, probe);
 }
 
 /* How long we hold with no answer at all. rxe's timer must not run out first. */

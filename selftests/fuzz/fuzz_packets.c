@@ -9,6 +9,7 @@
 /* By its path, as the command has a parse.h too. */
 #include "../../kmod/core/parse.h"
 #include "fuzz.h"
+#include "recovery.h"
 #include "responses.h"
 
 #define HOME_PORT 50000
@@ -83,7 +84,11 @@ static void release(void)
 			.sent_at = step->now,
 			.port = step->probes[0].port,
 			.echo_port = step->probes[0].echo_port,
+			.mtu = step->probes[0].size == SB_SIZE_TRIAL ?
+				       step->mtu :
+				       0,
 			.flags = step->probes[0].flags,
+			.movable = true,
 		};
 	step->outcomes = 0;
 	step->event_count = 0;
@@ -117,7 +122,6 @@ static void receive_echo(const struct sb_echo *echo)
 	sb_paths_echo(&qp.paths, echo, qp.step.now);
 	sb_requests_echo(&qp.requests, echo, &qp.step);
 	sb_responses_echo(&qp.responses, echo, &qp.step);
-	sb_requests_tick(&qp.requests, &qp.step);
 }
 
 static void receive_probe(const struct sb_probe *probe)
@@ -142,6 +146,7 @@ static void change_setting(u8 argument)
 	qp.config.congestion_control = argument % 7;
 	qp.config.rate_cap_mbit = argument % 11 ? 0 : argument;
 	qp.requests.order.mtu = 256 << (argument / 4 % 5);
+	qp.step.mtu = qp.requests.order.mtu;
 	qp.step.timeout_ns = argument & 0x80 ? 4096U << (argument % 20) : 0;
 	sb_responses_stir(&qp.responses);
 }
@@ -231,7 +236,7 @@ static void play(const struct record *record, u32 extra_len)
 {
 	u32 len = SB_MIN_UDP_LEN + extra_len;
 	u8 *udp = calloc(len, 1);
-	u64 due = sb_escape_due(&qp.requests.escape);
+	u64 due = qp.requests.escape.check_at;
 
 	require(udp, "out of memory");
 	memcpy(udp + SB_UDP_LEN,
@@ -241,7 +246,7 @@ static void play(const struct record *record, u32 extra_len)
 
 	qp.step.now += 1ULL << (record->log_delay_ns % 34);
 	if (due && due <= qp.step.now)
-		sb_requests_tick(&qp.requests, &qp.step);
+		sb_recovery_tick(&qp.requests, &qp.step);
 	act(record, udp, len);
 	release();
 	free(udp);

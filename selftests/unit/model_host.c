@@ -4,21 +4,24 @@
 
 struct sb_step host_begin(struct host *host)
 {
-	/* Only a rate cap depends on knowing it. */
-	u32 timeout_ns = host->config.rate_cap_mbit ? world.rxe.timeout_ns : 0;
+	u16 mtu = host == &world.requester ? world.requests.order.mtu : RXE_MTU;
 
 	return (struct sb_step){ .now = world.now,
 				 .fabric_busy = host->paths.queued_at,
-				 .timeout_ns = timeout_ns,
+				 .timeout_ns = mtu ? world.rxe.timeout_ns : 0,
+				 .mtu = mtu,
 				 .config = &host->config,
 				 .paths = &host->paths };
 }
 
 void host_transmit(struct host *host, u16 port, const struct packet *packet)
 {
-	if (world.now >= host->dead_until[port % PATHS] &&
-	    !happens(world.hazards.loss))
-		link_push(&host->links[port % PATHS], packet, world.now,
+	struct link *link = &host->links[port % PATHS];
+
+	if (world.now < link->dead_until || happens(world.hazards.loss))
+		link->failed_at = world.now;
+	else
+		link_push(link, packet, world.now,
 			  random_below(&world.seed, world.service_ns));
 }
 
@@ -45,6 +48,28 @@ void host_check_deadline(u64 deadline)
 		"a hold has no deadline");
 }
 
+static void check_choice(const struct host *host, u16 port)
+{
+	bool could_know =
+		host->sends_icmp || sb_paths_peer_echoes(&host->paths);
+
+	require(port % PATHS != host->narrow || !could_know,
+		"a stream has chosen a path that is too narrow");
+}
+
+static void send_probe(struct host *host, const struct sb_probe_order *order)
+{
+	struct packet probe = { .kind = PACKET_PROBE,
+				.sent_at = world.now,
+				.token = world.requests.escape.token,
+				.probe = *order };
+
+	if (order->size != SB_SIZE_TRIAL || order->port % PATHS != host->narrow)
+		host_transmit(host, order->port, &probe);
+	else if (host->sends_icmp)
+		sb_paths_too_big(&host->paths, order->port, world.now);
+}
+
 void host_act(struct host *host, struct sb_step *step)
 {
 	u32 i;
@@ -53,31 +78,27 @@ void host_act(struct host *host, struct sb_step *step)
 		const struct sb_event *event = &step->events[i];
 
 		world.coverage->events[event->responses][event->type]++;
-		if (event->type == SEQBALANCE_EVENT_TYPE_MOVED_FORCED)
-			host->forfeited_serial = host->sent_serial;
+		if (sb_event_is_move(event) &&
+		    (event->reason == SEQBALANCE_REASON_CNP ||
+		     event->reason == SEQBALANCE_REASON_DELAY))
+			check_choice(host, event->port);
 	}
-	for (i = 0; i < step->probe_count; i++) {
-		struct packet probe = { .kind = PACKET_PROBE,
-					.sent_at = world.now,
-					.probe = step->probes[i] };
-
-		host_transmit(host, probe.probe.port, &probe);
-	}
+	for (i = 0; i < step->probe_count; i++)
+		send_probe(host, &step->probes[i]);
 	world.coverage->expired_holds += !!(step->outcomes & SB_HOLD_EXPIRED);
 	*step = host_begin(host);
 }
 
-void host_echo(struct host *host, struct packet packet, u16 response_port)
+void host_echo(struct host *host, struct packet packet)
 {
 	if (happens(world.hazards.no_echo))
 		return;
 	packet.kind = PACKET_ECHO;
 	packet.delay = world.now - packet.sent_at;
-	if (!packet.probe.echo_port)
-		packet.probe.echo_port = response_port;
 	host_transmit(host, packet.probe.echo_port, &packet);
 	/* A second echo, by any path, is also what a replay looks like. */
-	if (happens(world.hazards.duplicate))
+	if (!(packet.probe.flags & SB_PROBE_CHECK) &&
+	    happens(world.hazards.duplicate))
 		host_transmit(host, random_below(&world.seed, PATHS), &packet);
 }
 
@@ -85,6 +106,11 @@ struct sb_echo host_take_echo(struct host *host, const struct packet *packet)
 {
 	struct sb_echo echo = { .sent_at = packet->sent_at,
 				.delay = packet->delay,
+				.token = packet->token,
+				.movable = packet->movable,
+				.mtu = packet->probe.size == SB_SIZE_TRIAL ?
+					       RXE_MTU :
+					       0,
 				.port = packet->probe.port,
 				.echo_port = packet->probe.echo_port,
 				.flags = packet->probe.flags };

@@ -3,7 +3,7 @@
 #ifndef MODEL_LINK_H
 #define MODEL_LINK_H
 
-#include "requests.h"
+#include "recovery.h"
 #include "responses.h"
 
 #define LINK_CAPACITY 1024
@@ -32,7 +32,10 @@ struct packet {
 	/* Counts the packets that a stream has put on the wire. */
 	u32 serial;
 	u32 delay;
+	u32 token;
+	enum sb_answer answer;
 	u16 port;
+	bool movable;
 };
 
 struct link {
@@ -40,6 +43,11 @@ struct link {
 	u32 count;
 	u32 delay_ns;
 	u64 last_arrival;
+	/* The path loses everything, or is far slower, until then. */
+	u64 dead_until;
+	u64 slow_until;
+	/* When it last lost a packet, or kept one for as long as a dead path. */
+	u64 failed_at;
 	struct packet packets[LINK_CAPACITY];
 };
 
@@ -49,6 +57,9 @@ static inline void link_reset(struct link *link, u32 delay_ns)
 	link->count = 0;
 	link->delay_ns = delay_ns;
 	link->last_arrival = 0;
+	link->dead_until = 0;
+	link->slow_until = 0;
+	link->failed_at = 0;
 }
 
 static inline struct packet *link_peek(struct link *link)
@@ -76,13 +87,19 @@ static inline void link_push(struct link *link, const struct packet *packet,
 {
 	struct packet *slot;
 
-	if (link->count == LINK_CAPACITY)
+	if (link->count == LINK_CAPACITY) {
+		link->failed_at = now;
 		return;
+	}
 	slot = &link->packets[(link->head + link->count++) % LINK_CAPACITY];
 	*slot = *packet;
 	link->last_arrival =
-		sb_max(link->last_arrival, now + link->delay_ns) + service_ns;
+		sb_max(sb_max(link->last_arrival, link->slow_until),
+		       now + link->delay_ns) +
+		service_ns;
 	slot->arrives_at = link->last_arrival;
+	if (slot->arrives_at - now >= SB_DEAD_PATH_NS)
+		link->failed_at = now;
 }
 
 #endif

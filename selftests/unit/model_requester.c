@@ -40,9 +40,77 @@ static void check_hold(void)
 		"a hold outlasts a NAK or a rewind");
 }
 
+/* With either end pinned or switched off, the requester must take what comes. */
+void requester_excuse_stragglers(void)
+{
+	if (host->config.mode != SEQBALANCE_MODE_BALANCE ||
+	    world.responder.config.mode != SEQBALANCE_MODE_BALANCE ||
+	    stream->steering.pinned_port ||
+	    world.responses.steering.pinned_port)
+		world.excused = true;
+}
+
+/* Does a retransmission begin, after a silence that only a timeout explains? */
+static bool has_timed_out(const struct sb_step *step)
+{
+	/* The module knows no timeout before pairing, or after a RESET. */
+	bool known = stream->order.mtu && world.resets_left == MAX_RESETS;
+
+	return step->outcomes & SB_KEEP_COPY &&
+	       world.now - world.heard_at >=
+		       (known ? world.rxe.timeout_ns / 2 : 10 * SB_MS);
+}
+
+/* Short of a timeout, a path must have failed while another one worked. */
+static void check_verdict(u64 failed_at, const struct sb_step *step)
+{
+	if (has_timed_out(step))
+		return;
+	world.coverage->early_verdicts++;
+	require(world.now - world.heard_at >= SB_DEAD_PATH_NS &&
+			world.echoed_at > world.heard_at &&
+			failed_at >= world.heard_at,
+		"a path is taken for dead without evidence");
+}
+
+/* The responses may have been on any of them. */
+static u64 return_failed_at(void)
+{
+	u64 at = 0;
+
+	for (u32 i = 0; i < PATHS; i++)
+		at = sb_max(at, world.responder.links[i].failed_at);
+	return at;
+}
+
+static void act(struct sb_step *step)
+{
+	for (u32 i = 0; i < step->event_count; i++) {
+		const struct sb_event *event = &step->events[i];
+
+		if (event->type != SEQBALANCE_EVENT_TYPE_MOVED_FORCED)
+			continue;
+		check_verdict(host->links[event->old_port % PATHS].failed_at,
+			      step);
+		/* A responder copes with two copies of its requests. */
+		host->forfeited_serial = host->sent_serial;
+	}
+	if (stream->stragglers.waiting &&
+	    stream->stragglers.port != world.ordered_port)
+		check_verdict(return_failed_at(), step);
+	world.ordered_port = stream->stragglers.port;
+
+	/* The peer may have unloaded, and gone back to its first port. */
+	if (has_timed_out(step) && world.echoed_at <= world.heard_at)
+		world.excused = true;
+	if (step->outcomes & SB_KEEP_COPY)
+		world.heard_at = world.now;
+	host_act(host, step);
+}
+
 void requester_end(struct sb_step *step)
 {
-	host_act(host, step);
+	act(step);
 	while (host->held.count &&
 	       sb_requests_admit(stream, &link_peek(&host->held)->request,
 				 step)) {
@@ -51,10 +119,10 @@ void requester_end(struct sb_step *step)
 		/* A cap applies again once a retransmission has begun. */
 		if (step->outcomes & SB_KEEP_COPY && sb_pacer_on(step))
 			world.told_to_let_go = false;
-		host_act(host, step);
+		act(step);
 		send_request(&packet);
 	}
-	host_act(host, step);
+	act(step);
 	check_proof();
 	if (host->held.count)
 		check_hold();
@@ -98,18 +166,37 @@ void requester_send(void)
 	requester_end(&step);
 }
 
-static void see_response(const struct packet *packet, struct sb_step *step)
+/* Returns false if rxe is not to see it. */
+static bool see_response(const struct packet *packet, struct sb_step *step)
 {
-	enum sb_answer answer = packet->kind == PACKET_NAK ? SB_ANSWER_NAK :
-				packet->kind == PACKET_RNR ? SB_ANSWER_RNR :
-							     SB_ANSWER_ACK;
+	if (world.now < world.paired_at) {
+		host->paths.stray_at = world.now;
+		return true;
+	}
 
 	stream->order.mtu = RXE_MTU;
-	world.told_to_let_go = answer != SB_ANSWER_ACK;
+	*step = host_begin(host);
 	if (happens(world.hazards.cnp))
 		sb_requests_cnp(stream, stream->steering.port, step);
-	sb_requests_answer(stream, answer, packet->request.psn, packet->port,
-			   step);
+	if (!sb_requests_answer(stream, packet->answer, packet->request.psn,
+				packet->port, step))
+		return false;
+	world.told_to_let_go = sb_answer_is_nak(packet->answer);
+	world.heard_at = world.now;
+	return true;
+}
+
+static void take_response(const struct packet *packet, struct sb_step *step)
+{
+	if (!see_response(packet, step)) {
+		world.coverage->stragglers +=
+			packet->port != world.responses.steering.port;
+		return;
+	}
+	if (world.excused)
+		world.responder.forfeited_serial = world.abandoned_serial;
+	host_check_arrival(&world.responder, packet);
+	rxe_complete(&world.rxe, packet, world.now);
 }
 
 void requester_receive(struct packet packet)
@@ -118,18 +205,19 @@ void requester_receive(struct packet packet)
 	struct sb_echo echo;
 
 	if (packet.kind == PACKET_PROBE) {
-		host_echo(host, packet, stream->steering.port);
+		packet.probe.echo_port = stream->steering.port;
+		host_echo(host, packet);
 	} else if (packet.kind == PACKET_ECHO) {
 		echo = host_take_echo(host, &packet);
 		world.coverage->drained_races +=
 			stream->steering.phase == SB_PHASE_RACING &&
-			stream->drained_to_race;
+			stream->was_busy;
+		if (echo.flags & SB_PROBE_CHECK &&
+		    echo.sent_at >= world.heard_at)
+			world.echoed_at = world.now + 1;
 		sb_requests_echo(stream, &echo, &step);
 	} else if (packet.connection == world.rxe.connection) {
-		host_check_arrival(&world.responder, &packet);
-		if (world.now >= world.paired_at)
-			see_response(&packet, &step);
-		rxe_complete(&world.rxe, &packet, world.now);
+		take_response(&packet, &step);
 	}
 	requester_end(&step);
 }

@@ -28,6 +28,9 @@ static struct packet response(enum packet_kind kind, u32 offset)
 		.connection = world.rxe.connection,
 		.offset = offset,
 		.request.psn = sb_psn_add(world.rxe.first_psn, (s32)offset),
+		.answer = kind == PACKET_NAK ? SB_ANSWER_NAK :
+			  kind == PACKET_RNR ? SB_ANSWER_RNR :
+					       SB_ANSWER_ACK,
 		.response.is_data = kind == PACKET_READ_DATA,
 	};
 }
@@ -57,17 +60,39 @@ static void respond(const struct packet *request)
 		struct packet packet = response(reply.kind, reply.offset + i);
 
 		packet.response.at_boundary = !i;
+		if (reply.kind == PACKET_READ_DATA)
+			packet.answer =
+				rxe_read_part(&world.rxe, packet.offset);
 		offer(&packet);
 	}
 }
 
-static void restart(const struct sb_probe_order *probe, struct sb_step *step)
+static void restart(const struct packet *packet, struct sb_step *step)
 {
 	struct packet nak = response(PACKET_NAK, world.rxe.expected);
 
-	if (probe->flags & SB_PROBE_MOVE)
-		sb_responses_escape(stream, probe->echo_port, step);
-	host_transmit(host, stream->steering.port, &nak);
+	if (packet->token != stream->moves)
+		return;
+	if (packet->probe.flags & SB_PROBE_MOVE)
+		sb_responses_escape(stream, packet->probe.echo_port, step);
+	if (packet->token != stream->moves)
+		world.abandoned_serial = host->sent_serial;
+	nak.port = stream->steering.port;
+	host_transmit(host, nak.port, &nak);
+}
+
+static void echo_probe(struct packet packet, const struct sb_step *step)
+{
+	struct sb_probe_order *probe = &packet.probe;
+
+	probe->echo_port =
+		probe->flags & SB_PROBE_CHECK ?
+			sb_responses_check_port(stream, probe->echo_port,
+						probe->flags, step) :
+			stream->steering.port;
+	packet.token = stream->moves;
+	packet.movable = sb_responses_movable(stream, step);
+	host_echo(host, packet);
 }
 
 void responder_receive(struct packet packet)
@@ -77,9 +102,9 @@ void responder_receive(struct packet packet)
 
 	if (packet.kind == PACKET_PROBE &&
 	    packet.probe.flags & SB_PROBE_RESTART) {
-		restart(&packet.probe, &step);
+		restart(&packet, &step);
 	} else if (packet.kind == PACKET_PROBE) {
-		host_echo(host, packet, stream->steering.port);
+		echo_probe(packet, &step);
 	} else if (packet.kind == PACKET_ECHO) {
 		echo = host_take_echo(host, &packet);
 		sb_responses_echo(stream, &echo, &step);

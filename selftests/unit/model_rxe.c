@@ -9,13 +9,15 @@
 void rxe_connect(struct rxe *rxe, u32 first_psn, u64 now, u64 *seed)
 {
 	static const u32 longest[] = { 1, 4, 20, 20, 150 };
+	u32 longest_timeout_ms = random_permille(seed, 500) ? 400 : 4000;
 	u32 offset = 0, i;
 
 	*rxe = (struct rxe){
 		.message_count = 1 + random_below(seed, RXE_MAX_MESSAGES),
 		.connection = rxe->connection + 1,
 		.first_psn = first_psn,
-		.timeout_ns = (20 + random_below(seed, 400)) * SB_MS,
+		.timeout_ns =
+			(20 + random_below(seed, longest_timeout_ms)) * SB_MS,
 		.retry_at = NEVER,
 	};
 	for (i = 0; i < rxe->message_count; i++) {
@@ -129,6 +131,18 @@ void rxe_complete(struct rxe *rxe, const struct packet *response, u64 now)
 		rxe->retry_at = now + RNR_WAIT_NS;
 	else if ((!whole || response->kind == PACKET_NAK) && !rxe->retrying)
 		rxe->retry_at = now;
+}
+
+/* What a packet of READ data is to the module. A lone one is as good as an ACK. */
+enum sb_answer rxe_read_part(const struct rxe *rxe, u32 offset)
+{
+	const struct message *message = message_at(rxe, offset);
+
+	if (offset + 1 == message->end)
+		return offset == message->start ? SB_ANSWER_ACK :
+						  SB_ANSWER_READ_LAST;
+	return offset == message->start ? SB_ANSWER_READ_FIRST :
+					  SB_ANSWER_READ_MIDDLE;
 }
 
 struct reply rxe_respond(struct rxe *rxe, const struct packet *request,

@@ -45,6 +45,7 @@ u64 rxe_ready_at(const struct rxe *rxe);
 struct packet rxe_send(struct rxe *rxe, u64 now);
 void rxe_retry(struct rxe *rxe);
 void rxe_complete(struct rxe *rxe, const struct packet *response, u64 now);
+enum sb_answer rxe_read_part(const struct rxe *rxe, u32 offset);
 struct reply rxe_respond(struct rxe *rxe, const struct packet *request,
 			 bool not_ready);
 

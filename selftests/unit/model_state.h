@@ -22,6 +22,7 @@ struct hazards {
 	u32 pin_change;
 	u32 reset;
 	u32 death;
+	u32 slowness;
 	u32 no_echo;
 	u32 stall;
 	u32 unasked_ack;
@@ -33,10 +34,12 @@ struct host {
 	struct sb_paths paths;
 	struct link held;
 	struct link links[PATHS];
-	u64 dead_until[PATHS];
+	/* A path that is too narrow for trials, or PATHS. */
+	u32 narrow;
+	bool sends_icmp;
 	u32 sent_serial;
 	u32 arrived_serial;
-	/* Packets up to this one were sent before a forced move. */
+	/* Packets up to this one may be overtaken. */
 	u32 forfeited_serial;
 };
 
@@ -55,6 +58,14 @@ struct world {
 	u64 paired_at;
 	/* When the newest request whose order counts leaves the fabric. */
 	u64 drained_at;
+	/* When the requester last took a response, and the echo to a check. */
+	u64 heard_at;
+	u64 echoed_at;
+	/* Responses up to this one were sent before a forced move. */
+	u32 abandoned_serial;
+	/* They may reach rxe. */
+	bool excused;
+	u16 ordered_port;
 	bool tail_asks;
 	bool told_to_let_go;
 
@@ -84,11 +95,12 @@ void host_send(struct host *host, u16 port, struct packet *packet);
 void host_check_arrival(struct host *sender, const struct packet *packet);
 void host_check_deadline(u64 deadline);
 void host_act(struct host *host, struct sb_step *step);
-void host_echo(struct host *host, struct packet packet, u16 response_port);
+void host_echo(struct host *host, struct packet packet);
 struct sb_echo host_take_echo(struct host *host, const struct packet *packet);
 
 /* model_requester.c */
 void requester_end(struct sb_step *step);
+void requester_excuse_stragglers(void);
 void requester_send(void);
 void requester_receive(struct packet packet);
 

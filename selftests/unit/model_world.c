@@ -58,6 +58,7 @@ static void change_pin(struct host *host)
 static void meddle(void)
 {
 	struct host *host = happens(500) ? &world.requester : &world.responder;
+	struct link *link = &host->links[random_below(&world.seed, PATHS)];
 
 	if (happens(world.hazards.ordered_move))
 		order_move(host);
@@ -69,10 +70,14 @@ static void meddle(void)
 		sb_responses_stir(&world.responses);
 	}
 	if (happens(world.hazards.death) && happens(300))
-		host->dead_until[random_below(&world.seed, PATHS)] =
-			world.now + random_below(&world.seed, 500 * SB_MS);
+		link->dead_until =
+			world.now + random_below(&world.seed, 1000 * SB_MS);
+	if (happens(world.hazards.slowness) && happens(300))
+		link->slow_until =
+			world.now + random_below(&world.seed, 600 * SB_MS);
 	if (world.resets_left && happens(world.hazards.reset))
 		reset();
+	requester_excuse_stragglers();
 }
 
 static struct link *next_link(struct host *host)
@@ -92,7 +97,7 @@ static u64 requester_timer(void)
 	return sb_min(world.requester.held.count ?
 			      sb_requests_due(&world.requests) :
 			      NEVER,
-		      sb_escape_due(&world.requests.escape) ?: NEVER);
+		      world.requests.escape.check_at ?: NEVER);
 }
 
 static void next_event(void)
@@ -125,7 +130,7 @@ static void next_event(void)
 		requester_send();
 	} else if (at == requester_timer()) {
 		step = host_begin(&world.requester);
-		sb_requests_tick(&world.requests, &step);
+		sb_recovery_tick(&world.requests, &step);
 		requester_end(&step);
 	} else if (at == responder_at) {
 		step = host_begin(&world.responder);
@@ -148,10 +153,10 @@ static void create_host(struct host *host)
 	u32 longest_ns = happens(100) ? 40 * SB_MS : 8 * SB_MS;
 	u32 i;
 
-	for (i = 0; i < PATHS; i++) {
+	for (i = 0; i < PATHS; i++)
 		link_reset(&host->links[i], sometimes(longest_ns));
-		host->dead_until[i] = 0;
-	}
+	host->narrow = happens(200) ? random_below(&world.seed, PATHS) : PATHS;
+	host->sends_icmp = happens(500);
 	link_reset(&host->held, 0);
 	host->sent_serial = 0;
 	host->arrived_serial = 0;
@@ -187,6 +192,7 @@ static void create(u64 seed)
 	world.hazards.pin_change = happens(300) ? sometimes(20) : 0;
 	world.hazards.reset = sometimes(5);
 	world.hazards.death = sometimes(20);
+	world.hazards.slowness = sometimes(20);
 	world.hazards.no_echo = happens(200) ? 1000 : 0;
 	world.hazards.stall = sometimes(50);
 	world.hazards.unasked_ack = sometimes(300);
@@ -197,6 +203,11 @@ static void create(u64 seed)
 	world.drained_at = 0;
 	world.paired_at = world.now + sometimes(25 * SB_MS);
 	world.told_to_let_go = false;
+	world.heard_at = world.now;
+	world.echoed_at = 0;
+	world.excused = false;
+	world.abandoned_serial = 0;
+	world.ordered_port = 0;
 
 	create_host(&world.requester);
 	create_host(&world.responder);

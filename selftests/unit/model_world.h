@@ -9,6 +9,8 @@ struct coverage {
 	/* For requests and for responses, by enum seqbalance_event_type. */
 	u64 events[2][8];
 	u64 drained_races;
+	u64 early_verdicts;
+	u64 stragglers;
 	u64 expired_holds;
 	u64 retransmissions;
 	u64 resets;

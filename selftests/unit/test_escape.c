@@ -1,141 +1,232 @@
 // SPDX-License-Identifier: GPL-2.0
-/* When a stream that hears nothing sends its checks, and how it goes on. */
-#include "requests.h"
+/* What counts as evidence of a dead path, and what rxe is kept from seeing. */
+#include "recovery.h"
 #include "unit.h"
 
 #define OWN_PORT 50000
-#define START_NS (1000 * SB_MS)
-/* The doubt that follows an echo leaves this much of a stall of 500 ms. */
-#define TIME_FOR_AN_ECHO_NS (130 * SB_MS)
-#define STALLED_QPS 12
+#define PEER_PORT 50004
+#define NEVER_MS 100000
+#define MTU 1024
 
 static struct sb_config config = { .mode = SEQBALANCE_MODE_BALANCE,
 				   .port_min = 49152,
 				   .port_max = 65535 };
+static struct sb_requests stream;
 static struct sb_paths paths;
 static struct sb_step step;
+static u32 psn;
 
-static void start(void)
+static void pass_ms(u32 ms)
+{
+	step.now += (u64)ms * SB_MS;
+	step.probe_count = 0;
+}
+
+static void send(u32 number, u32 read_bytes)
+{
+	struct sb_request request = { .psn = number,
+				      .bytes = MTU,
+				      .read_bytes = read_bytes,
+				      .asks = true };
+
+	sb_requests_offer(&stream, &request, 0, &step);
+	assert_true(sb_requests_admit(&stream, &request, &step));
+}
+
+static bool answer(enum sb_answer kind, u32 number, u16 port)
+{
+	return sb_requests_answer(&stream, kind, number, port, &step);
+}
+
+static void time_rounds(u32 rounds, u32 rtt_ms)
+{
+	for (; rounds; rounds--, psn++) {
+		send(psn, 0);
+		pass_ms(rtt_ms);
+		answer(SB_ANSWER_ACK, psn, PEER_PORT);
+	}
+}
+
+static int start(void **state __attribute__((unused)))
 {
 	sb_paths_init(&paths, 1);
-	step = (struct sb_step){ .now = START_NS,
-				 .config = &config,
-				 .paths = &paths };
-}
-
-static void tick_when_due(struct sb_escape *escape, bool after_loss)
-{
-	assert_int_not_equal(sb_escape_due(escape), 0);
-	step.now = sb_escape_due(escape);
-	step.probe_count = 0;
-	sb_escape_tick(escape, OWN_PORT, after_loss, &step);
-}
-
-/* The first only introduces us, and nine all fail twice in 100,000 times. */
-TEST(ten_checks_leave_in_time)
-{
-	struct sb_escape escape = {};
-	u32 checks = 0;
-
-	start();
-	sb_escape_arm(&escape, 0, 0, 0, &step);
-	while (sb_escape_due(&escape) < START_NS + TIME_FOR_AN_ECHO_NS) {
-		tick_when_due(&escape, false);
-		checks += step.probe_count > 0;
-	}
-	assert_int_equal(checks, 10);
-}
-
-struct silence {
-	bool large;
-	bool saturated;
-	bool after_loss;
-	u32 timeout_ns;
-};
-
-/* Every small check passes at once, and the silence lasts. */
-static u32 ms_to_check(struct silence silence)
-{
-	struct sb_echo echo = { .port = OWN_PORT,
-				.flags = SB_PROBE_AS_RESPONSE };
-	struct sb_escape escape = {};
-
-	start();
-	step.cpu_saturated = silence.saturated;
-	step.timeout_ns = silence.timeout_ns;
-	sb_escape_arm(&escape, SB_MS, 0, step.timeout_ns, &step);
-	while (!step.probe_count || step.probes[0].large != silence.large) {
-		tick_when_due(&escape, silence.after_loss);
-		echo.sent_at = step.now;
-		if (step.probe_count)
-			sb_escape_echo(&escape, &echo, OWN_PORT, false, &step);
-	}
-	return (step.now - START_NS) / SB_MS;
-}
-
-#define MS_TO_CHECK(...) ms_to_check((struct silence){ __VA_ARGS__ })
-
-TEST(checks_wait_longer_on_a_saturated_cpu)
-{
-	assert_int_equal(MS_TO_CHECK(.saturated = false), 10);
-	assert_int_equal(MS_TO_CHECK(.saturated = true), 60);
-	assert_int_equal(MS_TO_CHECK(.large = true), 60);
-	assert_int_equal(MS_TO_CHECK(.large = true, .saturated = true), 170);
-}
-
-TEST(a_short_timeout_or_a_loss_ends_that_wait)
-{
-	struct silence hasty = { .saturated = true, .timeout_ns = 17 * SB_MS };
-	struct silence second = { .saturated = true, .after_loss = true };
-
-	assert_int_equal(ms_to_check(hasty), 20);
-	assert_int_equal(ms_to_check(second), 10);
-}
-
-TEST(a_dozen_qps_escape_in_time_with_a_stock_peer)
-{
-	struct sb_escape escapes[STALLED_QPS] = {};
-	u32 escaped = 0;
-
-	start();
-	for (u32 i = 0; i < STALLED_QPS; i++)
-		sb_escape_arm(&escapes[i], SB_MS, 0, 0, &step);
-	for (; step.now <= START_NS + 340 * SB_MS; step.now += SB_MS)
-		for (u32 i = 0; i < STALLED_QPS; i++)
-			escaped += sb_escape_tick(&escapes[i], OWN_PORT, false,
-						  &step)
-					   .blind;
-	assert_int_equal(escaped, STALLED_QPS);
-}
-
-TEST(a_stream_escapes_with_the_window_of_a_new_one)
-{
-	struct sb_request request = { .psn = 1, .asks = true };
-	struct sb_requests stream;
-	u32 new_size;
-
-	start();
 	sb_requests_init(&stream, OWN_PORT);
-	new_size = stream.window.size;
-	assert_true(sb_requests_admit(&stream, &request, &step));
-	stream.window.size = 2;
-	while (stream.steering.port == OWN_PORT) {
-		assert_int_not_equal(sb_escape_due(&stream.escape), 0);
-		step.now = sb_escape_due(&stream.escape);
-		step.probe_count = 0;
-		sb_requests_tick(&stream, &step);
+	stream.order.mtu = MTU;
+	step = (struct sb_step){ .now = 1000 * SB_MS,
+				 .config = &config,
+				 .paths = &paths,
+				 .timeout_ns = SB_LONGEST_NS,
+				 .mtu = MTU };
+	psn = 0;
+	return 0;
+}
+
+/* In a dead direction, every fourth port loses everything. */
+static void echo_checks(bool forward_dead, bool return_dead)
+{
+	struct sb_step sent = step;
+
+	for (u32 i = 0; i < sent.probe_count; i++) {
+		const struct sb_probe_order *check = &sent.probes[i];
+		struct sb_echo echo = {
+			.sent_at = step.now,
+			.port = check->port,
+			.echo_port = check->echo_port ?: PEER_PORT,
+			.flags = check->flags,
+			.movable = true,
+		};
+
+		if ((forward_dead && echo.port % 4 == 0) ||
+		    (return_dead && echo.echo_port % 4 == 0))
+			continue;
+		sb_paths_echo(&paths, &echo, step.now);
+		sb_requests_echo(&stream, &echo, &step);
 	}
+}
+
+static bool has_escaped(void)
+{
+	return stream.steering.port != OWN_PORT || stream.stragglers.port;
+}
+
+/* With a request unanswered: how long to a verdict, in steps of `step_ms`? */
+static u32 ms_to_verdict(bool forward_dead, bool return_dead, u32 step_ms)
+{
+	u32 ms;
+
+	for (ms = 0; ms < NEVER_MS && !has_escaped(); ms += step_ms) {
+		pass_ms(step_ms);
+		sb_recovery_tick(&stream, &step);
+		echo_checks(forward_dead, return_dead);
+	}
+	return ms;
+}
+
+TEST(a_measured_path_is_dead_once_others_lead_by_a_quarter_second)
+{
+	for (u32 fault = 1; fault < 4; fault++) {
+		start(NULL);
+		time_rounds(3, 1);
+		send(psn, 0);
+		assert_in_range(ms_to_verdict(fault & 1, fault & 2, 1), 250,
+				400);
+		assert_int_equal(stream.steering.port != OWN_PORT, fault & 1);
+		assert_int_equal(stream.stragglers.waiting, fault >> 1);
+	}
+}
+
+TEST(long_gaps_between_answers_lengthen_that)
+{
+	time_rounds(3, 100);
+	send(psn, 0);
+	assert_in_range(ms_to_verdict(true, false, 1), 1600, 2400);
+}
+
+TEST(so_does_a_pause)
+{
+	time_rounds(3, 1);
+	pass_ms(100);
+	send(psn, 0);
+	assert_in_range(ms_to_verdict(true, false, 1), 1600, 2400);
+}
+
+TEST(a_path_that_is_not_measured_gets_the_longest_wait)
+{
+	time_rounds(1, 1);
+	send(psn, 0);
+	assert_in_range(ms_to_verdict(true, false, 1), 4294, 6500);
+}
+
+TEST(a_clock_that_leaps_adds_no_evidence)
+{
+	time_rounds(3, 1);
+	send(psn, 0);
+	assert_true(ms_to_verdict(true, false, 1000) >= 8000);
+}
+
+TEST(paths_that_echo_are_never_left_and_checks_end)
+{
+	time_rounds(3, 1);
+	send(psn, 0);
+	assert_int_equal(ms_to_verdict(false, false, 10), NEVER_MS);
+	assert_int_equal(stream.escape.check_at, 0);
+}
+
+static void wait_in_silence(u32 ms)
+{
+	for (; ms; ms--) {
+		pass_ms(1);
+		sb_recovery_tick(&stream, &step);
+	}
+}
+
+TEST(without_echoes_only_the_timeout_moves_a_stream)
+{
+	u32 new_size = stream.window.size;
+
+	paths.echoed_at = step.now;
+	time_rounds(3, 1);
+	send(psn, 0);
+	wait_in_silence(4294);
+	assert_false(has_escaped());
+	stream.window.size = 2;
+	send(psn, 0);
+	assert_true(has_escaped());
 	assert_int_equal(stream.window.size, new_size);
 }
+
+TEST(a_retransmission_for_a_nak_is_no_timeout_however_late)
+{
+	send(psn, 0);
+	answer(SB_ANSWER_NAK, psn, PEER_PORT);
+	wait_in_silence(5000);
+	send(psn, 0);
+	assert_false(has_escaped());
+}
+
+TEST(stragglers_are_dropped_and_later_responses_are_not)
+{
+	u16 port;
+
+	time_rounds(3, 1);
+	send(psn, 1000 * MTU);
+	ms_to_verdict(false, true, 1);
+	port = stream.stragglers.port;
+	assert_false(answer(SB_ANSWER_READ_FIRST, psn, PEER_PORT));
+	assert_false(sb_requests_glimpse(&stream, psn + 1, PEER_PORT));
+	assert_true(answer(SB_ANSWER_READ_FIRST, psn, port));
+	assert_false(answer(SB_ANSWER_READ_LAST, psn + 999, PEER_PORT));
+
+	send(psn + 1000, 0);
+	assert_true(answer(SB_ANSWER_ACK, psn + 1000, PEER_PORT));
+}
+
+TEST(an_old_ack_is_dropped_only_within_read_data)
+{
+	time_rounds(1, 1);
+	send(psn, 2 * MTU);
+	assert_true(answer(SB_ANSWER_ACK, psn - 1, PEER_PORT));
+	assert_true(answer(SB_ANSWER_READ_FIRST, psn, PEER_PORT));
+	assert_false(answer(SB_ANSWER_ACK, psn - 1, PEER_PORT));
+	assert_true(answer(SB_ANSWER_READ_LAST, psn + 1, PEER_PORT));
+	assert_true(answer(SB_ANSWER_ACK, psn - 1, PEER_PORT));
+}
+
+#define CASE(name) cmocka_unit_test_setup(name, start)
 
 int main(void)
 {
 	const struct CMUnitTest tests[] = {
-		cmocka_unit_test(ten_checks_leave_in_time),
-		cmocka_unit_test(checks_wait_longer_on_a_saturated_cpu),
-		cmocka_unit_test(a_short_timeout_or_a_loss_ends_that_wait),
-		cmocka_unit_test(a_dozen_qps_escape_in_time_with_a_stock_peer),
-		cmocka_unit_test(a_stream_escapes_with_the_window_of_a_new_one),
+		CASE(a_measured_path_is_dead_once_others_lead_by_a_quarter_second),
+		CASE(long_gaps_between_answers_lengthen_that),
+		CASE(so_does_a_pause),
+		CASE(a_path_that_is_not_measured_gets_the_longest_wait),
+		CASE(a_clock_that_leaps_adds_no_evidence),
+		CASE(paths_that_echo_are_never_left_and_checks_end),
+		CASE(without_echoes_only_the_timeout_moves_a_stream),
+		CASE(a_retransmission_for_a_nak_is_no_timeout_however_late),
+		CASE(stragglers_are_dropped_and_later_responses_are_not),
+		CASE(an_old_ack_is_dropped_only_within_read_data),
 	};
 
 	return cmocka_run_group_tests(tests, NULL, NULL);

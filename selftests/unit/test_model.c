@@ -30,6 +30,8 @@ TEST(no_move_reorders_and_every_hold_ends)
 			    coverage.events[1][type] > schedules / 1000);
 	}
 	assert_true(coverage.drained_races > schedules / 1000);
+	assert_true(coverage.early_verdicts > schedules / 1000);
+	assert_true(coverage.stragglers > schedules / 1000);
 	assert_true(coverage.expired_holds > schedules / 100);
 	assert_true(coverage.retransmissions > schedules / 10);
 	assert_true(coverage.resets > schedules / 10);

@@ -24,8 +24,8 @@ TEST(a_race_needs_a_busy_fabric_a_long_write_and_a_peer_that_echoes)
 	assert_true(sb_race_start(&write, OWN_PORT, rtt_ns, &step));
 	assert_int_equal(step.probe_count, 4);
 
-	sb_race_lost(&paths);
-	sb_race_lost(&paths);
+	sb_paths_unanswered(&paths);
+	sb_paths_unanswered(&paths);
 	assert_false(sb_race_start(&write, OWN_PORT, rtt_ns, &step));
 }
 

@@ -94,7 +94,7 @@ rule_caps_its_own() {
 
 # shows_rate LOW_KBIT HIGH_KBIT
 shows_rate() {
-	read -rt 0.3 -u "$silence" || true
+	pause 0.3
 	[[ $(seqbalance -j qp show link r0) =~ \"rate_kbit\":([0-9]+) ]] &&
 		((BASH_REMATCH[1] >= $1 && BASH_REMATCH[1] <= $2))
 }

@@ -117,6 +117,11 @@ expect_failure() {
 	fi
 }
 
+# pause SECONDS
+pause() {
+	read -rt "$1" -u "$silence" || true
+}
+
 # wait_until COMMAND...
 wait_until() {
 	local seconds_waited=0 last_second=$SECONDS
@@ -126,7 +131,7 @@ wait_until() {
 		((SECONDS == last_second)) || seconds_waited=$((seconds_waited + 1))
 		last_second=$SECONDS
 		((seconds_waited < WAIT_LIMIT_S)) || fail "not true after $WAIT_LIMIT_S s: $*"
-		read -rt 0.02 -u "$silence" || true
+		pause 0.02
 	done
 }
 
@@ -233,11 +238,6 @@ expect_report() {
 
 # expect_disorder OPERATOR WANTED
 expect_disorder() {
-	# A debug kernel can stall for longer than the guarantees allow for.
-	if [[ $SEQBALANCE_GUEST == debug ]] &&
-		dmesg -c | grep -E 'seqbalance: .*(dead|could not be drained)'; then
-		return
-	fi
 	expect disorder "$disorder" "$1" "$2"
 }
 

@@ -54,10 +54,6 @@ is_away() {
 	[[ ${qps//\"sport\":$HOME_PORT/} == *'"sport":'* ]]
 }
 
-pause() {
-	read -rt "$1" -u "$silence" || true
-}
-
 # expect_home_port LEAF HOST
 expect_home_port() {
 	local leaf=(nsenter --net="/run/netns/leaf$1")

@@ -16,7 +16,7 @@ SLAB=/sys/kernel/slab/sb_qp
 tracks() {
 	local devices sum=0
 
-	read -rt 0.2 -u "$silence" || true
+	pause 0.2
 	devices=$(seqbalance -j dev show)
 	while [[ $devices =~ \"qps\":([0-9]+)(.*) ]]; do
 		sum=$((sum + BASH_REMATCH[1]))
@@ -33,7 +33,7 @@ linger() {
 }
 
 has_reported() {
-	read -rt 0.2 -u "$silence" || true
+	pause 0.2
 	[[ -s $SCRATCH/report.json ]]
 }
 

@@ -45,6 +45,7 @@ enum seqbalance_reason {
 	SEQBALANCE_REASON_MANUAL,
 	SEQBALANCE_REASON_RESTORE,
 	SEQBALANCE_REASON_DEAD_PATH,
+	SEQBALANCE_REASON_MTU,
 };
 
 enum seqbalance_status {

@@ -1,0 +1,138 @@
+#!/bin/bash
+# SPDX-License-Identifier: GPL-2.0 OR BSD-2-Clause
+# kernels: 6.12
+# long: yes
+#
+# Paths that lose nothing, and must not be taken for dead.
+
+# shellcheck source=selftests/vm/loading_lib.sh
+. "${0%/*}/loading_lib.sh"
+# shellcheck source=scripts/break-paths.sh
+. "$TEST_DIR/../../scripts/break-paths.sh"
+
+ONE_QP=(--flow-label "$DEAD_LABEL" --op mixed --size 32K)
+
+# delay_towards HOST MS SPINE...: a longer delay lets no packet pass another.
+delay_towards() {
+	local spine
+
+	for spine in "${@:3}"; do
+		tc -n "spine$spine" qdisc replace dev "down$1" root netem delay "$2ms" limit 100000
+	done
+}
+
+# Nothing but a dead path can move its QPs.
+quiet_fabric() {
+	fabric_up wide host_mbit=25 spine_mbit=25
+	find_paths
+	load_module eagerness=never
+}
+
+delay_own_spines() {
+	delay_towards 1 "$1" "$forward_spine"
+	delay_towards 0 "$1" "$return_spine"
+}
+
+delay_all_spines() {
+	delay_towards 1 "$1" 0 1 2 3
+	delay_towards 0 "$1" 0 1 2 3
+}
+
+back_out_peer() {
+	seqbalance dev set r1 mode off
+}
+
+# meets_delay SETUP DELAY_COMMAND...
+meets_delay() {
+	quiet_fabric
+	"$1"
+	start_transfer "${ONE_QP[@]}" --duration "$WAIT_LIMIT_S" "$IPV4_PAIR"
+	wait_for_packets
+	"${@:2}"
+	wait_for_packets
+	stop_transfer
+	expect_zero_counters moves_forced
+	expect_disorder -eq 0
+}
+
+starts_on_a_long_path() {
+	quiet_fabric
+	delay_own_spines 600
+	transfer "${ONE_QP[@]}" --count 4 "$IPV4_PAIR"
+	expect_zero_counters moves_forced
+	expect_disorder -eq 0
+}
+
+# No host can tell this from a dead path. The old copies of the READs arrive in
+# the middle of the new ones, and rxe must not see them.
+wrong_verdict() {
+	local ms
+
+	quiet_fabric
+	for ms in 380 440; do
+		load_module eagerness=never
+		start_transfer --flow-label "$DEAD_LABEL" --op mixed --size 128K \
+			--duration "$WAIT_LIMIT_S" "$IPV4_PAIR"
+		wait_for_packets
+		delay_towards 0 "$ms" "$return_spine"
+		wait_until counter_reached moves_forced 1
+		wait_until counter_reached stragglers_dropped 1
+		wait_for_packets
+		stop_transfer
+		delay_towards 0 0 "$return_spine"
+	done
+}
+
+# Excluded QPs play stock senders, and build 300 ms of queue within 100 ms.
+sudden_congestion() {
+	fabric_up wide host_mbit=100 spine_mbit=25 spines=2
+	load_module
+	seqbalance apply <(echo 'rule dscp 10 exclude')
+	start_transfer --qps 4 --flow-label 1 --size 16K --op mixed --duration "$WAIT_LIMIT_S" "$IPV4_PAIR"
+	wait_for_packets
+	flows --qps 2 --flow-label 1 --tclass 42 --depth 7 --count 14 --both-ways "$IPV4_PAIR" >/dev/null
+	stop_transfer
+	expect "drops" "$(fabric_drops)" -eq 0
+	expect_zero_counters moves_forced
+}
+
+long_reads() {
+	fabric_up wide spines=2
+	load_module
+	transfer --qps 2 --flow-label 1 --op read --size 1536K --count 2 "$IPV4_PAIR"
+	expect_zero_counters moves_forced
+	expect_disorder -eq 0
+}
+
+# The first ACK is quick, and then everybody's first window meets at the spine.
+colliding_start() {
+	local seed
+
+	fabric_up permutation host_mbit=25 spine_mbit=25
+	for seed in 1 1 2 2; do
+		load_module
+		transfer --seed "$seed" --size 768K --count 1 10.0.0.2,10.0.4.2 \
+			10.0.1.2,10.0.5.2 10.0.2.2,10.0.6.2 10.0.3.2,10.0.7.2
+		expect_zero_counters moves_forced
+	done
+}
+
+# rnr_waits SETUP: the wait is many times the QP's timeout.
+rnr_waits() {
+	quiet_fabric
+	"$1"
+	transfer --op send --size 4K --count 2 --depth 1 --recv-delay-ms 900 --timeout 14 "$IPV4_PAIR"
+	expect_zero_counters moves_forced
+}
+
+add_case "200 ms more on a QP's own spines force no move" meets_delay true delay_own_spines 200
+add_case "nor do 400 ms on all spines" meets_delay true delay_all_spines 400
+add_case "nor do they with a stock peer" meets_delay back_out_peer delay_all_spines 400
+add_case "nor does a first path of 600 ms" starts_on_a_long_path
+add_case "nor does an RNR wait" rnr_waits true
+add_case "nor does one with a stock peer" rnr_waits back_out_peer
+add_case "nor does sudden congestion" sudden_congestion
+add_case "nor do long READs" long_reads
+add_case "nor does a colliding start on slow links" colliding_start
+add_case "after a wrong verdict, stragglers are dropped and READs are whole" wrong_verdict
+run_cases true

@@ -43,7 +43,7 @@ one_idle_qp() {
 }
 
 qp_is_known() {
-	[[ $(seqbalance -j qp show link r0 lqpn "$lqpn") == *lqpn* ]]
+	[[ $(seqbalance -j qp show link r0 lqpn "$lqpn") == *'"lqpn":'[0-9]* ]]
 }
 
 bad_requests_are_refused() {
@@ -143,7 +143,7 @@ moves_stay_in_port_range() {
 }
 
 no_qps() {
-	[[ $(seqbalance -j qp show) != *lqpn* ]]
+	[[ $(seqbalance -j qp show) == '[]' ]]
 }
 
 counters_outlive_qps() {

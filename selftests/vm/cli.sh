@@ -187,7 +187,8 @@ pins_hold_under_congestion() {
 	done
 	[[ $(seqbalance stats) =~ np_cnp_sent\ +([0-9]+) ]]
 	wait_until counted np_cnp_sent $((BASH_REMATCH[1] + 100))
-	holds 'qp show link r0' 'all(.sport == 50000 and .pinned and .status == "pinned")'
+	holds 'qp show link r0' 'length == 3 and
+		all(.sport == 50000 and .pinned and .status == "pinned")'
 
 	for lqpn in "${lqpns[@]}"; do
 		shows "qp unpin link r0 lqpn $lqpn" 'not pinned'

@@ -61,8 +61,8 @@ rule_reached() {
 }
 
 is_paired() {
-	[[ $(seqbalance -j qp show link r0) == *lqpn* &&
-		$(seqbalance -j qp show link r1) == *lqpn* ]]
+	[[ $(seqbalance -j qp show link r0) == *'"lqpn":'[0-9]* &&
+		$(seqbalance -j qp show link r1) == *'"lqpn":'[0-9]* ]]
 }
 
 # live FLOWS_ARGUMENT...: starts one QP, and sets its number at both ends.

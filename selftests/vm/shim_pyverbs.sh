@@ -19,10 +19,13 @@ run_suite() {
 	echo "$passes tests pass"
 }
 
-# A class makes the shim tell the module of each QP.
+# A class makes the shim tell the module of each QP. The pin is outside the
+# module's range, so that the shim reports an answer and shows that it was there.
 ends_as_stock() {
-	SEQBALANCE_CLASS=bulk run_suite shim "$@"
+	SEQBALANCE_CLASS=bulk SEQBALANCE_PIN=2000 run_suite shim "$@"
 	diff "$SCRATCH/stock" "$SCRATCH/shim" || fail "$(<"$SCRATCH/shim.log")"
+	expect_text "the shim's words" "$(<"$SCRATCH/shim.log")" \
+		"seqbalance: not applied: pin: the administrator's"
 }
 
 set_up() {

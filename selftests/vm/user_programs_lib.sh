@@ -13,6 +13,8 @@ COUNT=32
 [[ ${SEQBALANCE_LONG-} != 1 ]] || COUNT=1024
 BYTES=$((SIZE * COUNT))
 
+count_disorder=fabric_disorder
+
 uplink_bytes() {
 	local bytes
 
@@ -23,17 +25,33 @@ uplink_bytes() {
 # crosses BYTES_OUT BYTES_BACK COMMAND...: rxe can reach a local address without
 # the wire, so success alone proves nothing.
 crosses() {
-	local out back
+	local out back before disorder
 
 	load_test_module test_move_every=5
 	out=$(uplink_bytes 0)
 	back=$(uplink_bytes 1)
+	before=$("$count_disorder")
 	"${@:3}"
+	# shellcheck disable=SC2034
+	disorder=$(($("$count_disorder") - before))
 	print_counters
+	expect_disorder -eq 0
 	expect "bytes to the server" $(($(uplink_bytes 0) - out)) -gt "$1"
 	expect "bytes to the client" $(($(uplink_bytes 1) - back)) -gt "$2"
 	expect_counter moves_for_manual -gt 0
 	expect_counter bypassed_packets -eq 0
+}
+
+# For a program with a fixed, short ACK timeout. A pause of the guest makes it
+# send duplicates, but never leaves a gap.
+gaps_only() {
+	local count_disorder=gaps
+
+	"$@"
+}
+
+gaps() {
+	fabric_counter out_of_seq_request
 }
 
 # serve_and_connect FUNCTION ARGUMENT...: calls it with the host's number first,
@@ -111,7 +129,8 @@ add_user_cases() {
 		serve_and_connect perftest ib_atomic_bw
 	add_case "ib_write_bw -R" crosses "$BYTES" 0 perftest_over_cm
 	add_case "rping -V" crosses "$BYTES" "$BYTES" run_rping -V -S "$SIZE" -C "$COUNT"
-	add_case "ibv_rc_pingpong -c -N" crosses "$BYTES" "$BYTES" serve_and_connect pingpong
+	add_case "ibv_rc_pingpong -c -N" gaps_only crosses "$BYTES" "$BYTES" \
+		serve_and_connect pingpong
 	add_case ucx_perftest crosses "$BYTES" 0 serve_and_connect ucx
 	add_case fi_pingpong crosses "$BYTES" "$BYTES" serve_and_connect libfabric
 }

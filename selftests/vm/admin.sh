@@ -93,6 +93,36 @@ parameters_are_checked() {
 	done
 }
 
+# expect_read PARAMETER [TEXT VALUE]...
+expect_read() {
+	local name=$1 value
+
+	shift
+	while (($#)); do
+		set_parameter "$name" "$1"
+		read -r value <"$MODULE_DIR/parameters/$name"
+		expect "$name after '$1'" "$value" = "$2"
+		shift 2
+	done
+}
+
+parameters_are_not_misread() {
+	local name
+
+	load_module cnp_dscp=046
+	expect "cnp_dscp at loading" "$(parameter cnp_dscp)" = 46
+	for name in cnp_dscp cnp_interval_us seed rate_cap_mbit; do
+		expect_read "$name" 010 10 08 8 0x2e 46 0 0
+	done
+	expect_read port_range 02000-03000 2000-3000 050000-0xffff 50000-65535
+	for name in congestion_control app_policy; do
+		expect_read "$name" 0 off 1 on N off Y on no off yes on false off true on OFF off
+		expect_refused "$name" on normal never 01 10 offload only fast 'off on'
+	done
+	expect_failure load_module congestion_control=normal
+	expect_match log "$(dmesg)" 'seqbalance: congestion_control takes on or off'
+}
+
 parameters_agree_with_netlink() {
 	local devices
 
@@ -403,6 +433,7 @@ trace_refuses_bad_words() {
 add_case "bad requests are refused with the cause, and change nothing" bad_requests_are_refused
 add_case "changes need privilege" changes_need_privilege
 add_case "parameters are range-checked and described" parameters_are_checked
+add_case "parameters mean what they mean in the file" parameters_are_not_misread
 add_case "parameters agree with netlink" parameters_agree_with_netlink
 add_case "a collision fires the tracepoints" collision_fires_tracepoints
 add_case "its moves stay inside port_range" moves_stay_in_port_range

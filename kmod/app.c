@@ -5,10 +5,11 @@
  * A policy must hold from the first packet, which does not name the QP that
  * sent it. So until a QP is paired we go by where it leads, and by the user who
  * created its socket, lest one user's policy reach another's QP. Policies are
- * changed under sb_devices_mutex, and read under RCU.
+ * changed under sb_app_mutex, and read under RCU.
  */
 #include "app.h"
 #include "hold.h"
+#include "testing.h"
 
 static const struct rhashtable_params params = {
 	.key_len = sizeof(struct sb_app_key),
@@ -16,11 +17,13 @@ static const struct rhashtable_params params = {
 	.automatic_shrinking = true,
 };
 
+/* Any user can hold this, for as long as its cgroup stalls the task. */
+DEFINE_MUTEX(sb_app_mutex);
 static struct rhashtable by_key;
 
 static void drop(struct sb_device *device, struct sb_app_policy *policy)
 {
-	lockdep_assert_held(&sb_devices_mutex);
+	lockdep_assert_held(&sb_app_mutex);
 	rhashtable_remove_fast(&by_key, &policy->node, params);
 	/* Readers only compare this pointer. */
 	put_pid(policy->owner);
@@ -75,10 +78,11 @@ int sb_app_set(struct sb_device *device, const struct sb_app_policy *wanted,
 {
 	struct sb_app_policy *policy, *old, *rival;
 
-	lockdep_assert_held(&sb_devices_mutex);
+	lockdep_assert_held(&sb_app_mutex);
 	if (device->policy_count >= SB_MAX_QPS &&
 	    !xa_load(&device->policies, wanted->qpn))
 		return -E2BIG;
+	sb_testing_stall_policy();
 	policy = kmemdup(wanted, sizeof(*wanted), GFP_KERNEL_ACCOUNT);
 	if (!policy)
 		return -ENOMEM;
@@ -235,14 +239,14 @@ static bool collect_next(unsigned long device_index, unsigned long *qpn)
 	struct sb_app_policy *policy = NULL;
 	struct sb_device *device;
 
-	mutex_lock(&sb_devices_mutex);
+	mutex_lock(&sb_app_mutex);
 	device = xa_load(&sb_devices, device_index);
 	if (device)
 		policy = xa_find_after(&device->policies, qpn, ULONG_MAX,
 				       XA_PRESENT);
 	if (policy && outlives_qp(device, policy))
 		drop(device, xa_erase(&device->policies, *qpn));
-	mutex_unlock(&sb_devices_mutex);
+	mutex_unlock(&sb_app_mutex);
 	return policy;
 }
 

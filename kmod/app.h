@@ -51,6 +51,9 @@ struct sb_app_grant {
 	struct sb_origin origin;
 };
 
+/* Also keeps a device from being removed. */
+extern struct mutex sb_app_mutex;
+
 int sb_app_set(struct sb_device *device, const struct sb_app_policy *wanted,
 	       struct sb_app_grant *grant);
 struct sb_app_policy *sb_app_policy_of(const struct sb_qp *qp);

@@ -4,7 +4,7 @@
 
 #include "app.h"
 
-/* Keeps a device from being removed while we sleep. */
+/* Keeps a device from being removed. Pairing needs it, so no request takes it. */
 DEFINE_MUTEX(sb_devices_mutex);
 DEFINE_XARRAY(sb_devices);
 static struct ib_client client;
@@ -79,10 +79,12 @@ static int device_added(struct ib_device *ibdev)
 
 static void device_removed(struct ib_device *ibdev, void *device)
 {
+	mutex_lock(&sb_app_mutex);
 	mutex_lock(&sb_devices_mutex);
 	xa_erase(&sb_devices, ibdev->index);
-	sb_app_purge(device);
 	mutex_unlock(&sb_devices_mutex);
+	sb_app_purge(device);
+	mutex_unlock(&sb_app_mutex);
 	/* After this, no hook can add a QP or a peer to the device. */
 	synchronize_net();
 

@@ -15,7 +15,7 @@
 
 /**
  * struct sb_device - one rxe device
- * @ibdev: valid while this is in sb_devices and sb_devices_mutex is held
+ * @ibdev: outlives this; use its verbs only while this is in sb_devices
  * @index: the RDMA core's number for it
  * @stats: its counters
  * @qps: how many of its QPs are tracked

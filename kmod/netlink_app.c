@@ -116,14 +116,14 @@ int sb_netlink_app_set(struct sk_buff *skb, struct genl_info *info)
 	struct sb_app_grant grant;
 	int err;
 
-	mutex_lock(&sb_devices_mutex);
+	mutex_lock(&sb_app_mutex);
 	device = sb_netlink_find_device(info);
 	err = PTR_ERR_OR_ZERO(device) ?: parse(info, &policy);
 	if (!err)
 		err = identify(device, &policy, &owner, skb, info);
 	if (!err)
 		err = give(device, &policy, &grant, info);
-	mutex_unlock(&sb_devices_mutex);
+	mutex_unlock(&sb_app_mutex);
 	put_pid(owner.pid);
 	return err ?: sb_netlink_reply(info, put_grant, &grant);
 }

@@ -3,7 +3,7 @@
 #include "hold.h"
 #include "netlink.h"
 
-/* Call under RCU or sb_devices_mutex. */
+/* Call under RCU or sb_app_mutex. */
 struct sb_device *sb_netlink_find_device(struct genl_info *info)
 {
 	const struct nlattr *name = info->attrs[SEQBALANCE_A_QP_DEV_NAME];

@@ -1,5 +1,6 @@
 // SPDX-License-Identifier: GPL-2.0
 /* Controls for tests and benchmarks, built only with CONFIG_SEQBALANCE_TEST=y. */
+#include <linux/delay.h>
 #include <linux/module.h>
 #include <linux/random.h>
 
@@ -29,6 +30,11 @@ MODULE_PARM_DESC(test_fail_percent, "Fail this share of atomic allocations");
 static unsigned int test_max_qps = SB_MAX_QPS;
 module_param(test_max_qps, uint, 0644);
 MODULE_PARM_DESC(test_max_qps, "Lower the limit on tracked QPs");
+
+static unsigned int test_stall_policies;
+module_param(test_stall_policies, uint, 0644);
+MODULE_PARM_DESC(test_stall_policies,
+		 "1 stalls a request for a policy, and becomes 2 once it has");
 
 bool sb_testing_active(void)
 {
@@ -102,4 +108,12 @@ bool sb_testing_fail_allocation(void)
 unsigned int sb_testing_max_qps(void)
 {
 	return READ_ONCE(test_max_qps);
+}
+
+/* As a user's cgroup can, by throttling the task that makes the request. */
+void sb_testing_stall_policy(void)
+{
+	cmpxchg(&test_stall_policies, 1, 2);
+	while (READ_ONCE(test_stall_policies) && !msleep_interruptible(20))
+		;
 }

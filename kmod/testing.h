@@ -11,6 +11,7 @@ void sb_testing_request(struct sb_qp *qp, struct sb_step *step);
 void sb_testing_read_data(struct sb_qp *qp, struct sb_step *step);
 bool sb_testing_fail_allocation(void);
 unsigned int sb_testing_max_qps(void);
+void sb_testing_stall_policy(void);
 #else
 static inline bool sb_testing_active(void)
 {
@@ -37,6 +38,10 @@ static inline bool sb_testing_fail_allocation(void)
 static inline unsigned int sb_testing_max_qps(void)
 {
 	return SB_MAX_QPS;
+}
+
+static inline void sb_testing_stall_policy(void)
+{
 }
 #endif
 

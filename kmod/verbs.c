@@ -26,8 +26,8 @@ static void get_owner(struct rdma_restrack_entry *entry, struct sb_owner *owner)
 }
 
 /*
- * Call with sb_devices_mutex held, and put owner->pid afterwards. Without
- * `attr`, any type of QP will do.
+ * Call with sb_devices_mutex or sb_app_mutex held, and put owner->pid
+ * afterwards. Without `attr`, any type of QP will do.
  */
 int sb_verbs_query(const struct sb_device *device, u32 qpn,
 		   struct ib_qp_attr *attr, struct sb_owner *owner)

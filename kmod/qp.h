@@ -2,7 +2,7 @@
 /*
  * Locks, outermost first:
  *
- *   sb_devices_mutex, RCU, qp->lock, peer->lock
+ *   sb_app_mutex, sb_devices_mutex, RCU, qp->lock, peer->lock
  *
  * No packet is sent or freed under a spinlock. A QP is found under RCU and has
  * no reference count: it is freed a grace period after sb_qp_retire(), once

@@ -36,7 +36,10 @@ static bool parse_value(struct args *args, const struct keyword *keyword,
 
 	switch (keyword->arg) {
 	case ARG_LINK:
-		return parse_device(word, args->link, cause);
+		if (!parse_device(word, args->link, cause))
+			return false;
+		link_resolve(args->link);
+		return true;
 	case ARG_LQPN:
 		return parse_number(name, word, 0, MAX_QPN, &args->lqpn, cause);
 	case ARG_PID:

@@ -6,6 +6,7 @@
 #include "cli.h"
 
 #define LINE_SIZE 256
+#define RDMA_DEVICES "/sys/class/infiniband"
 
 enum result {
 	CHECK_OK,
@@ -41,6 +42,8 @@ bool module_is_loaded(void);
 void check_module(struct findings *findings, struct module_file *file);
 void check_signature(struct findings *findings, const struct module_file *file);
 
+/* @dir is in RDMA_DEVICES. Returns false unless it is an rxe device. */
+bool read_rxe_netdev(const char *dir, char netdev[LINE_SIZE]);
 void check_devices(struct findings *findings);
 /* Packets that all rxe devices have sent and received. */
 uint64_t rxe_packets(void);

@@ -6,11 +6,10 @@
 
 #include "check.h"
 
-#define DEVICES "/sys/class/infiniband"
 #define RXE_GID_TABLE_SIZE 1024
 
 /* Only rxe has this file. node_desc would not do, since rdma-ndd rewrites it. */
-static bool read_rxe_netdev(const char *dir, char netdev[LINE_SIZE])
+bool read_rxe_netdev(const char *dir, char netdev[LINE_SIZE])
 {
 	return read_first_line(netdev, "%s/parent", dir);
 }
@@ -89,7 +88,7 @@ void check_devices(struct findings *findings)
 	size_t rxe_count = 0;
 	glob_t dirs = {};
 
-	glob(DEVICES "/*", 0, NULL, &dirs);
+	glob(RDMA_DEVICES "/*", 0, NULL, &dirs);
 	for (size_t i = 0; i < dirs.gl_pathc; i++) {
 		const char *dir = dirs.gl_pathv[i];
 		char netdev[LINE_SIZE];
@@ -123,7 +122,7 @@ uint64_t rxe_packets(void)
 	glob_t files = {};
 	uint64_t sum = 0;
 
-	glob(DEVICES "/*/ports/1/hw_counters/{sent,rcvd}_pkts", GLOB_BRACE,
+	glob(RDMA_DEVICES "/*/ports/1/hw_counters/{sent,rcvd}_pkts", GLOB_BRACE,
 	     NULL, &files);
 	for (size_t i = 0; i < files.gl_pathc; i++) {
 		char line[LINE_SIZE];

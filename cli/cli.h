@@ -80,6 +80,18 @@ struct args args_parse(int argc, char **argv, unsigned int allowed,
 /* Whether an object has the link, lqpn, pid and dst that were given. */
 bool args_match(const struct args *args, struct json_object *object);
 
+/* link.c: a device goes by its own name, or by its interface's. */
+
+/* Puts the device's own name in @name, if the device exists. */
+void link_resolve(char name[DEVICE_NAME_SIZE]);
+/* A device may appear later, but its name may also be a slip. Takes "" too. */
+void link_note_if_absent(const char *name);
+
+/* process.c */
+
+/* Gives an object that has only a pid its comm, if /proc shows us that. */
+void process_add_name(struct json_object *object);
+
 /* output.c: messages and JSON. */
 
 /* These write a line to stderr, with control bytes escaped. */

@@ -80,45 +80,6 @@ int cmd_set(struct options *opts, int argc, char **argv)
 	return EXIT_SUCCESS;
 }
 
-/* A device may appear later, but its name may also be a slip. */
-static void note_absent_devices(const struct override *overrides,
-				unsigned int count)
-{
-	struct json_object *present = module_devices(&(struct args){});
-	struct json_object *device;
-
-	for (const struct override *next = overrides; count--; next++) {
-		for (size_t i = 0; (device = item_at(present, i)); i++)
-			if (text_is(device, "name", next->dev_name))
-				break;
-		if (!device)
-			complain("settings wait for device '%s' to appear",
-				 next->dev_name);
-	}
-	json_object_put(present);
-}
-
-int cmd_dev_set(struct options *opts __attribute__((unused)), int argc,
-		char **argv)
-{
-	struct override device = {};
-	struct cause cause;
-	struct nl_msg *msg;
-
-	if (argc && keyword_is(*argv, "link"))
-		argv++;
-	if (!*argv || is_setting(*argv))
-		die(EXIT_USAGE, "dev set needs the name of a device first");
-	if (!parse_device(*argv, device.dev_name, &cause) ||
-	    !settings_parse(&device.settings, argv + 1, &cause))
-		die(EXIT_USAGE, "%s", cause.text);
-	msg = module_message(SEQBALANCE_CMD_CONFIG_SET, OVERRIDE_MAX_BYTES);
-	override_put(msg, SEQBALANCE_A_CONFIG_DEVICE, &device);
-	module_request(msg, NULL);
-	note_absent_devices(&device, 1);
-	return EXIT_SUCCESS;
-}
-
 static void report_error(unsigned int line, const char *cause, void *path)
 {
 	if (line)
@@ -151,14 +112,15 @@ static void load_config(const char *path, bool may_be_missing,
 }
 
 static struct nl_msg *build_request(const struct sb_netlink *nl,
-				    const struct config *config)
+				    const struct config *config, bool replace)
 {
 	size_t size = OVERRIDE_MAX_BYTES *
 		      (1 + config->device_count + config->rule_count);
 	struct nl_msg *msg =
 		must(sb_netlink_message(nl, SEQBALANCE_CMD_CONFIG_SET, size));
 
-	nla_put_flag(msg, SEQBALANCE_A_CONFIG_REPLACE);
+	if (replace)
+		nla_put_flag(msg, SEQBALANCE_A_CONFIG_REPLACE);
 	settings_put(msg, SEQBALANCE_A_CONFIG_SETTINGS, &config->settings);
 	for (unsigned int i = 0; i < config->device_count; i++)
 		override_put(msg, SEQBALANCE_A_CONFIG_DEVICE,
@@ -168,11 +130,38 @@ static struct nl_msg *build_request(const struct sb_netlink *nl,
 	return msg;
 }
 
+static void send_config(const struct config *config, bool replace)
+{
+	module_request(build_request(module(), config, replace), NULL);
+	for (unsigned int i = 0; i < config->device_count; i++)
+		link_note_if_absent(config->devices[i].dev_name);
+	for (unsigned int i = 0; i < config->rule_count; i++)
+		link_note_if_absent(config->rules[i].dev_name);
+}
+
+int cmd_dev_set(struct options *opts __attribute__((unused)), int argc,
+		char **argv)
+{
+	static struct config config;
+	struct cause cause;
+
+	if (!argc || is_setting(*argv))
+		die(EXIT_USAGE, "dev set needs the name of a device first");
+	if (!config_parse_dev(&config, argv, &cause))
+		die(EXIT_USAGE, "%s", cause.text);
+	/* Settings under the device's own name would override these. */
+	for (unsigned int i = 0; i < config.device_count; i++)
+		link_resolve(config.devices[i].dev_name);
+	send_config(&config, false);
+	return EXIT_SUCCESS;
+}
+
 /* Decodes the very request that would be sent, so the two cannot differ. */
 static void print_request(const struct options *opts,
 			  const struct config *config)
 {
-	struct nl_msg *msg = build_request(&(struct sb_netlink){}, config);
+	struct nl_msg *msg =
+		build_request(&(struct sb_netlink){}, config, true);
 	struct nlmsghdr *header = nlmsg_hdr(msg);
 	struct json_object *request =
 		decode(config_fields, nlmsg_attrdata(header, GENL_HDRLEN),
@@ -205,7 +194,6 @@ int cmd_apply(struct options *opts, int argc, char **argv)
 		print_request(opts, &config);
 		return EXIT_SUCCESS;
 	}
-	module_request(build_request(module(), &config), NULL);
-	note_absent_devices(config.devices, config.device_count);
+	send_config(&config, true);
 	return EXIT_SUCCESS;
 }

@@ -9,37 +9,51 @@
 #define LINE_HINT "a line begins with set, dev, rule or a setting"
 #define RULE_HINT "a rule takes dev, dst, dscp, exclude and settings"
 
-static struct override *find_device(struct config *config, const char *name)
+static bool check_list(const char *list, struct cause *cause)
 {
-	for (unsigned int i = 0; i < config->device_count; i++)
-		if (!strcmp(config->devices[i].dev_name, name))
-			return &config->devices[i];
-	return NULL;
+	char name[DEVICE_NAME_SIZE];
+
+	while (list)
+		if (!parse_next_device(&list, name, cause))
+			return false;
+	return true;
 }
 
-static bool parse_dev(struct config *config, char **words, struct cause *cause)
+/* Returns NULL if it is new and there is no room. */
+static struct override *find_device(struct config *config,
+				    const struct override *new)
 {
-	struct override new = {}, *device;
+	for (unsigned int i = 0; i < config->device_count; i++)
+		if (!strcmp(config->devices[i].dev_name, new->dev_name))
+			return &config->devices[i];
+	if (config->device_count == SEQBALANCE_MAX_DEVICES)
+		return NULL;
+	config->devices[config->device_count] = *new;
+	return &config->devices[config->device_count++];
+}
 
-	/* Allow for a line that was pasted from the shell. */
-	if (*words && keyword_is(*words, "set"))
-		words++;
+bool config_parse_dev(struct config *config, char **words, struct cause *cause)
+{
 	if (*words && keyword_is(*words, "link"))
 		words++;
 	if (!*words)
 		return refuse(cause, "dev needs the name of a device");
-	if (!parse_device(*words, new.dev_name, cause))
+	/* Before the settings, which a space in the list would garble. */
+	if (!check_list(*words, cause))
 		return false;
 
-	device = find_device(config, new.dev_name);
-	if (!device) {
-		if (config->device_count == SEQBALANCE_MAX_DEVICES)
+	for (const char *list = *words; list;) {
+		struct override new = {}, *device;
+
+		parse_next_device(&list, new.dev_name, cause);
+		device = find_device(config, &new);
+		if (!device)
 			return refuse(cause, "more than %d devices",
 				      SEQBALANCE_MAX_DEVICES);
-		device = &config->devices[config->device_count++];
-		*device = new;
+		if (!settings_parse(&device->settings, words + 1, cause))
+			return false;
 	}
-	return settings_parse(&device->settings, words + 1, cause);
+	return true;
 }
 
 static bool takes_value(const char *name, const char *value, bool given,
@@ -50,12 +64,16 @@ static bool takes_value(const char *name, const char *value, bool given,
 	return !given || refuse(cause, "%s is given twice", name);
 }
 
-static bool parse_rule_pair(struct override *rule, const char *name,
-			    const char *value, struct cause *cause)
+static bool parse_rule_pair(struct override *rule, const char **devices,
+			    const char *name, const char *value,
+			    struct cause *cause)
 {
-	if (keyword_is(name, "dev") || keyword_is(name, "link"))
-		return takes_value("dev", value, *rule->dev_name, cause) &&
-		       parse_device(value, rule->dev_name, cause);
+	if (keyword_is(name, "dev") || keyword_is(name, "link")) {
+		if (!takes_value("dev", value, *devices, cause))
+			return false;
+		*devices = value;
+		return check_list(value, cause);
+	}
 	if (keyword_is(name, "dst"))
 		return takes_value("dst", value, rule->dst.family, cause) &&
 		       parse_prefix(value, &rule->dst, cause);
@@ -74,6 +92,7 @@ static bool parse_rule_pair(struct override *rule, const char *name,
 
 static bool parse_rule(struct config *config, char **words, struct cause *cause)
 {
+	const char *devices = NULL;
 	struct override rule = {};
 
 	while (*words) {
@@ -85,17 +104,23 @@ static bool parse_rule(struct config *config, char **words, struct cause *cause)
 		} else if (*words) {
 			value = *words++;
 		}
-		if (!parse_rule_pair(&rule, name, value, cause))
+		if (!parse_rule_pair(&rule, &devices, name, value, cause))
 			return false;
 	}
-	if (!*rule.dev_name && !rule.dst.family && !rule.has_dscp)
+	if (!devices && !rule.dst.family && !rule.has_dscp)
 		return refuse(cause, "a rule needs dev, dst or dscp to match");
 	if (!memchr(rule.settings.given, true, sizeof(rule.settings.given)))
 		return refuse(cause, "a rule needs exclude or a setting");
-	if (config->rule_count == SEQBALANCE_MAX_RULES)
-		return refuse(cause, "more than %d rules",
-			      SEQBALANCE_MAX_RULES);
-	config->rules[config->rule_count++] = rule;
+
+	/* A list makes one rule for each device. */
+	do {
+		if (config->rule_count == SEQBALANCE_MAX_RULES)
+			return refuse(cause, "more than %d rules",
+				      SEQBALANCE_MAX_RULES);
+		if (devices)
+			parse_next_device(&devices, rule.dev_name, cause);
+		config->rules[config->rule_count++] = rule;
+	} while (devices);
 	return true;
 }
 
@@ -104,8 +129,12 @@ static bool parse_statement(struct config *config, char **words,
 {
 	if (keyword_is(*words, "set"))
 		return settings_parse(&config->settings, words + 1, cause);
+	/* Allow for a line that was pasted from the shell. */
+	if (keyword_is(*words, "dev") && words[1] &&
+	    keyword_is(words[1], "set"))
+		return config_parse_dev(config, words + 2, cause);
 	if (keyword_is(*words, "dev"))
-		return parse_dev(config, words + 1, cause);
+		return config_parse_dev(config, words + 1, cause);
 	if (keyword_is(*words, "rule"))
 		return parse_rule(config, words + 1, cause);
 	if (is_setting(*words))

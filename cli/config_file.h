@@ -29,4 +29,7 @@ typedef void config_error_handler(unsigned int line, const char *cause,
 unsigned int config_parse(const char *text, size_t size, struct config *config,
 			  config_error_handler *handler, void *arg);
 
+/* Adds what follows "dev" in a line, up to a NULL. */
+bool config_parse_dev(struct config *config, char **words, struct cause *cause);
+
 #endif

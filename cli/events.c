@@ -49,6 +49,7 @@ int cmd_qp_history(struct options *opts, int argc, char **argv)
 		.list.opts = opts,
 	};
 
+	link_note_if_absent(history.args.link);
 	module_dump(SEQBALANCE_CMD_EVENT_GET, event_fields, show_event,
 		    &history);
 	list_end(&history.list);

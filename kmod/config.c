@@ -118,11 +118,20 @@ static bool names_device(const struct sb_override *override,
 	return !strncmp(override->device, device->name, sizeof(device->name));
 }
 
+static bool names_netdev(const struct sb_override *override,
+			 const struct sb_device *device)
+{
+	const struct net_device *netdev = sb_device_netdev(device);
+
+	return netdev && !strncmp(override->device, netdev->name, IFNAMSIZ);
+}
+
 static bool matches(const struct sb_override *rule,
 		    const struct sb_device *device, const struct in6_addr *dst,
 		    u8 tos)
 {
-	if (rule->device[0] && !names_device(rule, device))
+	if (rule->device[0] && !names_device(rule, device) &&
+	    !names_netdev(rule, device))
 		return false;
 	if (rule->dscp >= 0 && rule->dscp != tos >> 2)
 		return false;
@@ -141,6 +150,12 @@ static void override(struct sb_config *config, const struct sb_device *device,
 
 	if (!overrides || !device)
 		return;
+	for (i = 0; i < overrides->device_count; i++)
+		if (names_netdev(&overrides->devices[i], device))
+			sb_patch_layer(&overrides->devices[i].patch,
+				       SEQBALANCE_SOURCE_DEVICE, config,
+				       origin);
+	/* The device's own name has the last word. */
 	for (i = 0; i < overrides->device_count; i++)
 		if (names_device(&overrides->devices[i], device))
 			sb_patch_layer(&overrides->devices[i].patch,
@@ -215,6 +230,14 @@ void sb_config_rename(struct sb_device *device, const char *name)
 	write_seqlock_bh(&config_lock);
 	/* The last byte stays 0, for those who read it without the lock. */
 	strscpy_pad(device->name, name, sizeof(device->name));
+	next_generation();
+	write_sequnlock_bh(&config_lock);
+}
+
+/* So may a new name for its interface. */
+void sb_config_reconsider(void)
+{
+	write_seqlock_bh(&config_lock);
 	next_generation();
 	write_sequnlock_bh(&config_lock);
 }

@@ -37,7 +37,7 @@ struct sb_origin {
 
 /**
  * struct sb_override - settings for a device, or for the QPs matching a rule
- * @device: name of the device; empty in a rule for any
+ * @device: name of the device or of its interface; empty in a rule for any
  * @dst: destination prefix, IPv4-mapped for IPv4
  * @dst_len: its length in that form, or -1 for any destination
  * @dscp: the DSCP to match, or -1 for any
@@ -77,6 +77,7 @@ u32 sb_config_get(struct sb_config *config, const struct sb_device *device,
 void sb_config_commit(const struct sb_patch *patch, bool from_load_time,
 		      struct sb_overrides *overrides);
 void sb_config_rename(struct sb_device *device, const char *name);
+void sb_config_reconsider(void);
 void sb_config_unloading(void);
 int sb_config_init(void);
 void sb_config_exit(void);

@@ -101,12 +101,33 @@ static struct ib_client client = {
 	.rename = device_renamed,
 };
 
+static int netdev_changed(struct notifier_block *block, unsigned long event,
+			  void *info)
+{
+	rcu_read_lock();
+	if (event == NETDEV_CHANGENAME &&
+	    sb_device_of(netdev_notifier_info_to_dev(info)))
+		sb_config_reconsider();
+	rcu_read_unlock();
+	return NOTIFY_DONE;
+}
+
+static struct notifier_block notifier = { .notifier_call = netdev_changed };
+
 int sb_device_init(void)
 {
-	return ib_register_client(&client);
+	int err = register_netdevice_notifier(&notifier);
+
+	if (err)
+		return err;
+	err = ib_register_client(&client);
+	if (err)
+		unregister_netdevice_notifier(&notifier);
+	return err;
 }
 
 void sb_device_exit(void)
 {
 	ib_unregister_client(&client);
+	unregister_netdevice_notifier(&notifier);
 }

@@ -46,6 +46,13 @@ static inline struct net_device *sb_device_below_vlan(struct net_device *netdev)
 	return is_vlan_dev(netdev) ? vlan_dev_real_dev(netdev) : netdev;
 }
 
+/* The interface of its only port, or NULL. Needs RCU. */
+static inline struct net_device *
+sb_device_netdev(const struct sb_device *device)
+{
+	return rcu_dereference(device->ibdev->port_data[1].netdev);
+}
+
 static inline void sb_device_note_queue(struct sb_device *device)
 {
 	unsigned long now = jiffies;

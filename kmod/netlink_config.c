@@ -199,6 +199,25 @@ static int parse_prefix(const struct nlattr *dst, const struct nlattr *dst_len,
 	return 0;
 }
 
+/* A list, or a name with a port, would wait for its device for ever. */
+static int parse_name(const struct nlattr *attr, struct sb_override *override,
+		      struct netlink_ext_ack *extack)
+{
+	const char *name = override->device, *colon;
+
+	nla_strscpy(override->device, attr, sizeof(override->device));
+	if (!name[0])
+		return refuse(extack, attr, "the device name is empty",
+			      -EINVAL);
+	colon = strrchr(name, ':');
+	if (strpbrk(name, ",/") ||
+	    (colon && !colon[1 + strspn(colon + 1, "0123456789")]))
+		return refuse(extack, attr,
+			      "dev_name takes one name, without a port",
+			      -EINVAL);
+	return 0;
+}
+
 /* Sets what `override` matches, and adds to its settings. */
 static int parse_override(const struct nlattr *nest,
 			  struct sb_override *override,
@@ -221,12 +240,8 @@ static int parse_override(const struct nlattr *nest,
 	if (!settings)
 		return refuse(extack, nest, "a device or rule needs settings",
 			      -EINVAL);
-	if (name &&
-	    nla_strscpy(override->device, name, sizeof(override->device)) >=
-		    0 &&
-	    !override->device[0])
-		return refuse(extack, name, "the device name is empty",
-			      -EINVAL);
+	if (name && parse_name(name, override, extack))
+		return -EINVAL;
 	if (nla_type(nest) == SEQBALANCE_A_CONFIG_DEVICE &&
 	    (!name || dst || dst_len || dscp))
 		return refuse(extack, nest,

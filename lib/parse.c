@@ -96,18 +96,45 @@ bool parse_prefix(const char *word, struct prefix *prefix, struct cause *cause)
 		      word, address, prefix->len);
 }
 
-bool parse_device(const char *word, char name[DEVICE_NAME_SIZE],
-		  struct cause *cause)
+/* rdma(8) puts a slash before the port, and UCX and Open MPI a colon. */
+static size_t len_without_port(const char *word, size_t len)
 {
-	size_t len = strcspn(word, "/");
+	const char *mark = memchr(word, '/', len);
 
+	if (mark)
+		return mark - word;
+	mark = memrchr(word, ':', len);
+	if (mark && mark + 1 + strspn(mark + 1, "0123456789") == word + len)
+		return mark - word;
+	return len;
+}
+
+bool parse_next_device(const char **list, char name[DEVICE_NAME_SIZE],
+		       struct cause *cause)
+{
+	const char *word = *list;
+	size_t whole = strcspn(word, ","), len = len_without_port(word, whole);
+
+	if (!whole)
+		return refuse(cause, "name devices with commas and no spaces");
 	if (!len || len >= DEVICE_NAME_SIZE)
 		return refuse(cause, "a device name has 1 to %d bytes, not %zu",
 			      DEVICE_NAME_SIZE - 1, len);
-	if (word[len] && strcmp(word + len, "/1") != 0)
+	if (len < whole && (whole != len + 2 || word[len + 1] != '1'))
 		return refuse(cause, "'%.80s': an rxe device has only port 1",
 			      word);
 	memcpy(name, word, len);
 	name[len] = '\0';
+	*list = word[whole] ? word + whole + 1 : NULL;
 	return true;
+}
+
+bool parse_device(const char *word, char name[DEVICE_NAME_SIZE],
+		  struct cause *cause)
+{
+	if (strchr(word, ','))
+		return refuse(cause,
+			      "'%.80s': name one device here, not a list",
+			      word);
+	return parse_next_device(&word, name, cause);
 }

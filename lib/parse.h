@@ -37,9 +37,12 @@ bool parse_number(const char *name, const char *word, uint32_t min,
 /* ADDRESS or ADDRESS/LENGTH. */
 bool parse_prefix(const char *word, struct prefix *prefix, struct cause *cause);
 
-/* NAME or NAME/1. */
+/* NAME, NAME/1 or NAME:1. */
 bool parse_device(const char *word, char name[DEVICE_NAME_SIZE],
 		  struct cause *cause);
+/* The first of a @list with commas. Leaves the rest there, or NULL. */
+bool parse_next_device(const char **list, char name[DEVICE_NAME_SIZE],
+		       struct cause *cause);
 
 /* Of the address, in bytes. */
 unsigned int prefix_size(const struct prefix *prefix);

@@ -101,6 +101,27 @@ TEST(spellings_mean_the_same)
 	}
 }
 
+TEST(devices_take_ports_and_lists)
+{
+	assert_int_equal(parse("dev r0:1,r1/1 seed 1\n"
+			       "dev r1 mode off\n"
+			       "rule dev r0:1,a:b dscp 3 exclude\n"),
+			 0);
+	assert_int_equal(config.device_count, 2);
+	assert_int_equal(config.rule_count, 2);
+	assert_string_equal(config.devices[0].dev_name, "r0");
+	assert_string_equal(config.devices[1].dev_name, "r1");
+	assert_string_equal(config.rules[0].dev_name, "r0");
+	assert_string_equal(config.rules[1].dev_name, "a:b");
+	for (size_t i = 0; i < 2; i++) {
+		assert_setting(&config.devices[i].settings,
+			       SEQBALANCE_A_SETTINGS_SEED, 1);
+		assert_setting(&config.rules[i].settings,
+			       SEQBALANCE_A_SETTINGS_MODE, SEQBALANCE_MODE_OFF);
+		assert_int_equal(config.rules[i].dscp, 3);
+	}
+}
+
 TEST(errors_name_their_cause)
 {
 	static const char *const cases[][2] = {
@@ -121,6 +142,12 @@ TEST(errors_name_their_cause)
 		{ "dev", "needs the name" },
 		{ "dev r0", "expected a setting" },
 		{ "dev r0/2 mode off", "only port 1" },
+		{ "dev r0:2 mode off", "only port 1" },
+		{ "dev r0, r1 mode off", "commas and no spaces" },
+		{ "rule dev r0, r1 exclude", "commas and no spaces" },
+		{ "rule dev r0,,r1 exclude", "commas and no spaces" },
+		{ "rule dev r0 dev r1 exclude", "dev is given twice" },
+		{ "dev r0,r1 seed 1\ndev r1 seed 2", "2: seed is set twice" },
 		{ "rule exclude", "needs dev, dst or dscp" },
 		{ "rule dscp 1", "needs exclude or a setting" },
 		{ "rule dscp 1 dscp 2 exclude", "dscp is given twice" },
@@ -228,6 +255,7 @@ int main(void)
 	const struct CMUnitTest tests[] = {
 		cmocka_unit_test(every_statement_is_read),
 		cmocka_unit_test(spellings_mean_the_same),
+		cmocka_unit_test(devices_take_ports_and_lists),
 		cmocka_unit_test(errors_name_their_cause),
 		cmocka_unit_test(every_bad_line_is_reported),
 		cmocka_unit_test(devices_and_rules_are_limited),

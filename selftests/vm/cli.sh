@@ -275,6 +275,36 @@ settings_reach_a_later_device() {
 	shows set '^set mode balance port_range 49152-65535 cnp_dscp 48 cnp_interval_us 50 seed 0 congestion_control on rate_cap_mbit 0 eagerness normal class auto app_policy on$'
 }
 
+# ruled_out DEVICE...: just these have their QP excluded.
+ruled_out() {
+	holds 'qp show' "map(select(.status == \"off\").dev_name) | sort | join(\" \") == \"$*\""
+}
+
+devices_are_named_as_elsewhere() {
+	load_module
+	rdma link delete r0
+	printf '%s\n' 'rule dev h0 exclude' 'dev h0 seed 1 cnp_dscp 1' 'dev r1:1 seed 2' >"$CONF"
+	expect_match "$(seqbalance apply "$CONF" 2>&1)" "^seqbalance: no rxe device [^:]*'h0'[^:]*$"
+	rdma link add r0 type rxe netdev h0
+	start_qps 1 --gap-us 10000 "$IPV4_PAIR"
+	ruled_out r0
+	seqbalance dev set r0,r1 cnp_dscp 2
+	shows 'dev show h0' '^link r0/1 .* cnp_dscp 2 .* seed 1 '
+	seqbalance dev set h0 cnp_dscp 3
+	holds 'dev show' 'sort_by(.name) | map(.settings | [.seed, .cnp_dscp]) == [[1, 3], [2, 2]]'
+
+	seqbalance apply <(echo 'rule dev r0:1,h1 exclude')
+	ruled_out r0 r1
+	expect_match "$(seqbalance apply <(echo 'rule dev eth9 exclude') 2>&1)" "no rxe device .*'eth9'"
+	ruled_out
+	ip link set h1 name eth9
+	ruled_out r1
+	ip link set eth9 name h1
+	ruled_out
+	stop_transfer
+	expect_match "$(seqbalance qp history link eth9 2>&1)" "no rxe device .*'eth9'"
+}
+
 the_largest_file_applies() {
 	local all='mode off port_range 2000-3000 cnp_dscp 1 cnp_interval_us 1 seed 1' lines
 
@@ -362,6 +392,7 @@ add_case "a peer with no feedback is a warning" a_mute_peer_is_a_warning
 add_case "anyone reads, and only root changes" anyone_reads_and_only_root_changes
 add_case "bad values are refused and change nothing" bad_values_change_nothing
 add_case "settings and rules reach a later device" settings_reach_a_later_device
+add_case "a device goes by its interface too, with a port, and in lists" devices_are_named_as_elsewhere
 add_case "the largest configuration applies" the_largest_file_applies
 add_case "hostile names stay text" names_stay_text
 add_case "top quits on q and restores the terminal" top_restores_the_terminal

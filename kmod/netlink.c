@@ -132,11 +132,16 @@ int sb_netlink_dump_one(struct sk_buff *skb, struct netlink_callback *cb,
 			sb_netlink_fill fill, void *object)
 {
 	const struct genlmsghdr *request = nlmsg_data(cb->nlh);
+	struct nlmsghdr *header = (void *)skb_tail_pointer(skb);
+	int result;
 
-	return min(put_message(skb, NETLINK_CB(cb->skb).portid,
-			       cb->nlh->nlmsg_seq, NLM_F_MULTI, request->cmd,
-			       fill, object),
-		   0);
+	result =
+		put_message(skb, NETLINK_CB(cb->skb).portid, cb->nlh->nlmsg_seq,
+			    NLM_F_MULTI, request->cmd, fill, object);
+	/* The mark is made only once, so not on a message that was cancelled. */
+	if (!result)
+		nl_dump_check_consistent(cb, header);
+	return min(result, 0);
 }
 
 /* Objects keep their indices, so one that lives throughout comes once. */

@@ -11,6 +11,20 @@ extern struct genl_family sb_family;
 /* Fills the body of one message; non-zero if it does not fit. */
 typedef int (*sb_netlink_fill)(struct sk_buff *skb, void *object);
 
+/* An object, and the request that tells who will read of it; NULL for anyone. */
+struct sb_netlink_view {
+	const struct sk_buff *request;
+	void *object;
+};
+
+/* Have a dump marked as interrupted if the settings' generation changes. */
+static inline void sb_netlink_dump_of(struct netlink_callback *cb,
+				      u32 generation)
+{
+	/* 0 would mean that there is nothing to compare. */
+	cb->seq = generation + 1 ?: 1;
+}
+
 int sb_netlink_reply(struct genl_info *info, sb_netlink_fill fill,
 		     void *object);
 int sb_netlink_dump_one(struct sk_buff *skb, struct netlink_callback *cb,

@@ -68,20 +68,20 @@ int sb_netlink_put_resolved(struct sk_buff *skb, const struct sb_config *config,
 				       ~0UL);
 }
 
-static int put_global(struct sk_buff *skb, void *unused)
+static int put_global(struct sk_buff *skb, void *config)
 {
-	struct sb_config config;
-
-	sb_config_get(&config, NULL, NULL, 0, NULL);
 	return nla_put_string(skb, SEQBALANCE_A_CONFIG_VERSION, SEQBALANCE_VERSION) ?:
 		       sb_netlink_put_settings(skb,
 					       SEQBALANCE_A_CONFIG_SETTINGS,
-					       &config, ~0UL);
+					       config, ~0UL);
 }
 
 int sb_netlink_config_get(struct sk_buff *skb, struct genl_info *info)
 {
-	return sb_netlink_reply(info, put_global, NULL);
+	struct sb_config config;
+
+	sb_config_get(&config, NULL, NULL, 0, NULL);
+	return sb_netlink_reply(info, put_global, &config);
 }
 
 static int put_override(struct sk_buff *skb, int type,
@@ -125,9 +125,17 @@ static int put_rule(struct sk_buff *skb, void *override)
 
 int sb_netlink_config_dump(struct sk_buff *skb, struct netlink_callback *cb)
 {
-	long *device = &cb->args[0], *rule = &cb->args[1];
+	long *device = &cb->args[0], *rule = &cb->args[1],
+	     *begun = &cb->args[2];
 	struct sb_overrides *all;
+	struct sb_config config;
 	int err = 0;
+
+	/* Requests are serialised, so the overrides are of this generation. */
+	sb_netlink_dump_of(cb, sb_config_get(&config, NULL, NULL, 0, NULL));
+	if (!*begun)
+		err = sb_netlink_dump_one(skb, cb, put_global, &config);
+	*begun = !err;
 
 	rcu_read_lock();
 	all = rcu_dereference(sb_overrides);

@@ -67,6 +67,7 @@ static int put_rxe_device(struct sk_buff *skb, void *object)
 
 int sb_netlink_device_dump(struct sk_buff *skb, struct netlink_callback *cb)
 {
+	sb_netlink_dump_of(cb, READ_ONCE(sb_config_generation));
 	return sb_netlink_dump_xarray(skb, cb, &sb_devices, put_rxe_device);
 }
 

@@ -57,6 +57,11 @@ changes_need_privilege() {
 	bad_requests accepted r0 "$lqpn"
 }
 
+dumps_tell_of_changes() {
+	one_idle_qp
+	bad_requests crossed r0 "$lqpn"
+}
+
 # expect_refused PARAMETER GOOD BAD...
 expect_refused() {
 	local bad value
@@ -432,6 +437,7 @@ trace_refuses_bad_words() {
 
 add_case "bad requests are refused with the cause, and change nothing" bad_requests_are_refused
 add_case "changes need privilege" changes_need_privilege
+add_case "a dump across a change of settings says so" dumps_tell_of_changes
 add_case "parameters are range-checked and described" parameters_are_checked
 add_case "parameters mean what they mean in the file" parameters_are_not_misread
 add_case "parameters agree with netlink" parameters_agree_with_netlink

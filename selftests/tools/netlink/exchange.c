@@ -107,13 +107,26 @@ static void read_reply(struct nlmsghdr *header, reply_reader reader, FILE *out)
 		reader(attribute, out);
 }
 
+static void exchange_aside(const struct request *request)
+{
+	struct nl_sock *first = sock;
+
+	exchange_open();
+	if (exchange(request, NULL, NULL).error)
+		errx(EXIT_FAILURE, "%s: refused", request->name);
+	nl_socket_free(sock);
+	sock = first;
+}
+
 struct verdict exchange(const struct request *request, reply_reader reader,
 			FILE *out)
 {
 	struct verdict verdict = {};
-	bool done = false;
+	bool done = false, interrupted = false;
 
 	send_request(request);
+	if (request->meanwhile)
+		exchange_aside(request->meanwhile);
 	while (!done) {
 		struct sockaddr_nl from;
 		unsigned char *buffer;
@@ -122,6 +135,7 @@ struct verdict exchange(const struct request *request, reply_reader reader,
 
 		for (; nlmsg_ok(header, left);
 		     header = nlmsg_next(header, &left)) {
+			interrupted |= header->nlmsg_flags & NLM_F_DUMP_INTR;
 			done = header->nlmsg_type != family;
 			if (done)
 				verdict = read_verdict(header);
@@ -130,5 +144,6 @@ struct verdict exchange(const struct request *request, reply_reader reader,
 		}
 		free(buffer);
 	}
+	verdict.interrupted = interrupted;
 	return verdict;
 }

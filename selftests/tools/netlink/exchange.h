@@ -9,6 +9,7 @@
 
 struct verdict {
 	int error;
+	bool interrupted;
 	char message[256];
 };
 

@@ -9,13 +9,16 @@
 #include "exchange.h"
 
 #define EXIT_USAGE 2
+#define FLOOD_MOVES 4200
 
 static const char usage[] =
-	"Usage: bad_requests refused|accepted|denied DEVICE LQPN\n"
+	"Usage: bad_requests refused|accepted|denied|crossed|flood DEVICE LQPN\n"
 	"\n"
 	"  refused   bad requests fail with a message, and change nothing\n"
 	"  accepted  their valid neighbours take effect\n"
 	"  denied    without privilege, those get EPERM and change nothing\n"
+	"  crossed   a dump says so if the settings change during it\n"
+	"  flood     ask for more moves than the history holds\n"
 	"\n"
 	"The QP must be idle, and use IPv4. The module's settings are overwritten.\n";
 
@@ -113,6 +116,17 @@ static const char *judge_denied(const struct request *request
 	return changed ? "changed something" : NULL;
 }
 
+static const char *judge_crossed(const struct request *request,
+				 const struct verdict *verdict,
+				 bool changed __attribute__((unused)))
+{
+	if (verdict->error)
+		return "refused";
+	if (request->meanwhile)
+		return verdict->interrupted ? NULL : "not marked";
+	return verdict->interrupted ? "marked" : NULL;
+}
+
 static bool passes(const struct request *request, judge find_fault)
 {
 	char *before = snapshot();
@@ -158,6 +172,13 @@ int main(int argc, char **argv)
 		return run(good_requests, judge_accepted);
 	if (!strcmp(argv[1], "denied"))
 		return run(good_requests, judge_denied);
+	if (!strcmp(argv[1], "crossed"))
+		return run(crossed_dumps, judge_crossed);
+	if (!strcmp(argv[1], "flood")) {
+		for (int i = 0; i < FLOOD_MOVES; i++)
+			must_accept(&any_move, NULL, NULL);
+		return EXIT_SUCCESS;
+	}
 usage:
 	fputs(usage, stderr);
 	return EXIT_USAGE;

@@ -26,6 +26,8 @@ struct attribute {
 struct request {
 	const char *name;
 	const struct attribute *attributes;
+	/* Made on another socket, before the replies to this one are read. */
+	const struct request *meanwhile;
 	int command;
 	int flags;
 	/* The errno, where only one is right. */
@@ -45,6 +47,8 @@ struct target {
 extern struct target target;
 extern const struct request get_target;
 extern const struct request baseline;
+extern const struct request any_move;
+extern const struct request crossed_dumps[];
 extern const struct request bad_requests[];
 extern const struct request good_requests[];
 

@@ -111,6 +111,27 @@ const struct request baseline =
 	SET("baseline", REPLACE, GLOBAL(SETTING(CNP_DSCP, 40)),
 	    DEVICE(NAME("later"), OVERRIDE(OFF)), RULE(DSCP(2), OVERRIDE(OFF)));
 
+const struct request any_move = REQUEST("move", QP_MOVE, QP_DEVICE, QP_NUMBER);
+
+static const struct request most_rules =
+	SET("most rules", REPLACE, MANY_RULES(SEQBALANCE_MAX_RULES));
+
+#define CROSSED(what, cmd, change)                               \
+	{                                                        \
+		.name = (what), .command = SEQBALANCE_CMD_##cmd, \
+		.flags = NLM_F_DUMP, .meanwhile = (change)       \
+	}
+
+const struct request crossed_dumps[] = {
+	CROSSED("rules that grow", CONFIG_GET, &most_rules),
+	CROSSED("rules that stay", CONFIG_GET, NULL),
+	CROSSED("rules that are replaced", CONFIG_GET, &most_rules),
+	CROSSED("rules that shrink", CONFIG_GET, &baseline),
+	CROSSED("devices whose settings stay", DEV_GET, NULL),
+	CROSSED("devices whose settings change", DEV_GET, &most_rules),
+	{}
+};
+
 const struct request bad_requests[] = {
 	UNSUPPORTED("command 0", 0, 0),
 	UNSUPPORTED("unknown command", SEQBALANCE_CMD_MAX + 1, 0),

@@ -1,6 +1,5 @@
 // SPDX-License-Identifier: GPL-2.0
 /* Telling the world what a step has done: counters, traces, history, netlink. */
-#include <linux/pid_namespace.h>
 #include <rdma/ib_addr.h>
 
 #include "events.h"
@@ -10,10 +9,11 @@
 #include "trace.h"
 
 #define HISTORY_LEN 4096
+#define OLD_FAULTS_LEN 1024
 #define DEAD_PATH_FORMAT \
 	"seqbalance: %s: dead path: udp src %pISc sport %u dst %pISc dport %u; moved to sport %u\n"
 
-/* All by value, because it outlives the QP and the device. */
+/* It outlives the QP and the device, and holds a reference to `owner.pid`. */
 struct event {
 	u64 id;
 	u64 time_ns;
@@ -21,20 +21,23 @@ struct event {
 	struct in6_addr dst;
 	u32 lqpn;
 	u32 rqpn;
-	pid_t pid;
+	struct sb_owner owner;
 	struct sb_event what;
-	char comm[TASK_COMM_LEN];
 	char device[IB_DEVICE_NAME_MAX];
 };
 
-/* Guards the two below. Only moves take it, and never with a QP's lock held. */
+/* Guards all below. Only moves take it, and never with a QP's lock held. */
 static DEFINE_SPINLOCK(history_lock);
 static struct event history[HISTORY_LEN];
 static u64 last_id;
+/* Any user can flush `history` with moves. The faults that leave it go here. */
+static struct event old_faults[OLD_FAULTS_LEN];
+static u64 old_fault_count;
 
 static int put_event(struct sk_buff *skb, void *object)
 {
-	const struct event *event = object;
+	const struct sb_netlink_view *view = object;
+	const struct event *event = view->object;
 
 	if (nla_put_u32(skb, SEQBALANCE_A_QP_EVENT_TYPE, event->what.type) ||
 	    nla_put_u64_64bit(skb, SEQBALANCE_A_QP_EVENT_ID, event->id,
@@ -47,9 +50,7 @@ static int put_event(struct sk_buff *skb, void *object)
 	    nla_put_u32(skb, SEQBALANCE_A_QP_RQPN, event->rqpn) ||
 	    sb_netlink_put_address(skb, SEQBALANCE_A_QP_SRC, &event->src) ||
 	    sb_netlink_put_address(skb, SEQBALANCE_A_QP_DST, &event->dst) ||
-	    (event->pid && nla_put_u32(skb, SEQBALANCE_A_QP_PID, event->pid)) ||
-	    (event->comm[0] &&
-	     nla_put_string(skb, SEQBALANCE_A_QP_COMM, event->comm)) ||
+	    sb_netlink_put_owner(skb, &event->owner, view->request) ||
 	    nla_put_u32(skb, SEQBALANCE_A_QP_OLD_SPORT, event->what.old_port) ||
 	    nla_put_u32(skb, SEQBALANCE_A_QP_SPORT, event->what.port) ||
 	    (event->what.responses &&
@@ -59,7 +60,27 @@ static int put_event(struct sk_buff *skb, void *object)
 	return 0;
 }
 
-static void publish(const struct sb_qp *qp, const struct sb_event *what)
+static bool is_routine(const struct sb_event *event)
+{
+	return event->reason == SEQBALANCE_REASON_CNP ||
+	       event->reason == SEQBALANCE_REASON_DELAY ||
+	       event->reason == SEQBALANCE_REASON_MANUAL ||
+	       event->reason == SEQBALANCE_REASON_RESTORE;
+}
+
+static void remember(const struct event *event)
+{
+	struct event *slot = &history[event->id % HISTORY_LEN];
+
+	if (slot->id && !is_routine(&slot->what)) {
+		swap(*slot, old_faults[old_fault_count % OLD_FAULTS_LEN]);
+		old_fault_count++;
+	}
+	put_pid(slot->owner.pid);
+	*slot = *event;
+}
+
+static void publish(struct sb_qp *qp, const struct sb_event *what)
 {
 	const struct sb_peer *peer = sb_qp_peer(qp);
 	struct event event = {
@@ -68,18 +89,21 @@ static void publish(const struct sb_qp *qp, const struct sb_event *what)
 		.dst = peer->key.remote,
 		.lqpn = READ_ONCE(qp->local.qpn),
 		.rqpn = qp->remote.qpn,
-		.pid = READ_ONCE(qp->owner.number),
 		.what = *what,
 	};
 
-	strscpy(event.comm, qp->owner.comm, sizeof(event.comm));
+	spin_lock_bh(&qp->lock);
+	event.owner = qp->owner;
+	get_pid(event.owner.pid);
+	spin_unlock_bh(&qp->lock);
 	strscpy(event.device, peer->device->name, sizeof(event.device));
 
 	/* Sent under the lock, so that listeners get the ids in order. */
 	spin_lock_bh(&history_lock);
 	event.id = ++last_id;
-	history[event.id % HISTORY_LEN] = event;
-	sb_netlink_notify(SEQBALANCE_CMD_EVENT_NTF, put_event, &event);
+	remember(&event);
+	sb_netlink_notify(SEQBALANCE_CMD_EVENT_NTF, put_event,
+			  &(struct sb_netlink_view){ .object = &event });
 	spin_unlock_bh(&history_lock);
 }
 
@@ -146,32 +170,80 @@ void sb_events_report(struct sb_qp *qp, const struct sb_step *step)
 	}
 }
 
+int sb_events_get(struct sk_buff *skb, struct genl_info *info)
+{
+	const struct nlattr *attr = info->attrs[SEQBALANCE_A_QP_EVENT_ID];
+	u64 id = attr ? nla_get_u64(attr) : 0;
+	struct event event;
+	int err = -ENOENT;
+
+	spin_lock_bh(&history_lock);
+	event = history[id % HISTORY_LEN];
+	get_pid(event.owner.pid);
+	spin_unlock_bh(&history_lock);
+	if (id && event.id == id)
+		err = sb_netlink_reply(info, put_event,
+				       &(struct sb_netlink_view){ skb,
+								  &event });
+	else
+		GENL_SET_ERR_MSG(info, "event_id names no recent event");
+	put_pid(event.owner.pid);
+	return err;
+}
+
+/* `sent` and `last` are IDs, and `fault` counts as old_fault_count does. */
+struct cursor {
+	u64 sent;
+	u64 last;
+	u64 fault;
+};
+
+/* The oldest event that is still to be sent, or NULL. */
+static struct event *next_event(struct cursor *cursor)
+{
+	struct event *event;
+	u64 id;
+
+	/* Events that come later are left out, or it might never end. */
+	cursor->last = cursor->last ?: last_id;
+	cursor->fault =
+		max(cursor->fault, sb_excess(old_fault_count, OLD_FAULTS_LEN));
+	for (; cursor->fault < old_fault_count; cursor->fault++) {
+		event = &old_faults[cursor->fault % OLD_FAULTS_LEN];
+		if (event->id > cursor->sent)
+			return event->id <= cursor->last ? event : NULL;
+	}
+	id = max(cursor->sent, sb_excess(last_id, HISTORY_LEN)) + 1;
+	return id <= cursor->last ? &history[id % HISTORY_LEN] : NULL;
+}
+
 int sb_events_dump(struct sk_buff *skb, struct netlink_callback *cb)
 {
-	struct {
-		u64 sent;
-		u64 last;
-	} *cursor = (void *)cb->ctx;
-	struct event event;
+	struct sb_netlink_view view = { .request = cb->skb };
+	struct cursor *cursor = (void *)cb->ctx;
+	struct event *event;
 	int err = 0;
 
-	while (!err) {
+	do {
 		spin_lock_bh(&history_lock);
-		/* Events that come later are left out, or it might never end. */
-		cursor->last = cursor->last ?: last_id;
-		cursor->sent =
-			max(cursor->sent, sb_excess(last_id, HISTORY_LEN));
-		event = history[(cursor->sent + 1) % HISTORY_LEN];
+		event = next_event(cursor);
+		view.object = event;
+		if (event)
+			err = sb_netlink_dump_one(skb, cb, put_event, &view);
+		if (event && !err)
+			cursor->sent = event->id;
 		spin_unlock_bh(&history_lock);
-		if (cursor->sent >= cursor->last)
-			break;
-
-		if (task_active_pid_ns(current) != &init_pid_ns && event.pid) {
-			event.pid = 0;
-			event.comm[0] = 0;
-		}
-		err = sb_netlink_dump_one(skb, cb, put_event, &event);
-		cursor->sent += !err;
-	}
+	} while (event && !err);
 	return skb->len ?: err;
+}
+
+/* Call once no QP and no reader is left. */
+void sb_events_forget(void)
+{
+	size_t i;
+
+	for (i = 0; i < HISTORY_LEN; i++)
+		put_pid(history[i].owner.pid);
+	for (i = 0; i < OLD_FAULTS_LEN; i++)
+		put_pid(old_faults[i].owner.pid);
 }

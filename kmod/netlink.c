@@ -1,5 +1,7 @@
 // SPDX-License-Identifier: GPL-2.0
 /* The generic netlink family: its operations, and how messages are framed. */
+#include <linux/pid_namespace.h>
+
 #include "compat.h"
 #include "events.h"
 #include "netlink.h"
@@ -30,6 +32,10 @@ static const struct nla_policy app_set_policy[] = {
 	[SEQBALANCE_A_QP_LANE_OF] = { .type = NLA_U32 },
 };
 
+static const struct nla_policy event_policy[] = {
+	[SEQBALANCE_A_QP_EVENT_ID] = { .type = NLA_U64 },
+};
+
 /* GENL_ADMIN_PERM would refuse without saying why. */
 #define NEEDS_ADMIN 1
 
@@ -53,7 +59,8 @@ static const struct genl_ops operations[] = {
 	OP(QP_MOVE, .doit = sb_netlink_qp_steer, TAKES(qp_move_policy)),
 	OP(QP_PIN, CHANGES(sb_netlink_qp_steer, qp_move_policy)),
 	OP(QP_UNPIN, CHANGES(sb_netlink_qp_steer, qp_name_policy)),
-	OP(EVENT_GET, .dumpit = sb_events_dump),
+	OP(EVENT_GET, .doit = sb_events_get, .dumpit = sb_events_dump,
+	   TAKES(event_policy)),
 	OP(QP_SET, CHANGES(sb_netlink_qp_set, qp_set_policy)),
 	OP(APP_SET, .doit = sb_netlink_app_set, TAKES(app_set_policy)),
 };
@@ -73,16 +80,54 @@ static int check_permission(const sb_genl_op *op, struct sk_buff *skb,
 }
 
 /* As with netlink_capable(), the socket's creator must qualify too. */
+static bool comes_from(const struct sk_buff *request, kuid_t uid)
+{
+	return uid_eq(uid, current_euid()) &&
+	       uid_eq(uid, NETLINK_CB(request).sk->sk_uid);
+}
+
 int sb_netlink_check_owner(const struct sb_owner *owner, struct sk_buff *skb,
 			   struct genl_info *info)
 {
-	if ((owner->pid && uid_eq(owner->uid, current_euid()) &&
-	     uid_eq(owner->uid, NETLINK_CB(skb).sk->sk_uid)) ||
+	if ((owner->pid && comes_from(skb, owner->uid)) ||
 	    netlink_capable(skb, CAP_NET_ADMIN))
 		return 0;
 	GENL_SET_ERR_MSG(info,
 			 "changing another user's QP needs CAP_NET_ADMIN");
 	return -EPERM;
+}
+
+/* Whom /proc shows a process to, however it is mounted. */
+static bool may_inspect(const struct sk_buff *request, kuid_t uid)
+{
+	/* Reading without the capability is no offence to audit. */
+	return comes_from(request, uid) ||
+	       (ns_capable_noaudit(&init_user_ns, CAP_SYS_PTRACE) &&
+		netlink_capable(request, CAP_SYS_PTRACE));
+}
+
+/*
+ * Like "rdma resource", tell others no more than the number of a live process
+ * in their namespace. Its name is for /proc to give or to withhold. Without a
+ * `request` the reader is unknown, and learns nothing of any process.
+ */
+int sb_netlink_put_owner(struct sk_buff *skb, const struct sb_owner *owner,
+			 const struct sk_buff *request)
+{
+	bool named = owner->kernel;
+	pid_t pid = 0;
+
+	if (request && !owner->kernel) {
+		pid = pid_vnr(owner->pid);
+		named = (pid || task_active_pid_ns(current) == &init_pid_ns) &&
+			may_inspect(request, owner->uid);
+	}
+	if (pid && (named || pid_has_task(owner->pid, PIDTYPE_TGID)) &&
+	    nla_put_u32(skb, SEQBALANCE_A_QP_PID, pid))
+		return -EMSGSIZE;
+	if (!named || !owner->comm[0])
+		return 0;
+	return nla_put_string(skb, SEQBALANCE_A_QP_COMM, owner->comm);
 }
 
 /* In the initial namespace only, and one request at a time. */
@@ -148,13 +193,13 @@ int sb_netlink_dump_one(struct sk_buff *skb, struct netlink_callback *cb,
 int sb_netlink_dump_xarray(struct sk_buff *skb, struct netlink_callback *cb,
 			   struct xarray *objects, sb_netlink_fill fill)
 {
+	struct sb_netlink_view view = { .request = cb->skb };
 	unsigned long index;
-	void *object;
 	int err = 0;
 
 	rcu_read_lock();
-	xa_for_each_start(objects, index, object, cb->args[0]) {
-		err = sb_netlink_dump_one(skb, cb, fill, object);
+	xa_for_each_start(objects, index, view.object, cb->args[0]) {
+		err = sb_netlink_dump_one(skb, cb, fill, &view);
 		if (err)
 			break;
 		cb->args[0] = index + 1;
@@ -222,4 +267,5 @@ int sb_netlink_init(void)
 void sb_netlink_exit(void)
 {
 	genl_unregister_family(&sb_family);
+	sb_events_forget();
 }

@@ -29,6 +29,7 @@ int sb_netlink_reply(struct genl_info *info, sb_netlink_fill fill,
 		     void *object);
 int sb_netlink_dump_one(struct sk_buff *skb, struct netlink_callback *cb,
 			sb_netlink_fill fill, void *object);
+/* `fill` gets a struct sb_netlink_view. */
 int sb_netlink_dump_xarray(struct sk_buff *skb, struct netlink_callback *cb,
 			   struct xarray *objects, sb_netlink_fill fill);
 void sb_netlink_notify(u8 command, sb_netlink_fill fill, void *object);
@@ -41,6 +42,8 @@ int sb_netlink_parse_port(const struct nlattr *attr, u16 *port,
 			  struct netlink_ext_ack *extack);
 int sb_netlink_check_owner(const struct sb_owner *owner, struct sk_buff *skb,
 			   struct genl_info *info);
+int sb_netlink_put_owner(struct sk_buff *skb, const struct sb_owner *owner,
+			 const struct sk_buff *request);
 int sb_netlink_init(void);
 void sb_netlink_exit(void);
 
@@ -62,7 +65,7 @@ int sb_netlink_config_dump(struct sk_buff *skb, struct netlink_callback *cb);
 int sb_netlink_config_set(struct sk_buff *skb, struct genl_info *info);
 
 /* netlink_show.c */
-int sb_netlink_put_qp(struct sk_buff *skb, void *qp);
+int sb_netlink_put_qp(struct sk_buff *skb, void *view);
 int sb_netlink_stats_get(struct sk_buff *skb, struct genl_info *info);
 int sb_netlink_device_dump(struct sk_buff *skb, struct netlink_callback *cb);
 int sb_netlink_peer_dump(struct sk_buff *skb, struct netlink_callback *cb);

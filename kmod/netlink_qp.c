@@ -44,15 +44,16 @@ static struct sb_qp *find_qp(struct genl_info *info)
 	return ERR_PTR(-ENOENT);
 }
 
-static int put_named_qp(struct sk_buff *skb, void *request)
+static int put_named_qp(struct sk_buff *skb, void *object)
 {
-	struct genl_info *info = request;
-	struct sb_qp *qp;
+	const struct sb_netlink_view *asked = object;
+	struct sb_netlink_view view = { .request = asked->request };
+	struct genl_info *info = asked->object;
 	int result;
 
 	rcu_read_lock();
-	qp = find_qp(info);
-	result = PTR_ERR_OR_ZERO(qp) ?: sb_netlink_put_qp(skb, qp);
+	view.object = find_qp(info);
+	result = PTR_ERR_OR_ZERO(view.object) ?: sb_netlink_put_qp(skb, &view);
 	rcu_read_unlock();
 	if (result != SB_NETLINK_SKIP)
 		return result;
@@ -62,7 +63,8 @@ static int put_named_qp(struct sk_buff *skb, void *request)
 
 int sb_netlink_qp_get(struct sk_buff *skb, struct genl_info *info)
 {
-	return sb_netlink_reply(info, put_named_qp, info);
+	return sb_netlink_reply(info, put_named_qp,
+				&(struct sb_netlink_view){ skb, info });
 }
 
 /* Takes `*settings`, which may be NULL, and leaves there what is to be freed. */

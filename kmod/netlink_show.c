@@ -46,9 +46,9 @@ int sb_netlink_stats_get(struct sk_buff *skb, struct genl_info *info)
 	return sb_netlink_reply(info, put_stats, NULL);
 }
 
-static int put_rxe_device(struct sk_buff *skb, void *object)
+static int put_rxe_device(struct sk_buff *skb, void *view)
 {
-	struct sb_device *device = object;
+	struct sb_device *device = ((struct sb_netlink_view *)view)->object;
 	struct sb_config config;
 
 	sb_config_get(&config, device, NULL, 0, NULL);
@@ -112,9 +112,9 @@ static int put_table(struct sk_buff *skb, const struct sb_paths *paths)
 	return 0;
 }
 
-static int put_peer(struct sk_buff *skb, void *object)
+static int put_peer(struct sk_buff *skb, void *view)
 {
-	struct sb_peer *peer = object;
+	struct sb_peer *peer = ((struct sb_netlink_view *)view)->object;
 	u32 users = refcount_read(&peer->users);
 	int err;
 
@@ -144,9 +144,7 @@ int sb_netlink_peer_dump(struct sk_buff *skb, struct netlink_callback *cb)
 static bool put_identity(struct sk_buff *skb, const struct sb_qp *qp)
 {
 	const struct sb_peer *peer = sb_qp_peer(qp);
-	pid_t pid = pid_vnr(qp->owner.pid);
 
-	/* A process that the reader cannot see stays unnamed. */
 	return nla_put_string(skb, SEQBALANCE_A_QP_DEV_NAME,
 			      peer->device->name) ||
 	       (qp->local.qpn && put_qp_u32(skb, LQPN, qp->local.qpn)) ||
@@ -155,9 +153,6 @@ static bool put_identity(struct sk_buff *skb, const struct sb_qp *qp)
 				      &peer->key.local) ||
 	       sb_netlink_put_address(skb, SEQBALANCE_A_QP_DST,
 				      &peer->key.remote) ||
-	       (pid && put_qp_u32(skb, PID, pid)) ||
-	       (qp->owner.comm[0] && (pid || !qp->owner.pid) &&
-		nla_put_string(skb, SEQBALANCE_A_QP_COMM, qp->owner.comm)) ||
 	       put_qp_u32(skb, DSCP, qp->tos >> 2);
 }
 
@@ -234,7 +229,8 @@ static bool put_stream(struct sk_buff *skb, const struct sb_qp *qp,
 /* Needs RCU. */
 int sb_netlink_put_qp(struct sk_buff *skb, void *object)
 {
-	struct sb_qp *qp = object;
+	const struct sb_netlink_view *view = object;
+	struct sb_qp *qp = view->object;
 	struct sb_step step;
 	int result = 0;
 
@@ -242,8 +238,10 @@ int sb_netlink_put_qp(struct sk_buff *skb, void *object)
 	sb_meter_update(&qp->history.meter);
 	if (qp->retired || !sb_qp_alive(qp))
 		result = SB_NETLINK_SKIP;
-	else if (put_identity(skb, qp) || put_policy(skb, qp) ||
-		 put_history(skb, qp, step.now) || put_stream(skb, qp, &step))
+	else if (put_identity(skb, qp) ||
+		 sb_netlink_put_owner(skb, &qp->owner, view->request) ||
+		 put_policy(skb, qp) || put_history(skb, qp, step.now) ||
+		 put_stream(skb, qp, &step))
 		result = -EMSGSIZE;
 	sb_hold_end(qp, &step);
 	return result;

@@ -10,6 +10,7 @@ static void get_owner(struct rdma_restrack_entry *entry, struct sb_owner *owner)
 	struct task_struct *task = entry->task;
 
 	if (rdma_is_kernel_res(entry)) {
+		owner->kernel = true;
 		strscpy(owner->comm, entry->kern_name ?: "",
 			sizeof(owner->comm));
 	} else if (task) {
@@ -21,7 +22,6 @@ static void get_owner(struct rdma_restrack_entry *entry, struct sb_owner *owner)
 		owner->pid = get_task_pid(task, PIDTYPE_TGID);
 		get_task_comm(owner->comm, task);
 		rcu_read_unlock();
-		owner->number = pid_nr(owner->pid);
 	}
 }
 

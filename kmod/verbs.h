@@ -7,8 +7,8 @@
 /* The process that created a QP, or just a name for the kernel's own. */
 struct sb_owner {
 	struct pid *pid;
-	pid_t number;
 	kuid_t uid;
+	bool kernel;
 	char comm[TASK_COMM_LEN];
 };
 

@@ -41,6 +41,9 @@ $(CLI_UNIT_OBJECTS): $(BUILD)/unit/%.o: %.c $(CLI_HEADERS)
 	@echo "  CC      $@"
 	@$(CC) $(CPPFLAGS) $(CLI_UNIT_FLAGS) $(CFLAGS) -c -o $@ $<
 
+$(BUILD)/unit/cli_module: CLI_LIBS += \
+	$(foreach call,open request dump,-Wl,--wrap=sb_netlink_$(call))
+
 $(CLI_UNIT_PROGRAMS): $(BUILD)/unit/%: selftests/unit/%.c $(CLI_UNIT_OBJECTS)
 	@echo "  CC      $@"
 	@$(CC) $(CPPFLAGS) $(CLI_UNIT_FLAGS) $(CFLAGS) -o $@ $^ $(CLI_LIBS) -lcmocka

@@ -63,6 +63,8 @@ struct monitor {
 	uint64_t shown;
 	/* An overrun was reported, and its gap in the IDs is still to come. */
 	bool gap_expected;
+	/* The last event had left the history when we asked about it. */
+	bool behind;
 };
 
 static bool monitor_done(const struct monitor *monitor)
@@ -79,6 +81,25 @@ static void report_loss(const struct monitor *monitor)
 		puts("events were lost; 'seqbalance qp history' has the latest");
 }
 
+/* A notification goes to everyone alike, so we have to ask for its process. */
+static struct json_object *with_process(struct monitor *monitor,
+					struct json_object *event)
+{
+	struct json_object *full;
+
+	if (get(event, "comm"))
+		return event;
+	full = module_event(get_number(event, "event_id"));
+	/* Without a pid, the filter may drop an event that was asked for. */
+	if (!full && !monitor->behind && monitor->args.given & ARG_PID)
+		report_loss(monitor);
+	monitor->behind = !full;
+	if (!full)
+		return event;
+	json_object_put(event);
+	return full;
+}
+
 static void monitor_event(const struct nlattr *attrs, int len, void *arg)
 {
 	struct json_object *event = decode(event_fields, attrs, len);
@@ -92,6 +113,7 @@ static void monitor_event(const struct nlattr *attrs, int len, void *arg)
 	}
 	monitor->last_id = id;
 
+	event = with_process(monitor, event);
 	if (!monitor_done(monitor) && args_match(&monitor->args, event)) {
 		if (monitor->opts->json)
 			print_json(monitor->opts, json_object_get(event));
@@ -108,12 +130,16 @@ int cmd_monitor(struct options *opts, int argc, char **argv)
 		.opts = opts,
 		.args = args_parse(argc, argv, ARG_QP_FILTER | ARG_COUNT, 0),
 	};
-	struct sb_netlink *nl = module();
-	int error = sb_netlink_subscribe(nl);
+	struct sb_netlink listener;
+	int error;
 
+	/* Now, as connecting after the module has gone would load it again. */
+	module();
+	link_note_if_absent(monitor.args.link);
+	error = sb_netlink_open(&listener) ?: sb_netlink_subscribe(&listener);
 	setvbuf(stdout, NULL, _IOLBF, 0);
 	while (!error && !monitor_done(&monitor)) {
-		error = sb_netlink_listen(nl, monitor_event, &monitor);
+		error = sb_netlink_listen(&listener, monitor_event, &monitor);
 		if (error == -ENOBUFS) {
 			report_loss(&monitor);
 			monitor.gap_expected = true;
@@ -121,6 +147,7 @@ int cmd_monitor(struct options *opts, int argc, char **argv)
 		}
 	}
 	if (error)
-		die(EXIT_FAILURE, "%s", nl->error);
+		die(EXIT_FAILURE, "%s", listener.error);
+	sb_netlink_close(&listener);
 	return EXIT_SUCCESS;
 }

@@ -3,6 +3,9 @@
 
 #include <errno.h>
 
+/* Of a list that changes while it is read. */
+#define MAX_READINGS 10
+
 static struct sb_netlink connection;
 
 static void check(int error)
@@ -43,6 +46,7 @@ static void read_object(const struct nlattr *attrs, int len, void *arg)
 	struct reader *reader = arg;
 	struct json_object *object = decode(reader->fields, attrs, len);
 
+	process_add_name(object);
 	reader->handler(object, reader->arg);
 	json_object_put(object);
 }
@@ -83,30 +87,51 @@ void module_dump(uint8_t cmd, const struct field *fields,
 
 struct json_object *module_list(uint8_t cmd, const struct field *fields)
 {
-	struct json_object *array = must(json_object_new_array());
+	struct reader reader = { .fields = fields, .handler = append };
+	int error, readings = 0;
 
-	module_dump(cmd, fields, append, array);
-	return array;
+	do {
+		json_object_put(reader.arg);
+		reader.arg = must(json_object_new_array());
+		error = sb_netlink_dump(module(), cmd, read_object, &reader);
+	} while (error == -EAGAIN && ++readings < MAX_READINGS);
+	check(error);
+	return reader.arg;
 }
 
-static void merge_config(struct json_object *part, void *config)
+struct json_object *module_event(uint64_t id)
 {
-	struct json_object *device = item_at(get(part, "device"), 0);
-	struct json_object *rule = item_at(get(part, "rule"), 0);
+	struct json_object *event = NULL;
+	struct reader reader = { event_fields, keep, &event };
+	struct nl_msg *msg;
 
-	if (device)
-		append(device, get(config, "device"));
-	if (rule)
-		append(rule, get(config, "rule"));
+	msg = module_message(SEQBALANCE_CMD_EVENT_GET,
+			     nla_total_size(sizeof(id)));
+	nla_put_u64(msg, SEQBALANCE_A_QP_EVENT_ID, id);
+	sb_netlink_request(module(), msg, read_object, &reader);
+	return event;
 }
 
 struct json_object *module_config(void)
 {
-	struct json_object *config =
-		module_get(SEQBALANCE_CMD_CONFIG_GET, config_fields);
+	struct json_object *parts =
+		module_list(SEQBALANCE_CMD_CONFIG_GET, config_fields);
+	struct json_object *config = item_at(parts, 0), *part;
 
-	module_dump(SEQBALANCE_CMD_CONFIG_GET, config_fields, merge_config,
-		    config);
+	/* The dump of an older module lacks the global settings. */
+	config = get(config, "settings") ?
+			 json_object_get(config) :
+			 module_get(SEQBALANCE_CMD_CONFIG_GET, config_fields);
+	for (size_t i = 0; (part = item_at(parts, i)); i++) {
+		struct json_object *device = item_at(get(part, "device"), 0);
+		struct json_object *rule = item_at(get(part, "rule"), 0);
+
+		if (device)
+			append(device, get(config, "device"));
+		if (rule)
+			append(rule, get(config, "rule"));
+	}
+	json_object_put(parts);
 	return config;
 }
 

@@ -19,8 +19,10 @@ struct json_object *module_request(struct nl_msg *msg,
 struct json_object *module_get(uint8_t cmd, const struct field *fields);
 void module_dump(uint8_t cmd, const struct field *fields,
 		 object_handler *handler, void *arg);
-/* Returns an array. QPs are too many for this. */
+/* Returns an array, read again if it changed meanwhile. QPs are too many. */
 struct json_object *module_list(uint8_t cmd, const struct field *fields);
+/* Not fatal: returns NULL if the event or the module is gone. */
+struct json_object *module_event(uint64_t id);
 
 /* The version and the global settings, with the devices' and the rules. */
 struct json_object *module_config(void);

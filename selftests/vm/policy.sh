@@ -6,6 +6,8 @@
 
 # shellcheck source=selftests/vm/shim_lib.sh
 . "${0%/*}/shim_lib.sh"
+# shellcheck source=scripts/break-paths.sh
+. "$TEST_DIR/../../scripts/break-paths.sh"
 
 # No flow label reaches the ports below 49152, so only the module can.
 WIDE_RANGE=port_range=20000-65535
@@ -96,15 +98,22 @@ applications_differ() {
 }
 
 # The checkout may be closed to others, and a copy shows that the tree can move.
-only_the_owner_decides() {
-	local as_user=("${NOBODY[@]}") tree=$SCRATCH/tree
+share_programs() {
+	local tree=$SCRATCH/tree
 
-	mkdir -p "$tree/bin"
-	cp -a "$BUILD_DIR/lib" "$tree"
-	cp "$BUILD_DIR"/bin/{seqbalance,flows,bad_requests} "$tree/bin"
-	chmod 777 "$SCRATCH"
+	if [[ ! -d $tree ]]; then
+		mkdir -p "$tree/bin"
+		cp -a "$BUILD_DIR/lib" "$tree"
+		cp "$BUILD_DIR"/bin/{seqbalance,flows,bad_requests} "$tree/bin"
+		chmod 777 "$SCRATCH"
+	fi
 	PATH=$tree/bin:$PATH
+}
 
+only_the_owner_decides() {
+	local as_user=("${NOBODY[@]}")
+
+	share_programs
 	load_module "$WIDE_RANGE"
 	start_with '--port-range 30000-30009' "${ENDLESS[@]}" "$IPV4_PAIR"
 	shows "$transfer_pid" 'from application: port_range 30000-30009'
@@ -122,6 +131,93 @@ only_the_owner_decides() {
 	stop_transfer
 	expect_ports_within 30000 30009 -ge 1
 	expect_said
+}
+
+hidepid() {
+	unshare --mount sh -c 'mount -t proc -o hidepid=2 proc /proc && exec "$@"' sh "$@"
+}
+
+# The monitor gives no sign that it is listening, so move until it has heard.
+move_is_heard() {
+	seqbalance qp move "${qp[@]}" >/dev/null
+	[[ -s $SCRATCH/views ]]
+}
+
+# reader_sees PID COMM [WRAPPER...]: in every view that names a process.
+reader_sees() {
+	local reader text name="\"pid\":$1,\"comm\":$2"
+
+	: >"$SCRATCH/views"
+	"${@:3}" sh -ec 'seqbalance -j monitor count 1; seqbalance -j qp show
+		seqbalance -j qp history; seqbalance -j top count 1 interval 0.01' >"$SCRATCH/views" &
+	reader=$!
+	wait_until move_is_heard
+	wait "$reader"
+	while read -r text; do
+		[[ $text != *'"pid":'* || $text == *"$name"* ]] || fail "${*:3}: not $name in $text"
+	done <"$SCRATCH/views"
+	expect_text views "$(<"$SCRATCH/views")" "($name.*){4}"
+}
+
+processes_are_named_as_in_proc() {
+	local as_user=("${NOBODY[@]}")
+
+	share_programs
+	load_module
+	start_with '' "${ENDLESS[@]}" "$IPV4_PAIR"
+	wait_until paired "$transfer_pid"
+	reader_sees "$transfer_pid" '"flows"' hidepid
+	reader_sees "$transfer_pid" '"flows"' hidepid "${NOBODY[@]}"
+	reader_sees "$transfer_pid" '"flows"' "${STRANGER[@]}"
+	reader_sees "$transfer_pid" null hidepid "${STRANGER[@]}"
+	reader_sees null null unshare --pid --fork
+	stop_transfer
+
+	expect_text "the owner's history" "$("${NOBODY[@]}" seqbalance qp history)" \
+		"pid $transfer_pid comm flows"
+	expect_text "a stranger's history" "$("${STRANGER[@]}" seqbalance -j qp history)" \
+		'"pid":null,"comm":null'
+}
+
+moves_leave_faults_in_history() {
+	local owner
+
+	share_programs
+	load_module
+	find_paths
+	break_paths forward
+	flows --flow-label "$DEAD_LABEL" --size 32832 --count 4 "$IPV4_PAIR" >/dev/null
+	repair_paths
+
+	"${NOBODY[@]}" flows --linger --count 1 --size 1K "$IPV4_PAIR" >"$SCRATCH/sent" &
+	owner=$!
+	wait_until test -s "$SCRATCH/sent"
+	wait_until paired "$owner"
+	"${NOBODY[@]}" bad_requests flood r0 "${qp[3]}"
+	expect_counter moves_for_manual -gt 4096
+	seqbalance qp history >"$SCRATCH/history"
+	expect "moves by hand" "$(grep -c 'reason manual' "$SCRATCH/history")" -eq 4096
+	expect_text "oldest event" "$(head -n 1 "$SCRATCH/history")" \
+		"old_sport $DEAD_PORT .* reason dead-path"
+}
+
+policy_is_stalled() {
+	[[ $(parameter test_stall_policies) == 2 ]]
+}
+
+# A drain ends by an ACK, which finds only a QP that is paired.
+policies_never_delay_pairing() {
+	local stalled
+
+	load_test_module test_move_every=3 test_stall_policies=1
+	seqbalance run --class bulk -- flows --count 1 --size 8 "$IPV4_PAIR" >/dev/null &
+	stalled=$!
+	wait_until policy_is_stalled
+	start_transfer --size 8K --duration 1000 "$IPV4_PAIR"
+	wait_until counter_reached moves_drained 1
+	stop_transfer
+	set_parameter test_stall_policies 0
+	wait "$stalled"
 }
 
 limits_hold() {
@@ -223,6 +319,9 @@ add_plain_case "a rate cap holds" cap_holds
 add_plain_case "two applications keep different policies" watching applications_differ
 add_case "an owner needs no privilege, and other users are refused" \
 	watching only_the_owner_decides
+add_case "a process is named only to those who may see it" processes_are_named_as_in_proc
+add_plain_case "a user's moves leave dead paths in the history" moves_leave_faults_in_history
+add_plain_case "a stalled request for a policy delays no pairing" policies_never_delay_pairing
 add_plain_case "the administrator's limits hold" watching limits_hold
 add_plain_case "app_policy off forbids all" policies_can_be_forbidden
 add_plain_case "qp show names each setting's source" sources_are_named

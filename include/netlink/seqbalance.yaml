@@ -175,7 +175,9 @@ attribute-sets:
     attributes:
       - name: dev-name
         type: string
-        doc: An RDMA device, which need not exist yet. Optional in a rule.
+        doc: |
+          One RDMA device or its network interface, without a port. It need not
+          exist yet. Optional in a rule.
       - { name: dst, type: binary, doc: In a rule; 4 or 16 bytes. }
       - { name: dst-len, type: u32, doc: Prefix length. Goes with dst. }
       - { name: dscp, type: u32, doc: In a rule. }
@@ -265,8 +267,14 @@ attribute-sets:
       - { name: dst, type: binary, doc: 4 or 16 bytes. }
       - name: pid
         type: u32
-        doc: Missing for the kernel's QPs, and outside the reader's namespace.
-      - { name: comm, type: string, doc: Any bytes that its owner chose. }
+        doc: |
+          Missing for the kernel's QPs, and outside the reader's namespace. Once
+          the process has exited, only those who get comm get this.
+      - name: comm
+        type: string
+        doc: |
+          Any bytes that its owner chose. Only for the same user, or with
+          CAP_SYS_PTRACE; others can ask /proc. A kernel QP's is for anyone.
       - name: sport
         type: u32
         doc: Source port of its requests, or responses if it sends only those.
@@ -318,15 +326,16 @@ operations:
   list:
     - name: config-get
       doc: |
-        The version and the global settings. A dump gives each device and
-        each rule, one to a message.
+        The version and the global settings. A dump gives those, then each
+        device and each rule, one to a message. It has NLM_F_DUMP_INTR if they
+        changed meanwhile.
       attribute-set: config
       do:
         reply:
           attributes: [version, settings]
       dump:
         reply:
-          attributes: [device, rule]
+          attributes: [version, settings, device, rule]
     - name: config-set
       doc: Change settings. All of the request takes effect, or none.
       attribute-set: config
@@ -341,7 +350,7 @@ operations:
         reply:
           attributes: [counter]
     - name: dev-get
-      doc: The rxe devices.
+      doc: The rxe devices. NLM_F_DUMP_INTR says that settings changed meanwhile.
       attribute-set: dev
       dump:
         reply:
@@ -391,15 +400,23 @@ operations:
         request:
           attributes: [dev-name, lqpn]
     - name: event-get
-      doc: The last 4096 events, oldest first. They outlive their QPs.
+      doc: |
+        One of the last 4096 events. A dump gives the last 1024 faults before
+        those, and then all of those, oldest first. They outlive their QPs.
       attribute-set: qp
-      dump:
-        reply:
+      do:
+        request:
+          attributes: [event-id]
+        reply: &event
           attributes:
             [event-type, event-id, event-time-ns, dev-name, lqpn, rqpn, src,
              dst, pid, comm, old-sport, sport, reason, responses]
+      dump:
+        reply: *event
     - name: event-ntf
-      doc: An event, as it happens.
+      doc: |
+        An event, as it happens. All listeners get the same message, so it
+        names no process; event-get does.
       notify: event-get
       mcgrp: events
     - name: qp-set

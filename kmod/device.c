@@ -4,7 +4,7 @@
 
 #include "app.h"
 
-/* Keeps a device from being removed while we sleep. */
+/* Keeps a device from being removed. Pairing needs it, so no request takes it. */
 DEFINE_MUTEX(sb_devices_mutex);
 DEFINE_XARRAY(sb_devices);
 static struct ib_client client;
@@ -79,10 +79,12 @@ static int device_added(struct ib_device *ibdev)
 
 static void device_removed(struct ib_device *ibdev, void *device)
 {
+	mutex_lock(&sb_app_mutex);
 	mutex_lock(&sb_devices_mutex);
 	xa_erase(&sb_devices, ibdev->index);
-	sb_app_purge(device);
 	mutex_unlock(&sb_devices_mutex);
+	sb_app_purge(device);
+	mutex_unlock(&sb_app_mutex);
 	/* After this, no hook can add a QP or a peer to the device. */
 	synchronize_net();
 
@@ -99,12 +101,33 @@ static struct ib_client client = {
 	.rename = device_renamed,
 };
 
+static int netdev_changed(struct notifier_block *block, unsigned long event,
+			  void *info)
+{
+	rcu_read_lock();
+	if (event == NETDEV_CHANGENAME &&
+	    sb_device_of(netdev_notifier_info_to_dev(info)))
+		sb_config_reconsider();
+	rcu_read_unlock();
+	return NOTIFY_DONE;
+}
+
+static struct notifier_block notifier = { .notifier_call = netdev_changed };
+
 int sb_device_init(void)
 {
-	return ib_register_client(&client);
+	int err = register_netdevice_notifier(&notifier);
+
+	if (err)
+		return err;
+	err = ib_register_client(&client);
+	if (err)
+		unregister_netdevice_notifier(&notifier);
+	return err;
 }
 
 void sb_device_exit(void)
 {
 	ib_unregister_client(&client);
+	unregister_netdevice_notifier(&notifier);
 }

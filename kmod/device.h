@@ -15,7 +15,7 @@
 
 /**
  * struct sb_device - one rxe device
- * @ibdev: valid while this is in sb_devices and sb_devices_mutex is held
+ * @ibdev: outlives this; use its verbs only while this is in sb_devices
  * @index: the RDMA core's number for it
  * @stats: its counters
  * @qps: how many of its QPs are tracked
@@ -44,6 +44,13 @@ extern struct mutex sb_devices_mutex;
 static inline struct net_device *sb_device_below_vlan(struct net_device *netdev)
 {
 	return is_vlan_dev(netdev) ? vlan_dev_real_dev(netdev) : netdev;
+}
+
+/* The interface of its only port, or NULL. Needs RCU. */
+static inline struct net_device *
+sb_device_netdev(const struct sb_device *device)
+{
+	return rcu_dereference(device->ibdev->port_data[1].netdev);
 }
 
 static inline void sb_device_note_queue(struct sb_device *device)

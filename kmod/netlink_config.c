@@ -68,20 +68,20 @@ int sb_netlink_put_resolved(struct sk_buff *skb, const struct sb_config *config,
 				       ~0UL);
 }
 
-static int put_global(struct sk_buff *skb, void *unused)
+static int put_global(struct sk_buff *skb, void *config)
 {
-	struct sb_config config;
-
-	sb_config_get(&config, NULL, NULL, 0, NULL);
 	return nla_put_string(skb, SEQBALANCE_A_CONFIG_VERSION, SEQBALANCE_VERSION) ?:
 		       sb_netlink_put_settings(skb,
 					       SEQBALANCE_A_CONFIG_SETTINGS,
-					       &config, ~0UL);
+					       config, ~0UL);
 }
 
 int sb_netlink_config_get(struct sk_buff *skb, struct genl_info *info)
 {
-	return sb_netlink_reply(info, put_global, NULL);
+	struct sb_config config;
+
+	sb_config_get(&config, NULL, NULL, 0, NULL);
+	return sb_netlink_reply(info, put_global, &config);
 }
 
 static int put_override(struct sk_buff *skb, int type,
@@ -125,9 +125,17 @@ static int put_rule(struct sk_buff *skb, void *override)
 
 int sb_netlink_config_dump(struct sk_buff *skb, struct netlink_callback *cb)
 {
-	long *device = &cb->args[0], *rule = &cb->args[1];
+	long *device = &cb->args[0], *rule = &cb->args[1],
+	     *begun = &cb->args[2];
 	struct sb_overrides *all;
+	struct sb_config config;
 	int err = 0;
+
+	/* Requests are serialised, so the overrides are of this generation. */
+	sb_netlink_dump_of(cb, sb_config_get(&config, NULL, NULL, 0, NULL));
+	if (!*begun)
+		err = sb_netlink_dump_one(skb, cb, put_global, &config);
+	*begun = !err;
 
 	rcu_read_lock();
 	all = rcu_dereference(sb_overrides);
@@ -199,6 +207,25 @@ static int parse_prefix(const struct nlattr *dst, const struct nlattr *dst_len,
 	return 0;
 }
 
+/* A list, or a name with a port, would wait for its device for ever. */
+static int parse_name(const struct nlattr *attr, struct sb_override *override,
+		      struct netlink_ext_ack *extack)
+{
+	const char *name = override->device, *colon;
+
+	nla_strscpy(override->device, attr, sizeof(override->device));
+	if (!name[0])
+		return refuse(extack, attr, "the device name is empty",
+			      -EINVAL);
+	colon = strrchr(name, ':');
+	if (strpbrk(name, ",/") ||
+	    (colon && !colon[1 + strspn(colon + 1, "0123456789")]))
+		return refuse(extack, attr,
+			      "dev_name takes one name, without a port",
+			      -EINVAL);
+	return 0;
+}
+
 /* Sets what `override` matches, and adds to its settings. */
 static int parse_override(const struct nlattr *nest,
 			  struct sb_override *override,
@@ -221,12 +248,8 @@ static int parse_override(const struct nlattr *nest,
 	if (!settings)
 		return refuse(extack, nest, "a device or rule needs settings",
 			      -EINVAL);
-	if (name &&
-	    nla_strscpy(override->device, name, sizeof(override->device)) >=
-		    0 &&
-	    !override->device[0])
-		return refuse(extack, name, "the device name is empty",
-			      -EINVAL);
+	if (name && parse_name(name, override, extack))
+		return -EINVAL;
 	if (nla_type(nest) == SEQBALANCE_A_CONFIG_DEVICE &&
 	    (!name || dst || dst_len || dscp))
 		return refuse(extack, nest,

@@ -10,6 +10,7 @@ static void get_owner(struct rdma_restrack_entry *entry, struct sb_owner *owner)
 	struct task_struct *task = entry->task;
 
 	if (rdma_is_kernel_res(entry)) {
+		owner->kernel = true;
 		strscpy(owner->comm, entry->kern_name ?: "",
 			sizeof(owner->comm));
 	} else if (task) {
@@ -21,13 +22,12 @@ static void get_owner(struct rdma_restrack_entry *entry, struct sb_owner *owner)
 		owner->pid = get_task_pid(task, PIDTYPE_TGID);
 		get_task_comm(owner->comm, task);
 		rcu_read_unlock();
-		owner->number = pid_nr(owner->pid);
 	}
 }
 
 /*
- * Call with sb_devices_mutex held, and put owner->pid afterwards. Without
- * `attr`, any type of QP will do.
+ * Call with sb_devices_mutex or sb_app_mutex held, and put owner->pid
+ * afterwards. Without `attr`, any type of QP will do.
  */
 int sb_verbs_query(const struct sb_device *device, u32 qpn,
 		   struct ib_qp_attr *attr, struct sb_owner *owner)

@@ -43,7 +43,7 @@ one_idle_qp() {
 }
 
 qp_is_known() {
-	[[ $(seqbalance -j qp show link r0 lqpn "$lqpn") == *lqpn* ]]
+	[[ $(seqbalance -j qp show link r0 lqpn "$lqpn") == *'"lqpn":'[0-9]* ]]
 }
 
 bad_requests_are_refused() {
@@ -55,6 +55,11 @@ changes_need_privilege() {
 	one_idle_qp
 	unprivileged bad_requests denied r0 "$lqpn"
 	bad_requests accepted r0 "$lqpn"
+}
+
+dumps_tell_of_changes() {
+	one_idle_qp
+	bad_requests crossed r0 "$lqpn"
 }
 
 # expect_refused PARAMETER GOOD BAD...
@@ -91,6 +96,36 @@ parameters_are_checked() {
 		rate_cap_mbit eagerness class app_policy; do
 		expect_match modinfo "$described" $'\n'"$name:[A-Za-z]"
 	done
+}
+
+# expect_read PARAMETER [TEXT VALUE]...
+expect_read() {
+	local name=$1 value
+
+	shift
+	while (($#)); do
+		set_parameter "$name" "$1"
+		read -r value <"$MODULE_DIR/parameters/$name"
+		expect "$name after '$1'" "$value" = "$2"
+		shift 2
+	done
+}
+
+parameters_are_not_misread() {
+	local name
+
+	load_module cnp_dscp=046
+	expect "cnp_dscp at loading" "$(parameter cnp_dscp)" = 46
+	for name in cnp_dscp cnp_interval_us seed rate_cap_mbit; do
+		expect_read "$name" 010 10 08 8 0x2e 46 0 0
+	done
+	expect_read port_range 02000-03000 2000-3000 050000-0xffff 50000-65535
+	for name in congestion_control app_policy; do
+		expect_read "$name" 0 off 1 on N off Y on no off yes on false off true on OFF off
+		expect_refused "$name" on normal never 01 10 offload only fast 'off on'
+	done
+	expect_failure load_module congestion_control=normal
+	expect_match log "$(dmesg)" 'seqbalance: congestion_control takes on or off'
 }
 
 parameters_agree_with_netlink() {
@@ -143,7 +178,7 @@ moves_stay_in_port_range() {
 }
 
 no_qps() {
-	[[ $(seqbalance -j qp show) != *lqpn* ]]
+	[[ $(seqbalance -j qp show) == '[]' ]]
 }
 
 counters_outlive_qps() {
@@ -402,7 +437,9 @@ trace_refuses_bad_words() {
 
 add_case "bad requests are refused with the cause, and change nothing" bad_requests_are_refused
 add_case "changes need privilege" changes_need_privilege
+add_case "a dump across a change of settings says so" dumps_tell_of_changes
 add_case "parameters are range-checked and described" parameters_are_checked
+add_case "parameters mean what they mean in the file" parameters_are_not_misread
 add_case "parameters agree with netlink" parameters_agree_with_netlink
 add_case "a collision fires the tracepoints" collision_fires_tracepoints
 add_case "its moves stay inside port_range" moves_stay_in_port_range

@@ -111,6 +111,27 @@ const struct request baseline =
 	SET("baseline", REPLACE, GLOBAL(SETTING(CNP_DSCP, 40)),
 	    DEVICE(NAME("later"), OVERRIDE(OFF)), RULE(DSCP(2), OVERRIDE(OFF)));
 
+const struct request any_move = REQUEST("move", QP_MOVE, QP_DEVICE, QP_NUMBER);
+
+static const struct request most_rules =
+	SET("most rules", REPLACE, MANY_RULES(SEQBALANCE_MAX_RULES));
+
+#define CROSSED(what, cmd, change)                               \
+	{                                                        \
+		.name = (what), .command = SEQBALANCE_CMD_##cmd, \
+		.flags = NLM_F_DUMP, .meanwhile = (change)       \
+	}
+
+const struct request crossed_dumps[] = {
+	CROSSED("rules that grow", CONFIG_GET, &most_rules),
+	CROSSED("rules that stay", CONFIG_GET, NULL),
+	CROSSED("rules that are replaced", CONFIG_GET, &most_rules),
+	CROSSED("rules that shrink", CONFIG_GET, &baseline),
+	CROSSED("devices whose settings stay", DEV_GET, NULL),
+	CROSSED("devices whose settings change", DEV_GET, &most_rules),
+	{}
+};
+
 const struct request bad_requests[] = {
 	UNSUPPORTED("command 0", 0, 0),
 	UNSUPPORTED("unknown command", SEQBALANCE_CMD_MAX + 1, 0),
@@ -153,6 +174,9 @@ const struct request bad_requests[] = {
 	SET("device with an empty name", DEVICE(NAME(""), OVERRIDE(OFF))),
 	SET("device with a long name",
 	    DEVICE(NAME(NAME_16 NAME_16 NAME_16 NAME_16), OVERRIDE(OFF))),
+	SET("device with a port", DEVICE(NAME("r0/1"), OVERRIDE(OFF))),
+	SET("rule with UCX's port", RULE(NAME("r0:1"), OVERRIDE(OFF))),
+	SET("rule with a list", RULE(NAME("r0,r1"), OVERRIDE(OFF))),
 	SET("device with a rule's match",
 	    DEVICE(NAME("r0"), DSCP(1), OVERRIDE(OFF))),
 	SET("device with ports reversed",
@@ -186,6 +210,11 @@ const struct request bad_requests[] = {
 	BAD_QP_NAMES("move", QP_MOVE),
 	BAD_QP_NAMES("pin", QP_PIN),
 	BAD_QP_NAMES("unpin", QP_UNPIN),
+	{ .name = "event without an ID", .command = SEQBALANCE_CMD_EVENT_GET },
+	REQUEST("event 0", EVENT_GET,
+		BYTES(SEQBALANCE_A_QP_EVENT_ID, zeros, 8)),
+	REQUEST("event to come", EVENT_GET,
+		BYTES(SEQBALANCE_A_QP_EVENT_ID, &(const uint64_t){ 4097 }, 8)),
 	REQUEST("move to port 0", QP_MOVE, QP_DEVICE, QP_NUMBER, SPORT(0)),
 	REQUEST("move to port 65536", QP_MOVE, QP_DEVICE, QP_NUMBER,
 		SPORT(65536)),

@@ -55,15 +55,12 @@ static void announce(const struct sb_device *device,
 		if (peer->device != device ||
 		    !ipv6_addr_equal(&peer->key.remote, &key->remote))
 			continue;
-		qp = sb_qp_by_remote(peer, key->remote_qpn);
+		qp = sb_qp_by_verbs(peer, policy->qpn, key->remote_qpn);
 		if (!qp)
 			continue;
 		sb_hold_begin(qp, &step);
 		sb_hold_load_config(qp, &step);
-		/* If a policy misses its own QP, the grant must show that. */
-		if (sb_app_policy_of(qp) == policy ||
-		    qp->local.qpn == policy->qpn)
-			read_grant(qp, grant);
+		read_grant(qp, grant);
 		sb_hold_end(qp, &step);
 	}
 	rcu_read_unlock();
@@ -114,7 +111,7 @@ struct sb_app_policy *sb_app_policy_of(const struct sb_qp *qp)
 	const struct sb_peer *peer = sb_qp_peer(qp);
 	struct sb_app_key key = {
 		.remote = peer->key.remote,
-		.remote_qpn = qp->remote.qpn,
+		.remote_qpn = qp->remote_qpn,
 		.device_index = peer->device->index,
 		.uid = qp->sk->sk_uid,
 	};

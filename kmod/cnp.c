@@ -28,7 +28,7 @@ void sb_cnp_marked(struct sb_qp *qp, const struct sk_buff *skb)
 	/* The port tells the sender which of its paths was meant. */
 	struct sb_output cnp = {
 		.peer = peer,
-		.bth = sb_bth(SB_OP_CNP, qp->remote.qpn | SB_BTH_QPN_BECN, 0),
+		.bth = sb_bth(SB_OP_CNP, qp->remote_qpn | SB_BTH_QPN_BECN, 0),
 		.udp_len = CNP_UDP_LEN,
 		.port = sb_packet_port(skb),
 	};

@@ -88,7 +88,7 @@ static void publish(struct sb_qp *qp, const struct sb_event *what)
 		.src = peer->key.local,
 		.dst = peer->key.remote,
 		.lqpn = READ_ONCE(qp->local.qpn),
-		.rqpn = qp->remote.qpn,
+		.rqpn = qp->remote_qpn,
 		.what = *what,
 	};
 

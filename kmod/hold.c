@@ -150,9 +150,9 @@ static void wake_by(struct sb_qp *qp, u64 deadline)
 {
 	lockdep_assert_held(&qp->lock);
 	if (!deadline || qp->retired ||
-	    (qp->timer_at && qp->timer_at <= deadline))
+	    (hrtimer_is_queued(&qp->timer) &&
+	     hrtimer_get_expires(&qp->timer) <= deadline))
 		return;
-	qp->timer_at = deadline;
 	hrtimer_start(&qp->timer, deadline, HRTIMER_MODE_ABS_SOFT);
 }
 
@@ -328,7 +328,6 @@ static enum hrtimer_restart timer_fired(struct hrtimer *timer)
 
 	rcu_read_lock();
 	sb_hold_begin(qp, &step);
-	qp->timer_at = 0;
 	if (!qp->retired && sb_qp_alive(qp))
 		sb_recovery_tick(&qp->requests, &step);
 	else

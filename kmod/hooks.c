@@ -59,7 +59,7 @@ same_connection(const struct sb_qp *qp, const struct sk_buff *skb, bool ipv4)
 {
 	const struct sb_peer_key *key = &sb_qp_peer(qp)->key;
 
-	if (qp->remote.qpn != sb_bth_qpn(sb_packet_bth(skb)) ||
+	if (qp->remote_qpn != sb_bth_qpn(sb_packet_bth(skb)) ||
 	    qp->requests.steering.home_port != sb_packet_port(skb))
 		return false;
 	if (ipv4)

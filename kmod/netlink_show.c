@@ -148,7 +148,7 @@ static bool put_identity(struct sk_buff *skb, const struct sb_qp *qp)
 	return nla_put_string(skb, SEQBALANCE_A_QP_DEV_NAME,
 			      peer->device->name) ||
 	       (qp->local.qpn && put_qp_u32(skb, LQPN, qp->local.qpn)) ||
-	       put_qp_u32(skb, RQPN, qp->remote.qpn) ||
+	       put_qp_u32(skb, RQPN, qp->remote_qpn) ||
 	       sb_netlink_put_address(skb, SEQBALANCE_A_QP_SRC,
 				      &peer->key.local) ||
 	       sb_netlink_put_address(skb, SEQBALANCE_A_QP_DST,

@@ -107,7 +107,7 @@ static bool answer(struct question *question, struct sb_owner *owner)
 	sb_config_get(&config, device, &question->key.remote, 0, NULL);
 	peer = sb_peer_get(&question->key, device, config.seed);
 	if (peer)
-		qp = sb_qp_by_remote(peer, attr.dest_qp_num);
+		qp = sb_qp_by_verbs(peer, question->qpn, attr.dest_qp_num);
 	if (qp)
 		sb_qp_pair(qp, question->qpn, &attr, owner);
 	final = qp || ++question->attempts == ATTEMPTS;

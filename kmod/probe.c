@@ -85,7 +85,7 @@ static void send_one(struct sb_qp *qp, const struct sb_probe_order *order)
 		.port = htons(order->port),
 		.echo_port =
 			htons(order->echo_port ?: READ_ONCE(qp->peer_port)),
-		.qpn = htonl(qp->remote.qpn),
+		.qpn = htonl(qp->remote_qpn),
 	};
 	/* The QP's own DSCP, so that probes stand in the queues that it does. */
 	struct sb_output output = {
@@ -152,7 +152,7 @@ static void answer_check(struct sb_probe *probe, struct sb_output *output,
 	probe->arrived_ns = htonl(
 		token_for(output->peer, probe, qp->responses.moves, step.now));
 	if (sb_responses_movable(&qp->responses, &step))
-		output->bth.psn = htonl(qp->remote.qpn);
+		output->bth.psn = htonl(qp->remote_qpn);
 	sb_hold_end(qp, &step);
 	/* Behind the QP's own responses, however many are waiting. */
 	output->sk = qp->sk;
@@ -260,7 +260,7 @@ static bool receive_echo(struct sb_peer *peer, const struct sb_probe *probe,
 	sb_count(peer->device, echoes_received);
 	qp = xa_load(&sb_qps, cookie.qp_id);
 	if (!qp || !sb_qp_alive(qp) || sb_qp_peer(qp) != peer ||
-	    qp->remote.qpn != ntohl(probe->qpn))
+	    qp->remote_qpn != ntohl(probe->qpn))
 		return true;
 	/* If its first responses are lost, nothing else would pair the QP. */
 	if (responses_to && !READ_ONCE(qp->local.qpn))

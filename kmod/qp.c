@@ -15,7 +15,7 @@
 DEFINE_XARRAY_FLAGS(sb_qps, XA_FLAGS_ALLOC1 | XA_FLAGS_LOCK_BH);
 struct rhashtable sb_qps_by_socket;
 struct workqueue_struct *sb_workqueue;
-static struct rhashtable by_remote, by_local;
+static struct rhashtable by_verbs, by_local;
 static struct kmem_cache *qp_cache;
 static LLIST_HEAD(doomed);
 
@@ -23,18 +23,19 @@ static u32 hash_name(const void *data, u32 len, u32 seed)
 {
 	const struct sb_qp_name *name = data;
 
-	return jhash_2words(hash32_ptr(name->peer), name->qpn, seed);
+	return jhash_2words(hash32_ptr(name->peer), hash_long(name->key, 32),
+			    seed);
 }
 
 static int compare_name(struct rhashtable_compare_arg *arg, const void *object)
 {
 	const struct sb_qp_name *a = arg->key, *b = object;
 
-	return a->qpn != READ_ONCE(b->qpn) || a->peer != b->peer;
+	return a->key != READ_ONCE(b->key) || a->peer != b->peer;
 }
 
 static const struct rhashtable_params name_params = {
-	.key_len = offsetofend(struct sb_qp_name, qpn),
+	.key_len = offsetofend(struct sb_qp_name, key),
 	.head_offset = offsetof(struct sb_qp_name, node),
 	.hashfn = hash_name,
 	.obj_cmpfn = compare_name,
@@ -42,17 +43,15 @@ static const struct rhashtable_params name_params = {
 };
 
 static struct sb_qp_name *name_find(struct rhashtable *table,
-				    struct sb_peer *peer, u32 qpn)
+				    struct sb_qp_name name)
 {
-	struct sb_qp_name key = { .peer = peer, .qpn = qpn };
-
-	return rhashtable_lookup(table, &key, name_params);
+	return rhashtable_lookup(table, &name, name_params);
 }
 
-/* QP numbers are reused, and the newest bearer is the one that is alive. */
+/* A name is only reused once its bearer has been destroyed. */
 static int name_claim(struct rhashtable *table, struct sb_qp_name *name)
 {
-	struct sb_qp_name *old = name_find(table, name->peer, name->qpn);
+	struct sb_qp_name *old = name_find(table, *name);
 
 	if (old == name)
 		return 0;
@@ -68,16 +67,37 @@ static struct sb_qp *if_alive(struct sb_qp *qp)
 
 struct sb_qp *sb_qp_by_local(struct sb_peer *peer, u32 qpn)
 {
-	struct sb_qp_name *name = name_find(&by_local, peer, qpn);
+	struct sb_qp_name wanted = { .peer = peer, .key = 0 }, *name;
 
+	wanted.qpn = qpn;
+	name = name_find(&by_local, wanted);
 	return name ? if_alive(container_of(name, struct sb_qp, local)) : NULL;
 }
 
-struct sb_qp *sb_qp_by_remote(struct sb_peer *peer, u32 qpn)
+static struct sb_qp *by_socket_data(struct sb_peer *peer, unsigned long data)
 {
-	struct sb_qp_name *name = name_find(&by_remote, peer, qpn);
+	struct sb_qp_name *name =
+		name_find(&by_verbs,
+			  (struct sb_qp_name){ .peer = peer, .key = data });
 
-	return name ? if_alive(container_of(name, struct sb_qp, remote)) : NULL;
+	return name && data ?
+		       if_alive(container_of(name, struct sb_qp, verbs)) :
+		       NULL;
+}
+
+/*
+ * The QP with this local number, paired or not. Several QPs may lead to one
+ * remote number, so only the socket can tell. Its sk_user_data is the QP's
+ * address or, in some releases from Linux 6.10 on, its number. Needs RCU, and a
+ * mutex as sb_verbs_query() does.
+ */
+struct sb_qp *sb_qp_by_verbs(struct sb_peer *peer, u32 qpn, u32 remote_qpn)
+{
+	struct sb_qp *qp =
+		by_socket_data(peer, sb_verbs_address(peer->device, qpn)) ?:
+			by_socket_data(peer, qpn);
+
+	return qp && qp->remote_qpn == remote_qpn ? qp : NULL;
 }
 
 static void free_qp(struct sb_qp *qp)
@@ -121,7 +141,7 @@ static void unpublish(struct sb_qp *qp)
 	qp->retired = true;
 	rhashtable_remove_fast(&sb_qps_by_socket, &qp->by_socket,
 			       sb_qp_socket_params);
-	rhashtable_remove_fast(&by_remote, &qp->remote.node, name_params);
+	rhashtable_remove_fast(&by_verbs, &qp->verbs.node, name_params);
 	rhashtable_remove_fast(&by_local, &qp->local.node, name_params);
 }
 
@@ -154,18 +174,8 @@ void sb_qp_retire(struct sb_qp *qp)
 	retire_if(qp, NULL);
 }
 
-/* A QP that has lost its remote number may have been paired in error. */
-static void unpair(struct sb_qp *qp)
-{
-	spin_lock_bh(&qp->lock);
-	rhashtable_remove_fast(&by_local, &qp->local.node, name_params);
-	WRITE_ONCE(qp->local.qpn, 0);
-	spin_unlock_bh(&qp->lock);
-}
-
 static int publish(struct sb_qp *qp)
 {
-	struct sb_qp *rival = sb_qp_by_remote(sb_qp_peer(qp), qp->remote.qpn);
 	int err;
 	u32 id;
 
@@ -181,11 +191,8 @@ static int publish(struct sb_qp *qp)
 						    sb_qp_socket_params);
 	}
 	if (!err)
-		err = name_claim(&by_remote, &qp->remote);
+		err = name_claim(&by_verbs, &qp->verbs);
 	spin_unlock_bh(&qp->lock);
-
-	if (!err && rival)
-		unpair(rival);
 	return err;
 }
 
@@ -229,8 +236,9 @@ struct sb_qp *sb_qp_create(const struct sk_buff *skb, struct net_device *netdev)
 	atomic_inc(&device->qps);
 	sock_hold(skb->sk);
 	qp->sk = skb->sk;
-	qp->remote.peer = peer;
-	qp->remote.qpn = sb_bth_qpn(sb_packet_bth(skb));
+	qp->verbs.peer = peer;
+	qp->verbs.key = (unsigned long)skb->sk->sk_user_data;
+	qp->remote_qpn = sb_bth_qpn(sb_packet_bth(skb));
 	qp->local.peer = peer;
 	qp->tos = sb_packet_tos(skb);
 	spin_lock_init(&qp->lock);
@@ -384,7 +392,7 @@ int sb_qp_init(void)
 	/* With its share of the tables, a QP stays under 1 KiB. */
 	BUILD_BUG_ON(!IS_ENABLED(CONFIG_DEBUG_SPINLOCK) &&
 		     !IS_ENABLED(CONFIG_SEQBALANCE_TEST) &&
-		     sizeof(struct sb_qp) > 960);
+		     sizeof(struct sb_qp) > 896);
 	qp_cache = KMEM_CACHE(sb_qp, SLAB_HWCACHE_ALIGN);
 	if (!qp_cache)
 		return err;
@@ -394,18 +402,18 @@ int sb_qp_init(void)
 	err = rhashtable_init(&sb_qps_by_socket, &sb_qp_socket_params);
 	if (err)
 		goto destroy_workqueue;
-	err = rhashtable_init(&by_remote, &name_params);
+	err = rhashtable_init(&by_verbs, &name_params);
 	if (err)
 		goto destroy_by_socket;
 	err = rhashtable_init(&by_local, &name_params);
 	if (err)
-		goto destroy_by_remote;
+		goto destroy_by_verbs;
 
 	queue_delayed_work(sb_workqueue, &collect_work, COLLECT_INTERVAL);
 	return 0;
 
-destroy_by_remote:
-	rhashtable_destroy(&by_remote);
+destroy_by_verbs:
+	rhashtable_destroy(&by_verbs);
 destroy_by_socket:
 	rhashtable_destroy(&sb_qps_by_socket);
 destroy_workqueue:
@@ -422,7 +430,7 @@ void sb_qp_exit(void)
 	rcu_barrier();
 	destroy_workqueue(sb_workqueue);
 	rhashtable_destroy(&by_local);
-	rhashtable_destroy(&by_remote);
+	rhashtable_destroy(&by_verbs);
 	rhashtable_destroy(&sb_qps_by_socket);
 	kmem_cache_destroy(qp_cache);
 }

@@ -24,10 +24,13 @@
 
 #define SB_MAX_QPS 131072
 
-/* A QP's entry in one of the two tables that are keyed by a QP number. */
+/* A QP's entry in one of the two tables that are keyed by a peer and a number. */
 struct sb_qp_name {
 	struct sb_peer *peer;
-	u32 qpn;
+	union {
+		u32 qpn;
+		unsigned long key;
+	};
 	struct rhash_head node;
 };
 
@@ -56,8 +59,9 @@ struct sb_qp_history {
  * struct sb_qp - the local end of one RC connection
  * @sk: the socket that rxe gives this QP alone; we hold a reference
  * @by_socket: in the table that outgoing packets look in
- * @remote: the QP number that outgoing packets carry
+ * @verbs: what rxe has noted in @sk to tell whose socket it is
  * @local: the QP number that incoming packets carry; 0 until paired
+ * @remote_qpn: the one that outgoing packets carry
  * @id: index in sb_qps
  * @lock: guards @local and the fields below
  * @retired: the QP is out of the tables, and holds nothing back
@@ -75,7 +79,6 @@ struct sb_qp_history {
  * @held_responses: that stream's waiting packets
  * @copy: the first packet of a retransmission, until that makes progress
  * @timer: ends a hold at its deadline
- * @timer_at: when @timer will fire, or 0
  * @owner: known once it is paired
  * @history: its totals
  * @rcu: waits for a grace period before freeing
@@ -86,8 +89,9 @@ struct sb_qp_history {
 struct sb_qp {
 	struct sock *sk;
 	struct rhash_head by_socket;
-	struct sb_qp_name remote;
+	struct sb_qp_name verbs;
 	struct sb_qp_name local;
+	u32 remote_qpn;
 	u32 id;
 
 	spinlock_t lock; /* see above */
@@ -106,7 +110,6 @@ struct sb_qp {
 	struct sb_hold held_responses;
 	struct sb_copy *copy;
 	struct hrtimer timer;
-	u64 timer_at;
 	struct sb_owner owner;
 	struct sb_qp_history history;
 	union {
@@ -151,7 +154,7 @@ static __always_inline struct sb_qp *sb_qp_by_socket(const struct sock *sk)
 
 static inline struct sb_peer *sb_qp_peer(const struct sb_qp *qp)
 {
-	return qp->remote.peer;
+	return qp->local.peer;
 }
 
 static inline bool sb_qp_alive(const struct sb_qp *qp)
@@ -167,7 +170,7 @@ static inline const struct sb_steering *sb_qp_steering(const struct sb_qp *qp)
 }
 
 struct sb_qp *sb_qp_by_local(struct sb_peer *peer, u32 qpn);
-struct sb_qp *sb_qp_by_remote(struct sb_peer *peer, u32 qpn);
+struct sb_qp *sb_qp_by_verbs(struct sb_peer *peer, u32 qpn, u32 remote_qpn);
 struct sb_qp *sb_qp_create(const struct sk_buff *skb,
 			   struct net_device *netdev);
 void sb_qp_pair(struct sb_qp *qp, u32 qpn, const struct ib_qp_attr *attr,

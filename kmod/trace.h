@@ -22,7 +22,7 @@
 		memcpy(__entry->src, &sb_qp_peer(qp)->key.local, 16);	\
 		memcpy(__entry->dst, &sb_qp_peer(qp)->key.remote, 16);	\
 		__entry->lqpn = READ_ONCE((qp)->local.qpn);		\
-		__entry->rqpn = (qp)->remote.qpn;			\
+		__entry->rqpn = (qp)->remote_qpn;			\
 		__entry->sport = (port);				\
 	} while (0)
 

@@ -54,3 +54,15 @@ int sb_verbs_query(const struct sb_device *device, u32 qpn,
 	rdma_restrack_put(entry);
 	return err;
 }
+
+/* Where the QP is in memory, or 0: for comparing only. Call likewise. */
+unsigned long sb_verbs_address(const struct sb_device *device, u32 qpn)
+{
+	struct rdma_restrack_entry *entry =
+		rdma_restrack_get_byid(device->ibdev, RDMA_RESTRACK_QP, qpn);
+
+	if (IS_ERR(entry))
+		return 0;
+	rdma_restrack_put(entry);
+	return (unsigned long)container_of(entry, struct ib_qp, res);
+}

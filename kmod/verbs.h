@@ -14,6 +14,7 @@ struct sb_owner {
 
 int sb_verbs_query(const struct sb_device *device, u32 qpn,
 		   struct ib_qp_attr *attr, struct sb_owner *owner);
+unsigned long sb_verbs_address(const struct sb_device *device, u32 qpn);
 
 static inline bool sb_verbs_leads_to(const struct ib_qp_attr *attr,
 				     const struct in6_addr *address)

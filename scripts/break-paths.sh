@@ -36,9 +36,10 @@ repair_spines() {
 	done
 }
 
-# Returns once host 1 has received 100 more packets, and so after a few rounds.
+# wait_for_packets [HOST]: until host 1, or HOST, has received 100 more packets.
+# shellcheck disable=SC2120
 wait_for_packets() {
-	local file=/sys/class/net/h1/statistics/rx_packets wanted
+	local file=/sys/class/net/h${1-1}/statistics/rx_packets wanted
 
 	wanted=$(($(<"$file") + 100))
 	until (($(<"$file") >= wanted)); do

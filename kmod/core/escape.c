@@ -3,9 +3,10 @@
  * Telling a dead path from a slow one.
  *
  * Silence proves nothing: a queue, a stalled CPU and a paused VM all look like
- * it. So a silent stream sends checks, as large as its data. They go by its own
- * port and by others, and ask to be echoed by the port of its responses and by
- * another. A direction is dead if its own port stays silent, and either
+ * it. So a silent stream sends checks. They go by its own port and by others,
+ * and ask to be echoed by the port of its responses and by another. If small
+ * ones pass, the next are as large as its data. A direction is dead if its own
+ * port stays silent, and either
  *
  *  - other ports have kept getting through for longer than a queue could
  *    explain, by what the stream has just measured on its own path; or
@@ -81,6 +82,21 @@ void sb_escape_arm(struct sb_escape *escape, u64 from, u32 idle_ns,
 	clear_findings(escape, from);
 	escape->rounds = 0;
 	escape->echoed = false;
+	escape->large = false;
+}
+
+static void send_check(const struct sb_escape *escape, u16 port, u16 echo_port,
+		       struct sb_step *step)
+{
+	struct sb_probe_order check = {
+		.port = port,
+		.echo_port = echo_port,
+		.flags =
+			SB_PROBE_CHECK | (echo_port ? 0 : SB_PROBE_AS_RESPONSE),
+		.size = escape->large ? SB_SIZE_DATA : SB_SIZE_SMALL,
+	};
+
+	sb_step_send(step, check);
 }
 
 /* Most silences are nothing, so the first round asks only the stream's ports. */
@@ -89,7 +105,7 @@ static void check(const struct sb_escape *escape, u16 own_port,
 {
 	u32 tries = escape->answered ? 1 : escape->asked ? TRIES : 0;
 
-	sb_step_check(step, own_port, 0);
+	send_check(escape, own_port, 0, step);
 	for (; tries; tries--) {
 		u16 port = sb_paths_random_port(step, own_port);
 		u16 echo_port = sb_paths_random_port(step, 0);
@@ -98,10 +114,10 @@ static void check(const struct sb_escape *escape, u16 own_port,
 			port = escape->good_port ?: port;
 			echo_port = escape->good_echo_port ?: echo_port;
 		}
-		sb_step_check(step, port, 0);
-		sb_step_check(step, own_port, echo_port);
+		send_check(escape, port, 0, step);
+		send_check(escape, own_port, echo_port, step);
 		if (!escape->forward_alive && !escape->return_alive)
-			sb_step_check(step, port, echo_port);
+			send_check(escape, port, echo_port, step);
 	}
 }
 
@@ -186,6 +202,7 @@ struct sb_verdict sb_escape_echo(struct sb_escape *escape,
 	note(escape, echo, own_port, step);
 	if (escape->forward_alive && escape->return_alive) {
 		clear_findings(escape, step->now + 1);
+		escape->large = true;
 		/* Mostly the peer is only waiting for a CPU. */
 		slow_down(escape, step->now);
 		return (struct sb_verdict){ .alive = true };

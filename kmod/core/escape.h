@@ -22,6 +22,7 @@
  * @rounds: of checks in this silence
  * @nak: a NAK has come, and explains the next retransmission
  * @echoed: the peer has echoed one of them
+ * @large: small checks have passed
  * @movable: it would move the responses if we asked
  * @asked: a check has left since @findings_since
  * @answered: an echo has come since the last round, so the good ports still are
@@ -42,6 +43,7 @@ struct sb_escape {
 	u8 rounds;
 	bool nak : 1;
 	bool echoed : 1;
+	bool large : 1;
 	bool movable : 1;
 	bool asked : 1;
 	bool answered : 1;

@@ -29,7 +29,7 @@
 #define NARROWEST_SURVEY 6
 #define LARGE_PROBE_COST 4
 #define DEATH_MEMORY_NS (60000ULL * SB_MS)
-/* A round of checks is about three full packets: 20 Mbit/s while QPs stall. */
+/* A round of checks may be three full packets: up to 20 Mbit/s while QPs stall. */
 #define CHECK_COST_NS (5ULL * SB_MS)
 #define CHECK_BURST 128
 #define METER_INTERVAL_NS (1 * SB_MS)

@@ -161,20 +161,6 @@ static inline void sb_step_send(struct sb_step *step,
 		step->probes[step->probe_count++] = order;
 }
 
-/* Large ones are wasted on a peer that may not echo. */
-static inline void sb_step_check(struct sb_step *step, u16 port, u16 echo_port)
-{
-	struct sb_probe_order check = { .port = port,
-					.echo_port = echo_port,
-					.flags = SB_PROBE_CHECK };
-
-	if (!echo_port)
-		check.flags |= SB_PROBE_AS_RESPONSE;
-	if (sb_paths_peer_echoes(step->paths))
-		check.size = SB_SIZE_DATA;
-	sb_step_send(step, check);
-}
-
 /* A path that has died may still pass small packets. */
 static inline void sb_step_probe(struct sb_step *step, u16 port)
 {

@@ -62,6 +62,7 @@ static const char usage[] =
 	"  --ready-file F     describe the QPs in F once all are connected\n"
 	"  --reconnect ADDR   the peer after SIGUSR2 (DST)\n"
 	"  --reconnect-mtu N  instead, join the same QPs again with this path MTU\n"
+	"  --remote-qpn N     send to this number instead, as a stale QP would\n"
 	"\n"
 	"A schedule has a line START_US SRC DST BYTES for each WRITE, in order of time.\n"
 	"Each takes an idle QP, or a new one. --duration then abandons what is left.\n"
@@ -97,6 +98,7 @@ enum option_id {
 	OPT_READY_FILE,
 	OPT_RECONNECT,
 	OPT_RECONNECT_MTU,
+	OPT_REMOTE_QPN,
 	OPT_SCHEDULE,
 	OPT_LANES,
 	OPT_WATCH,
@@ -127,6 +129,7 @@ static const struct option long_options[] = {
 	{ "ready-file", required_argument, NULL, OPT_READY_FILE },
 	{ "reconnect", required_argument, NULL, OPT_RECONNECT },
 	{ "reconnect-mtu", required_argument, NULL, OPT_RECONNECT_MTU },
+	{ "remote-qpn", required_argument, NULL, OPT_REMOTE_QPN },
 	{ "schedule", required_argument, NULL, OPT_SCHEDULE },
 	{ "lanes", required_argument, NULL, OPT_LANES },
 	{ "watch", required_argument, NULL, OPT_WATCH },
@@ -285,6 +288,9 @@ static void set_option(enum option_id id, const char *name, const char *text)
 		break;
 	case OPT_RECONNECT:
 		options.reconnect = options_address(text);
+		break;
+	case OPT_REMOTE_QPN:
+		options.remote_qpn = options_number(name, text, 1, 0xffffff);
 		break;
 	case OPT_RECONNECT_MTU:
 		options.reconnect_mtu = parse_mtu(text);

@@ -57,6 +57,7 @@ struct options {
 	bool linger;
 	const char *ready_file;
 	struct address reconnect; /* no text: each pair's own DST */
+	uint32_t remote_qpn; /* 0: the QP at the other end */
 	enum ibv_mtu reconnect_mtu; /* 0: connect to a new QP */
 	const char *schedule;
 	uint32_t lanes;

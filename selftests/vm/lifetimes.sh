@@ -212,6 +212,29 @@ qpn_reused() {
 	expect_all_freed
 }
 
+tracks_two_qps() {
+	pause 0.05
+	[[ $(seqbalance -j dev show r0) == *'"qps":2'* ]]
+}
+
+# A drain ends only for a QP that hears its ACKs.
+remote_number_shared() {
+	local stale
+
+	load_test_module test_move_every=3
+	start_transfer --mtu 256 --size 1K --duration 10000 "$PAIR"
+	wait_until counter_reached moves_drained 1
+	flows --remote-qpn "$(first_remote_qpn)" --psn $((0xf00000)) --size 8 --count 1 \
+		"$PAIR" &>/dev/null &
+	stale=$!
+	wait_until tracks_two_qps
+	more_moves moves_drained 4
+	kill -KILL "$stale"
+	more_moves moves_drained 4
+	stop_transfer
+	expect_all_freed
+}
+
 allocations_fail() {
 	mid_drain "$PAIR"
 	set_parameter test_fail_percent 50
@@ -278,6 +301,7 @@ add_case "kill -9 in mid-drain" killed
 add_case "QPs are destroyed in mid-drain" destroyed
 add_case "QPs are reset in mid-drain and connected to another peer" reconnected
 add_case "the numbers of QPs that died in mid-drain are reused" qpn_reused
+add_case "a second QP to the same remote number takes nothing from the first" remote_number_shared
 add_case "allocations fail in mid-drain" allocations_fail
 add_case "the rxe device is deleted in mid-drain" device_deleted
 add_case "the link goes down in mid-drain" link_down

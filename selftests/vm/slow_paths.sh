@@ -63,24 +63,30 @@ starts_on_a_long_path() {
 	expect_disorder -eq 0
 }
 
-# No host can tell this from a dead path. The old copies of the READs arrive in
-# the middle of the new ones, and rxe must not see them.
+# No host can tell this from a dead path. The old responses arrive within later
+# READs, and rxe must not see them.
 wrong_verdict() {
-	local ms
+	quiet_fabric
+	start_transfer "${ONE_QP[@]}" --size 128K --timeout 24 --duration "$WAIT_LIMIT_S" "$IPV4_PAIR"
+	wait_for_packets
+	delay_towards 0 6000 "$return_spine"
+	wait_until counter_reached moves_forced 1
+	pause 6
+	stop_transfer
+	expect_counter stragglers_dropped -gt 0
+}
+
+# A duplicate request draws such an ACK. On stock rxe a READ then has a hole.
+old_acks_within_reads() {
+	local qpn
 
 	quiet_fabric
-	for ms in 380 440; do
-		load_module eagerness=never
-		start_transfer --flow-label "$DEAD_LABEL" --op mixed --size 128K \
-			--duration "$WAIT_LIMIT_S" "$IPV4_PAIR"
-		wait_for_packets
-		delay_towards 0 "$ms" "$return_spine"
-		wait_until counter_reached moves_forced 1
-		wait_until counter_reached stragglers_dropped 1
-		wait_for_packets
-		stop_transfer
-		delay_towards 0 0 "$return_spine"
-	done
+	start_transfer --op read --size 1M --duration "$WAIT_LIMIT_S" "$IPV4_PAIR"
+	wait_for_packets 0
+	qpn=$(jq '.qps[0].qpn' "$SCRATCH/ready.json")
+	nsenter --net=/run/netns/leaf0 forge flood ack 10.0.1.2 10.0.0.2 "$qpn" "$DEAD_PORT" 50
+	stop_transfer
+	expect_counter stragglers_dropped -gt 0
 }
 
 # Excluded QPs play stock senders, and build 300 ms of queue within 100 ms.
@@ -135,4 +141,5 @@ add_case "nor does sudden congestion" sudden_congestion
 add_case "nor do long READs" long_reads
 add_case "nor does a colliding start on slow links" colliding_start
 add_case "after a wrong verdict, stragglers are dropped and READs are whole" wrong_verdict
+add_case "an old ACK within READ data is dropped" old_acks_within_reads
 run_cases true

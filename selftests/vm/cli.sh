@@ -70,6 +70,11 @@ no_qps() {
 	[[ $(seqbalance -j qp show) == '[]' ]]
 }
 
+# Slow links keep traffic cheap, and let colliding QPs build a queue.
+set_up() {
+	fabric_up wide host_mbit=100 spine_mbit=25
+}
+
 without_the_module() {
 	unload_module
 	refuses 'not loaded.*modprobe' seqbalance
@@ -297,12 +302,17 @@ devices_are_named_as_elsewhere() {
 	ruled_out r0 r1
 	expect_match "$(seqbalance apply <(echo 'rule dev eth9 exclude') 2>&1)" "no rxe device .*'eth9'"
 	ruled_out
+	expect_match "$(seqbalance qp history link eth9 2>&1)" "no rxe device .*'eth9'"
+
+	# Linux 6.1 renames only a link that is down, which the program must not see.
+	kill -STOP "$transfer_pid"
+	ip link set h1 down
 	ip link set h1 name eth9
 	ruled_out r1
 	ip link set eth9 name h1
 	ruled_out
-	stop_transfer
-	expect_match "$(seqbalance qp history link eth9 2>&1)" "no rxe device .*'eth9'"
+	stop_jobs
+	set_up
 }
 
 the_largest_file_applies() {
@@ -397,5 +407,4 @@ add_case "the largest configuration applies" the_largest_file_applies
 add_case "hostile names stay text" names_stay_text
 add_case "top quits on q and restores the terminal" top_restores_the_terminal
 add_case "a dump of 10,000 QPs is whole" a_large_dump_is_whole
-# Slow links keep traffic cheap, and let colliding QPs build a queue.
-run_cases fabric_up wide host_mbit=100 spine_mbit=25
+run_cases set_up

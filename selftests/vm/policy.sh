@@ -319,7 +319,7 @@ add_plain_case "a rate cap holds" cap_holds
 add_plain_case "two applications keep different policies" watching applications_differ
 add_case "an owner needs no privilege, and other users are refused" \
 	watching only_the_owner_decides
-add_case "a process is named only to those who may see it" processes_are_named_as_in_proc
+add_plain_case "a process is named only to those who may see it" processes_are_named_as_in_proc
 add_plain_case "a user's moves leave dead paths in the history" moves_leave_faults_in_history
 add_plain_case "a stalled request for a policy delays no pairing" policies_never_delay_pairing
 add_plain_case "the administrator's limits hold" watching limits_hold

@@ -116,8 +116,7 @@ static void check(const struct sb_escape *escape, u16 own_port,
 		}
 		send_check(escape, port, 0, step);
 		send_check(escape, own_port, echo_port, step);
-		if (!escape->forward_alive && !escape->return_alive)
-			send_check(escape, port, echo_port, step);
+		send_check(escape, port, echo_port, step);
 	}
 }
 
@@ -201,11 +200,13 @@ struct sb_verdict sb_escape_echo(struct sb_escape *escape,
 	escape->echoed = true;
 	note(escape, echo, own_port, step);
 	if (escape->forward_alive && escape->return_alive) {
+		struct sb_verdict verdict = { .alive = escape->large };
+
 		clear_findings(escape, step->now + 1);
 		escape->large = true;
 		/* Mostly the peer is only waiting for a CPU. */
 		slow_down(escape, step->now);
-		return (struct sb_verdict){ .alive = true };
+		return verdict;
 	}
 
 	allow_for(escape,

@@ -56,7 +56,7 @@ struct sb_escape {
  * @port: the forward path is dead, so go here; or 0
  * @echo_port: the return path is dead, and the peer should go here; or 0
  * @blind: the peer echoes nothing, so @port is a guess
- * @alive: both paths work
+ * @alive: both paths work, for large packets too
  */
 struct sb_verdict {
 	u16 port;
@@ -69,6 +69,7 @@ static inline void sb_escape_disarm(struct sb_escape *escape)
 {
 	escape->quiet_since = 0;
 	escape->check_at = 0;
+	escape->nak = false;
 }
 
 /* Nothing is known of the stream's path until it has timed two rounds. */
@@ -83,7 +84,7 @@ static inline void sb_escape_round(struct sb_escape *escape)
 	escape->gaps_ns[0] = 0;
 }
 
-/* A response of any kind has arrived. */
+/* A response has ended a silence. */
 static inline void sb_escape_heard(struct sb_escape *escape, u64 now)
 {
 	if (escape->quiet_since)

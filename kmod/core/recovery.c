@@ -50,6 +50,9 @@ bool sb_recovery_admit(struct sb_requests *stream, enum sb_answer answer,
 			sb_recovery_note_loss(stream, step);
 		return false;
 	}
+	/* Checks that left before now may yet be echoed from the old port. */
+	if (stream->stragglers.waiting)
+		arm(stream, step->now, 0, step);
 	sb_stragglers_follow(&stream->stragglers, &stream->order);
 	return !sb_step_balancing(step) ||
 	       !sb_reads_would_break(&stream->reads, &stream->order, answer,
@@ -64,17 +67,21 @@ static bool awaits_answer(const struct sb_requests *stream)
 		stream->reads.state == SB_READING_WITHIN);
 }
 
-/* Any response ends a silence. An RNR NAK announces the next. */
-void sb_recovery_heard(struct sb_requests *stream, enum sb_answer answer,
-		       const struct sb_step *step)
+/* A response has been taken. An RNR NAK may have announced a longer silence. */
+void sb_recovery_heard(struct sb_requests *stream, const struct sb_step *step)
 {
-	stream->escape.nak |= sb_answer_is_nak(answer);
-	if (answer == SB_ANSWER_RNR)
-		arm(stream, step->now + RNR_WAIT_NS, 0, step);
-	else if (!awaits_answer(stream))
+	if (!awaits_answer(stream))
 		sb_escape_disarm(&stream->escape);
 	else if (stream->escape.quiet_since <= step->now)
 		arm(stream, step->now, 0, step);
+}
+
+void sb_recovery_nak(struct sb_requests *stream, enum sb_answer answer,
+		     const struct sb_step *step)
+{
+	stream->escape.nak = true;
+	if (answer == SB_ANSWER_RNR)
+		arm(stream, step->now + RNR_WAIT_NS, 0, step);
 }
 
 /* Have the peer send a NAK, after moving its responses if it has yet to. */

@@ -289,17 +289,6 @@ static void take_answer(struct sb_requests *stream, enum sb_answer answer,
 	};
 	u32 delivered;
 
-	if (sb_answer_is_nak(answer)) {
-		stream->silent_ns = 0;
-		sb_sense_cancel(&stream->sense);
-		sb_phases_open(stream, step);
-		return;
-	}
-
-	if (sb_reads_gap(&stream->reads, &stream->order, answer, psn)) {
-		sb_recovery_note_loss(stream, step);
-		return;
-	}
 	delivered = sb_order_answered(&stream->order, psn);
 	if (!delivered)
 		return;
@@ -343,9 +332,20 @@ bool sb_requests_answer(struct sb_requests *stream, enum sb_answer answer,
 {
 	if (!sb_recovery_admit(stream, answer, psn, from_port, step))
 		return false;
-	sb_escape_heard(&stream->escape, step->now);
-	take_answer(stream, answer, psn, from_port, step);
-	sb_recovery_heard(stream, answer, step);
+
+	/* Neither a NAK nor data behind a gap ends a silence: rxe is still stuck. */
+	if (sb_answer_is_nak(answer)) {
+		stream->silent_ns = 0;
+		sb_sense_cancel(&stream->sense);
+		sb_phases_open(stream, step);
+		sb_recovery_nak(stream, answer, step);
+	} else if (sb_reads_gap(&stream->reads, &stream->order, answer, psn)) {
+		sb_recovery_note_loss(stream, step);
+	} else {
+		sb_escape_heard(&stream->escape, step->now);
+		take_answer(stream, answer, psn, from_port, step);
+		sb_recovery_heard(stream, step);
+	}
 	return true;
 }
 

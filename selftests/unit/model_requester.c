@@ -169,6 +169,8 @@ void requester_send(void)
 /* Returns false if rxe is not to see it. */
 static bool see_response(const struct packet *packet, struct sb_step *step)
 {
+	u32 acked = stream->order.acked;
+
 	if (world.now < world.paired_at) {
 		host->paths.stray_at = world.now;
 		return true;
@@ -182,7 +184,8 @@ static bool see_response(const struct packet *packet, struct sb_step *step)
 				packet->port, step))
 		return false;
 	world.told_to_let_go = sb_answer_is_nak(packet->answer);
-	world.heard_at = world.now;
+	if (stream->order.acked != acked)
+		world.heard_at = world.now;
 	return true;
 }
 

@@ -58,7 +58,7 @@ struct world {
 	u64 paired_at;
 	/* When the newest request whose order counts leaves the fabric. */
 	u64 drained_at;
-	/* When the requester last took a response, and the echo to a check. */
+	/* When the requester last made progress or went back, and the echo to a check. */
 	u64 heard_at;
 	u64 echoed_at;
 	/* Responses up to this one were sent before a forced move. */

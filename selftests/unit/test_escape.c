@@ -152,6 +152,22 @@ TEST(paths_that_echo_are_never_left_and_checks_end)
 	assert_int_equal(stream.escape.check_at, 0);
 }
 
+/* Each NAK also puts off rxe's timeout. */
+TEST(restarts_that_bring_no_progress_end)
+{
+	time_rounds(3, 1);
+	send(psn, 0);
+	sb_recovery_note_loss(&stream, &step);
+	for (u32 ms = 0; ms < NEVER_MS; ms += 10) {
+		pass_ms(10);
+		sb_recovery_tick(&stream, &step);
+		echo_checks(false, false);
+		if (step.probe_count)
+			answer(SB_ANSWER_NAK, psn, PEER_PORT);
+	}
+	assert_int_equal(stream.escape.check_at, 0);
+}
+
 static void wait_in_silence(u32 ms)
 {
 	for (; ms; ms--) {
@@ -223,6 +239,7 @@ int main(void)
 		CASE(a_path_that_is_not_measured_gets_the_longest_wait),
 		CASE(a_clock_that_leaps_adds_no_evidence),
 		CASE(paths_that_echo_are_never_left_and_checks_end),
+		CASE(restarts_that_bring_no_progress_end),
 		CASE(without_echoes_only_the_timeout_moves_a_stream),
 		CASE(a_retransmission_for_a_nak_is_no_timeout_however_late),
 		CASE(stragglers_are_dropped_and_later_responses_are_not),

@@ -236,7 +236,9 @@ static bool collect_next(unsigned long device_index, unsigned long *qpn)
 	struct sb_app_policy *policy = NULL;
 	struct sb_device *device;
 
-	mutex_lock(&sb_app_mutex);
+	/* A stalled request must not keep dead QPs from being collected. */
+	if (!mutex_trylock(&sb_app_mutex))
+		return false;
 	device = xa_load(&sb_devices, device_index);
 	if (device)
 		policy = xa_find_after(&device->policies, qpn, ULONG_MAX,

@@ -168,7 +168,7 @@ static noinline unsigned int receive_rc(struct sk_buff *skb,
 	if (!qp) {
 		if (response)
 			news = (struct sb_pairing_news){ psn, port, answer };
-		if (response && peer)
+		if (response && peer && sb_answer_is_nak(answer))
 			sb_peer_note_stray(peer);
 		sb_pairing_request(&key, netdev, qpn, news);
 		return NF_ACCEPT;

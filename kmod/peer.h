@@ -67,7 +67,7 @@ void sb_peer_purge(const struct sb_device *device, const struct net *net);
 int sb_peer_init(void);
 void sb_peer_exit(void);
 
-/* It has sent a response to a QP that is not paired. */
+/* It has sent a NAK to a QP that is not paired. */
 static inline void sb_peer_note_stray(struct sb_peer *peer)
 {
 	spin_lock_bh(&peer->lock);

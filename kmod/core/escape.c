@@ -72,7 +72,7 @@ static bool has_way_round(const struct sb_escape *escape)
 void sb_escape_arm(struct sb_escape *escape, u64 from, u32 idle_ns,
 		   const struct sb_step *step)
 {
-	u64 gap_ns = sb_max(escape->gaps_ns[0], escape->gaps_ns[1]);
+	u64 gap_ns = SB_MS * sb_max(escape->gaps_ms[0], escape->gaps_ms[1]);
 
 	escape->patience_ns = SB_DEAD_PATH_NS;
 	allow_for(escape, QUEUE_GROWTH * sb_max(gap_ns, idle_ns));
@@ -80,6 +80,7 @@ void sb_escape_arm(struct sb_escape *escape, u64 from, u32 idle_ns,
 	escape->quiet_since = from;
 	escape->check_at = from + interval_ns(escape, step);
 	clear_findings(escape, from);
+	escape->nak_ns = 0;
 	escape->rounds = 0;
 	escape->echoed = false;
 	escape->large = false;
@@ -220,12 +221,12 @@ struct sb_verdict sb_escape_echo(struct sb_escape *escape,
 static bool has_timed_out(const struct sb_escape *escape,
 			  const struct sb_step *step)
 {
-	u64 heard_at = escape->quiet_since;
+	u64 heard_at = escape->quiet_since + escape->nak_ns;
 
 	/* A QP that is not yet paired misses its own NAKs. */
 	if (!step->timeout_ns)
 		heard_at = sb_max(heard_at, step->paths->stray_at);
-	return escape->quiet_since && !escape->nak &&
+	return escape->quiet_since &&
 	       step->now >= heard_at + timeout_ns(step) - timeout_ns(step) / 4;
 }
 
@@ -233,10 +234,7 @@ static bool has_timed_out(const struct sb_escape *escape,
 struct sb_verdict sb_escape_retry(struct sb_escape *escape, u16 own_port,
 				  struct sb_step *step)
 {
-	bool timed_out = has_timed_out(escape, step);
-
-	escape->nak = false;
-	if (!timed_out)
+	if (!has_timed_out(escape, step))
 		return (struct sb_verdict){ 0 };
 	if (escape->echoed)
 		return judge(escape, step);

@@ -13,14 +13,14 @@
  * @check_at: when to check next, or 0 to stop
  * @findings_since: echoes to earlier checks do not count
  * @patience_ns: the longest silence that a queue could explain
- * @gaps_ns: the longest wait for a response, in this round and in the last
+ * @nak_ns: how far into the silence a NAK or the like last came
+ * @gaps_ms: the longest wait for a response, in this round and in the last
  * @token: from the peer, to be quoted when we ask it to act
  * @passed_at: the low bits of when the newest check to be echoed left
  * @lead_ns: for how long other ports have been getting through
  * @good_port: a port other than ours that reaches the peer, or 0
  * @good_echo_port: a port other than its responses' that reaches us, or 0
  * @rounds: of checks in this silence
- * @nak: a NAK has come, and explains the next retransmission
  * @echoed: the peer has echoed one of them
  * @large: small checks have passed
  * @movable: it would move the responses if we asked
@@ -34,14 +34,14 @@ struct sb_escape {
 	u64 check_at;
 	u64 findings_since;
 	u32 patience_ns;
-	u32 gaps_ns[2];
+	u32 nak_ns;
+	u16 gaps_ms[2];
 	u32 token;
 	u32 passed_at;
 	u32 lead_ns;
 	u16 good_port;
 	u16 good_echo_port;
 	u8 rounds;
-	bool nak : 1;
 	bool echoed : 1;
 	bool large : 1;
 	bool movable : 1;
@@ -69,28 +69,34 @@ static inline void sb_escape_disarm(struct sb_escape *escape)
 {
 	escape->quiet_since = 0;
 	escape->check_at = 0;
-	escape->nak = false;
 }
 
 /* Nothing is known of the stream's path until it has timed two rounds. */
 static inline void sb_escape_forget(struct sb_escape *escape)
 {
-	escape->gaps_ns[0] = SB_LONGEST_NS;
+	escape->gaps_ms[0] = SB_LONGEST_NS / SB_MS;
 }
 
 static inline void sb_escape_round(struct sb_escape *escape)
 {
-	escape->gaps_ns[1] = escape->gaps_ns[0];
-	escape->gaps_ns[0] = 0;
+	escape->gaps_ms[1] = escape->gaps_ms[0];
+	escape->gaps_ms[0] = 0;
 }
 
 /* A response has ended a silence. */
 static inline void sb_escape_heard(struct sb_escape *escape, u64 now)
 {
 	if (escape->quiet_since)
-		escape->gaps_ns[0] =
-			sb_max(escape->gaps_ns[0],
-			       sb_elapsed(now, escape->quiet_since));
+		escape->gaps_ms[0] =
+			sb_max(escape->gaps_ms[0],
+			       sb_elapsed(now, escape->quiet_since) / SB_MS);
+}
+
+/* A response that brings no progress ends no silence, but restarts rxe's timer. */
+static inline void sb_escape_nak(struct sb_escape *escape, u64 now)
+{
+	escape->nak_ns =
+		sb_min(sb_excess(now, escape->quiet_since), SB_LONGEST_NS);
 }
 
 /* Is this the echo to a check of the present silence? */

@@ -80,7 +80,7 @@ struct sb_echo {
  * @surveyed_at: when the candidates were last probed
  * @echoed_at: when the peer last answered a probe, or 0
  * @cnp_at: when it last sent a CNP, or 0
- * @stray_at: when it last sent a response to a QP that was not paired, or 0
+ * @stray_at: when it last sent a NAK to a QP that was not paired, or 0
  * @queued_at: when a stream last met a queue in the fabric, or 0
  * @death_at: when a path last proved dead, or too narrow; or 0
  * @check_clock: the time up to which checks have been paid for

@@ -76,12 +76,18 @@ void sb_recovery_heard(struct sb_requests *stream, const struct sb_step *step)
 		arm(stream, step->now, 0, step);
 }
 
+/* A NAK, or a response from behind a gap in READ data: rxe is still stuck. */
 void sb_recovery_nak(struct sb_requests *stream, enum sb_answer answer,
 		     const struct sb_step *step)
 {
-	stream->escape.nak = true;
 	if (answer == SB_ANSWER_RNR)
 		arm(stream, step->now + RNR_WAIT_NS, 0, step);
+	/* Only a full packet clears the path. */
+	else if (answer == SB_ANSWER_READ_FIRST ||
+		 answer == SB_ANSWER_READ_MIDDLE)
+		sb_recovery_heard(stream, step);
+	else
+		sb_escape_nak(&stream->escape, step->now);
 }
 
 /* Have the peer send a NAK, after moving its responses if it has yet to. */
@@ -126,10 +132,13 @@ void sb_recovery_echo(struct sb_requests *stream, const struct sb_echo *echo,
 
 	if (!echo->movable)
 		sb_stragglers_forget(stragglers);
-	/* The responses may have moved on by choice. */
-	if (stragglers->port && !stragglers->waiting &&
-	    echo->flags & SB_PROBE_AS_RESPONSE)
+	if (stragglers->port && echo->flags & SB_PROBE_AS_RESPONSE) {
+		/* The peer has not moved them, and needs a new verdict. */
+		if (stragglers->waiting && echo->echo_port != stragglers->port)
+			return;
+		/* It may have moved them on by choice. */
 		stragglers->port = echo->echo_port;
+	}
 
 	verdict = sb_escape_echo(&stream->escape, echo, stream->steering.port,
 				 step);
@@ -152,6 +161,7 @@ void sb_recovery_echo(struct sb_requests *stream, const struct sb_echo *echo,
 void sb_recovery_retry(struct sb_requests *stream, struct sb_step *step)
 {
 	struct sb_verdict verdict = { 0 };
+	bool large = stream->escape.large;
 
 	if (may_escape(stream, step))
 		verdict = sb_escape_retry(&stream->escape,
@@ -166,6 +176,8 @@ void sb_recovery_retry(struct sb_requests *stream, struct sb_step *step)
 		sb_stragglers_forget(&stream->stragglers);
 	}
 	arm(stream, step->now, 0, step);
+	/* A short timeout has no room for small checks and then large ones. */
+	stream->escape.large = large;
 }
 
 /* Call at stream->escape.check_at. */

@@ -333,7 +333,6 @@ bool sb_requests_answer(struct sb_requests *stream, enum sb_answer answer,
 	if (!sb_recovery_admit(stream, answer, psn, from_port, step))
 		return false;
 
-	/* Neither a NAK nor data behind a gap ends a silence: rxe is still stuck. */
 	if (sb_answer_is_nak(answer)) {
 		stream->silent_ns = 0;
 		sb_sense_cancel(&stream->sense);
@@ -341,6 +340,7 @@ bool sb_requests_answer(struct sb_requests *stream, enum sb_answer answer,
 		sb_recovery_nak(stream, answer, step);
 	} else if (sb_reads_gap(&stream->reads, &stream->order, answer, psn)) {
 		sb_recovery_note_loss(stream, step);
+		sb_recovery_nak(stream, answer, step);
 	} else {
 		sb_escape_heard(&stream->escape, step->now);
 		take_answer(stream, answer, psn, from_port, step);

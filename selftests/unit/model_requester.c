@@ -95,10 +95,9 @@ static void act(struct sb_step *step)
 		/* A responder copes with two copies of its requests. */
 		host->forfeited_serial = host->sent_serial;
 	}
-	if (stream->stragglers.waiting &&
-	    stream->stragglers.port != world.ordered_port)
+	if (stream->stragglers.waiting && !world.was_waiting)
 		check_verdict(return_failed_at(), step);
-	world.ordered_port = stream->stragglers.port;
+	world.was_waiting = stream->stragglers.waiting;
 
 	/* The peer may have unloaded, and gone back to its first port. */
 	if (has_timed_out(step) && world.echoed_at <= world.heard_at)

@@ -65,7 +65,7 @@ struct world {
 	u32 abandoned_serial;
 	/* They may reach rxe. */
 	bool excused;
-	u16 ordered_port;
+	bool was_waiting;
 	bool tail_asks;
 	bool told_to_let_go;
 

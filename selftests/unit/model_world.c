@@ -207,7 +207,7 @@ static void create(u64 seed)
 	world.echoed_at = 0;
 	world.excused = false;
 	world.abandoned_serial = 0;
-	world.ordered_port = 0;
+	world.was_waiting = false;
 
 	create_host(&world.requester);
 	create_host(&world.responder);

@@ -98,7 +98,7 @@ GUARDS = [
           ") return false;"),
     Guard("a verdict needs a lead", "escape.c",
           "escape->lead_ns < escape->patience_ns", "false"),
-    Guard("or else a timeout", "escape.c", "if (!timed_out)", "if (false)"),
+    Guard("or else a timeout", "escape.c", "if (!has_timed_out(escape, step))", "if (false)"),
     Guard("a port that echoes is alive", "escape.c",
           "escape->forward_alive = true;", ";"),
     Guard("stragglers are dropped", "recovery.c",

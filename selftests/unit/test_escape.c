@@ -7,6 +7,9 @@
 #define PEER_PORT 50004
 #define NEVER_MS 100000
 #define MTU 1024
+#define TIMEOUT_MS 67
+#define FORWARD 1
+#define RETURN 2
 
 static struct sb_config config = { .mode = SEQBALANCE_MODE_BALANCE,
 				   .port_min = 49152,
@@ -14,7 +17,7 @@ static struct sb_config config = { .mode = SEQBALANCE_MODE_BALANCE,
 static struct sb_requests stream;
 static struct sb_paths paths;
 static struct sb_step step;
-static u32 psn;
+static u32 psn, dead;
 
 static void pass_ms(u32 ms)
 {
@@ -58,30 +61,45 @@ static int start(void **state __attribute__((unused)))
 				 .timeout_ns = SB_LONGEST_NS,
 				 .mtu = MTU };
 	psn = 0;
+	dead = 0;
 	return 0;
 }
 
-/* In a dead direction, every fourth port loses everything. */
-static void echo_checks(bool forward_dead, bool return_dead)
+static void echo_round(const struct sb_step *round,
+		       bool (*passes)(const struct sb_probe_order *))
 {
-	struct sb_step sent = step;
-
-	for (u32 i = 0; i < sent.probe_count; i++) {
-		const struct sb_probe_order *check = &sent.probes[i];
+	for (u32 i = 0; i < round->probe_count; i++) {
+		const struct sb_probe_order *check = &round->probes[i];
 		struct sb_echo echo = {
-			.sent_at = step.now,
+			.sent_at = round->now,
 			.port = check->port,
 			.echo_port = check->echo_port ?: PEER_PORT,
 			.flags = check->flags,
 			.movable = true,
 		};
 
-		if ((forward_dead && echo.port % 4 == 0) ||
-		    (return_dead && echo.echo_port % 4 == 0))
+		if (!passes(check))
 			continue;
 		sb_paths_echo(&paths, &echo, step.now);
 		sb_requests_echo(&stream, &echo, &step);
 	}
+}
+
+/* In a dead direction, every fourth port loses everything. */
+static bool avoids_dead_paths(const struct sb_probe_order *check)
+{
+	return !(dead & FORWARD && check->port % 4 == 0) &&
+	       !(dead & RETURN && check->echo_port % 4 == 0);
+}
+
+static void check_after(u32 ms)
+{
+	struct sb_step round;
+
+	pass_ms(ms);
+	sb_recovery_tick(&stream, &step);
+	round = step;
+	echo_round(&round, avoids_dead_paths);
 }
 
 static bool has_escaped(void)
@@ -90,28 +108,26 @@ static bool has_escaped(void)
 }
 
 /* With a request unanswered: how long to a verdict, in steps of `step_ms`? */
-static u32 ms_to_verdict(bool forward_dead, bool return_dead, u32 step_ms)
+static u32 ms_to_verdict(u32 directions, u32 step_ms)
 {
 	u32 ms;
 
-	for (ms = 0; ms < NEVER_MS && !has_escaped(); ms += step_ms) {
-		pass_ms(step_ms);
-		sb_recovery_tick(&stream, &step);
-		echo_checks(forward_dead, return_dead);
-	}
+	dead = directions;
+	for (ms = 0; ms < NEVER_MS && !has_escaped(); ms += step_ms)
+		check_after(step_ms);
 	return ms;
 }
 
 TEST(a_measured_path_is_dead_once_others_lead_by_a_quarter_second)
 {
-	for (u32 fault = 1; fault < 4; fault++) {
+	for (u32 fault = FORWARD; fault <= (FORWARD | RETURN); fault++) {
 		start(NULL);
 		time_rounds(3, 1);
 		send(psn, 0);
-		assert_in_range(ms_to_verdict(fault & 1, fault & 2, 1), 250,
-				400);
-		assert_int_equal(stream.steering.port != OWN_PORT, fault & 1);
-		assert_int_equal(stream.stragglers.waiting, fault >> 1);
+		assert_in_range(ms_to_verdict(fault, 1), 250, 400);
+		assert_int_equal(stream.steering.port != OWN_PORT,
+				 fault != RETURN);
+		assert_int_equal(stream.stragglers.waiting, fault != FORWARD);
 	}
 }
 
@@ -119,7 +135,7 @@ TEST(long_gaps_between_answers_lengthen_that)
 {
 	time_rounds(3, 100);
 	send(psn, 0);
-	assert_in_range(ms_to_verdict(true, false, 1), 1600, 2400);
+	assert_in_range(ms_to_verdict(FORWARD, 1), 1600, 2400);
 }
 
 TEST(so_does_a_pause)
@@ -127,28 +143,28 @@ TEST(so_does_a_pause)
 	time_rounds(3, 1);
 	pass_ms(100);
 	send(psn, 0);
-	assert_in_range(ms_to_verdict(true, false, 1), 1600, 2400);
+	assert_in_range(ms_to_verdict(FORWARD, 1), 1600, 2400);
 }
 
 TEST(a_path_that_is_not_measured_gets_the_longest_wait)
 {
 	time_rounds(1, 1);
 	send(psn, 0);
-	assert_in_range(ms_to_verdict(true, false, 1), 4294, 6500);
+	assert_in_range(ms_to_verdict(FORWARD, 1), 4294, 6500);
 }
 
 TEST(a_clock_that_leaps_adds_no_evidence)
 {
 	time_rounds(3, 1);
 	send(psn, 0);
-	assert_true(ms_to_verdict(true, false, 1000) >= 8000);
+	assert_true(ms_to_verdict(FORWARD, 1000) >= 8000);
 }
 
 TEST(paths_that_echo_are_never_left_and_checks_end)
 {
 	time_rounds(3, 1);
 	send(psn, 0);
-	assert_int_equal(ms_to_verdict(false, false, 10), NEVER_MS);
+	assert_int_equal(ms_to_verdict(0, 10), NEVER_MS);
 	assert_int_equal(stream.escape.check_at, 0);
 }
 
@@ -159,9 +175,7 @@ TEST(restarts_that_bring_no_progress_end)
 	send(psn, 0);
 	sb_recovery_note_loss(&stream, &step);
 	for (u32 ms = 0; ms < NEVER_MS; ms += 10) {
-		pass_ms(10);
-		sb_recovery_tick(&stream, &step);
-		echo_checks(false, false);
+		check_after(10);
 		if (step.probe_count)
 			answer(SB_ANSWER_NAK, psn, PEER_PORT);
 	}
@@ -191,13 +205,75 @@ TEST(without_echoes_only_the_timeout_moves_a_stream)
 	assert_int_equal(stream.window.size, new_size);
 }
 
-TEST(a_retransmission_for_a_nak_is_no_timeout_however_late)
+TEST(a_retransmission_that_a_response_has_caused_is_no_timeout)
 {
+	static const enum sb_answer kinds[] = { SB_ANSWER_NAK, SB_ANSWER_RNR,
+						SB_ANSWER_ACK,
+						SB_ANSWER_READ_MIDDLE };
+
+	for (u32 i = 0; i < sizeof(kinds) / sizeof(*kinds); i++) {
+		start(NULL);
+		send(0, 10 * MTU);
+		send(10, 0);
+		answer(SB_ANSWER_READ_FIRST, 0, PEER_PORT);
+		wait_in_silence(4000);
+		answer(kinds[i], 5, PEER_PORT);
+		send(1, 9 * MTU);
+		assert_false(has_escaped());
+	}
+}
+
+/* Checks are echoed as time passes, and then rxe retransmits. */
+static void time_out(u32 rtt_ms, bool (*passes)(const struct sb_probe_order *))
+{
+	struct sb_step rounds[TIMEOUT_MS];
+
+	for (u32 ms = 0; ms < TIMEOUT_MS; ms++) {
+		pass_ms(1);
+		sb_recovery_tick(&stream, &step);
+		rounds[ms] = step;
+		if (ms >= rtt_ms)
+			echo_round(&rounds[ms - rtt_ms], passes);
+	}
+	pass_ms(1);
 	send(psn, 0);
-	answer(SB_ANSWER_NAK, psn, PEER_PORT);
-	wait_in_silence(5000);
-	send(psn, 0);
-	assert_false(has_escaped());
+}
+
+static bool drops_large(const struct sb_probe_order *check)
+{
+	return check->size == SB_SIZE_SMALL || check->port != OWN_PORT;
+}
+
+TEST(a_short_timeout_leaves_time_for_large_checks)
+{
+	for (u32 rtt_ms = 1; rtt_ms < TIMEOUT_MS; rtt_ms++) {
+		start(NULL);
+		step.timeout_ns = TIMEOUT_MS * SB_MS;
+		send(psn, 0);
+		time_out(rtt_ms, drops_large);
+		time_out(rtt_ms, drops_large);
+		assert_true(has_escaped());
+	}
+}
+
+static bool drops_nothing(const struct sb_probe_order *check
+			  __attribute__((unused)))
+{
+	return true;
+}
+
+TEST(a_move_that_the_peer_has_missed_is_ordered_again_or_given_up)
+{
+	for (u32 rtt_ms = 1; rtt_ms < TIMEOUT_MS; rtt_ms++) {
+		start(NULL);
+		step.timeout_ns = TIMEOUT_MS * SB_MS;
+		send(psn, 0);
+		sb_stragglers_expect(&stream.stragglers, PEER_PORT + 1);
+		time_out(rtt_ms, drops_nothing);
+		assert_int_not_equal(stream.stragglers.port, PEER_PORT + 1);
+		assert_true(!stream.stragglers.port ||
+			    step.probes[0].flags & SB_PROBE_MOVE);
+	}
 }
 
 TEST(stragglers_are_dropped_and_later_responses_are_not)
@@ -206,7 +282,7 @@ TEST(stragglers_are_dropped_and_later_responses_are_not)
 
 	time_rounds(3, 1);
 	send(psn, 1000 * MTU);
-	ms_to_verdict(false, true, 1);
+	ms_to_verdict(RETURN, 1);
 	port = stream.stragglers.port;
 	assert_false(answer(SB_ANSWER_READ_FIRST, psn, PEER_PORT));
 	assert_false(sb_requests_glimpse(&stream, psn + 1, PEER_PORT));
@@ -241,7 +317,9 @@ int main(void)
 		CASE(paths_that_echo_are_never_left_and_checks_end),
 		CASE(restarts_that_bring_no_progress_end),
 		CASE(without_echoes_only_the_timeout_moves_a_stream),
-		CASE(a_retransmission_for_a_nak_is_no_timeout_however_late),
+		CASE(a_retransmission_that_a_response_has_caused_is_no_timeout),
+		CASE(a_short_timeout_leaves_time_for_large_checks),
+		CASE(a_move_that_the_peer_has_missed_is_ordered_again_or_given_up),
 		CASE(stragglers_are_dropped_and_later_responses_are_not),
 		CASE(an_old_ack_is_dropped_only_within_read_data),
 	};

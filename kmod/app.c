@@ -200,7 +200,8 @@ u32 sb_app_resolve(const struct sb_qp *qp, struct sb_config *config,
 		if (qp->own_settings->mask & SB_PORT_SETTINGS)
 			config->narrowed = false;
 	}
-	if (READ_ONCE(sb_unloading))
+	config->unloading = READ_ONCE(sb_unloading);
+	if (config->unloading)
 		config->mode = SEQBALANCE_MODE_OFF;
 	return generation;
 }

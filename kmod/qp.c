@@ -10,7 +10,8 @@
 
 /* rxe tells nobody that a QP is gone, so we look for dead sockets. */
 #define COLLECT_INTERVAL (2 * HZ)
-#define HOMING_TIME msecs_to_jiffies(1500)
+/* Behind a queue of a second, a drain may take a few tries. */
+#define HOMING_TIME (10 * HZ)
 
 DEFINE_XARRAY_FLAGS(sb_qps, XA_FLAGS_ALLOC1 | XA_FLAGS_LOCK_BH);
 struct rhashtable sb_qps_by_socket;

@@ -11,8 +11,9 @@
 static inline u32 sb_hold_longest_ns(const struct sb_requests *stream,
 				     const struct sb_step *step)
 {
-	return stream->order.mtu ? sb_step_longest_hold_ns(step) :
-				   SB_UNPAIRED_HOLD_NS;
+	return stream->order.mtu ?
+		       sb_step_longest_hold_ns(step, stream->sense.rtt_ns) :
+		       SB_UNPAIRED_HOLD_NS;
 }
 
 static inline void sb_hold_set_deadline(struct sb_requests *stream,

@@ -35,9 +35,10 @@ static void fence(struct sb_responses *stream, struct sb_step *step)
 					      .flags = SB_PROBE_FENCE });
 	stream->steering.phase = SB_PHASE_DRAINING;
 	stream->since = step->now;
-	stream->patience_ns = sb_min(sb_max((u64)SB_HOLD_RTTS * rtt_ns(stream),
-					    SB_HOLD_MIN_NS),
-				     sb_step_longest_hold_ns(step));
+	stream->patience_ns =
+		sb_min(sb_max((u64)SB_HOLD_RTTS * rtt_ns(stream),
+			      SB_HOLD_MIN_NS),
+		       sb_step_longest_hold_ns(step, stream->rtt_ns));
 }
 
 static void abort_move(struct sb_responses *stream, struct sb_step *step)
@@ -189,6 +190,10 @@ void sb_responses_echo(struct sb_responses *stream, const struct sb_echo *echo,
 		stream->rtt_ns = sb_elapsed(step->now, echo->sent_at);
 		sb_path_sample(&steering->policy.own, echo);
 	}
+	/* An echo that is too late for its fence says how long the next needs. */
+	if (step->config->unloading && echo->flags & SB_PROBE_FENCE)
+		stream->rtt_ns = sb_max(stream->rtt_ns,
+					sb_elapsed(step->now, echo->sent_at));
 	if (steering->phase == SB_PHASE_DRAINING &&
 	    echo->port == steering->port && echo->flags & SB_PROBE_FENCE &&
 	    echo->sent_at >= stream->since)

@@ -30,6 +30,7 @@ struct sb_config {
 	u8 app_policy;
 	bool narrowed;
 	bool pinned_by_admin;
+	bool unloading;
 };
 
 enum sb_outcome {
@@ -171,10 +172,19 @@ static inline void sb_step_probe(struct sb_step *step, u16 port)
 	sb_step_send(step, probe);
 }
 
-/* How long we hold with no answer at all. rxe's timer must not run out first. */
-static inline u32 sb_step_longest_hold_ns(const struct sb_step *step)
+/*
+ * How long we hold with no answer at all. rxe's timer must not run out first.
+ * When we unload, a stream goes home drained or not, so its drain may take as
+ * long as its path needs.
+ */
+static inline u32 sb_step_longest_hold_ns(const struct sb_step *step,
+					  u32 rtt_ns)
 {
-	return step->timeout_ns ? sb_min(step->timeout_ns / 2, SB_HOLD_MAX_NS) :
+	u64 longest_ns = step->config->unloading ?
+				 sb_max(2ULL * rtt_ns, SB_HOLD_MAX_NS) :
+				 SB_HOLD_MAX_NS;
+
+	return step->timeout_ns ? sb_min(step->timeout_ns / 2, longest_ns) :
 				  SB_HOLD_MAX_NS;
 }
 

@@ -241,6 +241,11 @@ expect_disorder() {
 	expect disorder "$disorder" "$1" "$2"
 }
 
+# No unloading has given up on a QP.
+expect_drained() {
+	[[ $(dmesg) != *"could not be drained"* ]] || fail "$(dmesg | grep seqbalance)"
+}
+
 # expect_spines MIN_PERCENT OPERATOR WANTED: how many carried such a share.
 expect_spines() {
 	local percent count=0

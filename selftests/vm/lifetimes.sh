@@ -97,8 +97,7 @@ cycle() {
 	wait "$reader"
 	stop_transfer
 	expect_disorder -eq 0
-	[[ $(dmesg) != *"could not be drained"* ]] ||
-		fail "$(dmesg | grep seqbalance)"
+	expect_drained
 }
 
 cycles_with_forced_moves() {

@@ -63,6 +63,32 @@ starts_on_a_long_path() {
 	expect_disorder -eq 0
 }
 
+is_on_port() {
+	pause 0.1
+	[[ $(seqbalance -j qp show link "$1") == *"\"$2\":50000"* ]]
+}
+
+# A drain takes longer than any hold may while the module stays.
+unloads_on_a_long_path() {
+	local qpn
+
+	quiet_fabric
+	start_transfer --flow-label "$DEAD_LABEL" --op mixed --size 32K --duration "$WAIT_LIMIT_S" "$IPV4_PAIR"
+	wait_for_packets
+	qpn=$(jq '.qps[0].qpn' "$SCRATCH/ready.json")
+	seqbalance qp pin link r0 lqpn "$qpn" sport 50000
+	seqbalance qp pin link r1 lqpn "$qpn" sport 50000
+	wait_until is_on_port r0 sport
+	wait_until is_on_port r1 response_sport
+	delay_all_spines 300
+	wait_for_packets
+	dmesg --clear
+	unload_module
+	stop_transfer
+	expect_disorder -eq 0
+	expect_drained
+}
+
 # No host can tell this from a dead path. The old responses arrive within later
 # READs, and rxe must not see them.
 wrong_verdict() {
@@ -140,6 +166,7 @@ add_case "nor does one with a stock peer" rnr_waits back_out_peer
 add_case "nor does sudden congestion" sudden_congestion
 add_case "nor do long READs" long_reads
 add_case "nor does a colliding start on slow links" colliding_start
+add_case "streams drain home over a round trip of 600 ms" unloads_on_a_long_path
 add_case "after a wrong verdict, stragglers are dropped and READs are whole" wrong_verdict
 add_case "an old ACK within READ data is dropped" old_acks_within_reads
 run_cases true

@@ -1,12 +1,19 @@
 // SPDX-License-Identifier: GPL-2.0 OR BSD-2-Clause
+/*
+ * Nothing orders one QP against another. So only the first request has a body on
+ * the lanes, and only once every earlier request has completed on the
+ * application's QP. Its tail, and all that follows, goes when the body has been
+ * acknowledged. A WRITE for which we cannot tell that its turn has come goes
+ * whole, and the QP keeps it in order.
+ */
 #include "backlog.h"
 
 #include <stdlib.h>
 
 #include "chunks.h"
 #include "cq.h"
-#include "hazards.h"
 #include "report.h"
+#include "say.h"
 
 /* Protocols that poll memory watch up to a few cache lines at a message's end. */
 #define TAIL_BYTES 256
@@ -60,15 +67,11 @@ void sb_backlog_add(struct sb_shaper *shaper, struct sb_request *request)
 	request->body = request->large ? request->length - TAIL_BYTES : 0;
 	TAILQ_INSERT_TAIL(&backlog->requests, request, link);
 	backlog->count++;
-	backlog->unissued += request->body;
-	if (!backlog->issuing)
-		backlog->issuing = request;
 }
 
 /* What has not been issued joins the tail. */
 static void cut_body(struct sb_backlog *backlog, struct sb_request *request)
 {
-	backlog->unissued -= request->body - request->issued;
 	request->body = request->issued;
 	backlog->patient_until = 0;
 }
@@ -82,8 +85,7 @@ static bool wait_until(struct sb_shaper *shaper, uint64_t deadline)
 }
 
 /* The first WRITE never waits. Others may, while they would be behind it anyway. */
-static bool waits_for_lanes(struct sb_shaper *shaper,
-			    const struct sb_request *request)
+static bool waits_for_lanes(struct sb_shaper *shaper)
 {
 	struct sb_backlog *backlog = &shaper->backlog;
 
@@ -91,19 +93,17 @@ static bool waits_for_lanes(struct sb_shaper *shaper,
 		backlog->first_miss = sb_now();
 		return false;
 	}
-	return !shaper->given_up &&
-	       (request != TAILQ_FIRST(&backlog->requests) ||
-		shaper->history.signalled) &&
+	return !shaper->given_up && shaper->history.signalled &&
 	       wait_until(shaper,
 			  backlog->first_miss +
 				  (shaper->peer_heard ? GRACE : SILENT_GRACE));
 }
 
 /* With a completion channel, an application that is not polling is likely asleep. */
-static uint64_t patience(const struct sb_shaper *shaper, uint64_t bytes,
-			 uint64_t rate)
+static uint64_t patience(const struct sb_shaper *shaper, uint64_t rate)
 {
-	double expected = (double)bytes * SECOND / rate;
+	double expected =
+		(double)sb_history_bytes(&shaper->history) * SECOND / rate;
 
 	return MIN(MIN_PATIENCE +
 			   expected * (shaper->ibv->send_cq->channel ? 8 : 2),
@@ -111,13 +111,15 @@ static uint64_t patience(const struct sb_shaper *shaper, uint64_t bytes,
 }
 
 /* It need not poll at all, so the wait has an end, and grows rare if it fails. */
-static bool waits_for_hazard(struct sb_shaper *shaper,
-			     const struct sb_hazards *hazards, uint64_t rate)
+static bool waits_for_turn(struct sb_shaper *shaper, uint64_t rate)
 {
 	struct sb_backlog *backlog = &shaper->backlog;
 
-	if (!hazards->will_pass)
+	if (!sb_history_ends_signalled(&shaper->history)) {
+		sb_say_once(
+			"a WRITE behind an unsignalled request goes unsplit");
 		return false;
+	}
 	if (!backlog->patient_until && backlog->skips) {
 		backlog->skips--;
 		return false;
@@ -125,8 +127,7 @@ static bool waits_for_hazard(struct sb_shaper *shaper,
 	if (!backlog->patient_until ||
 	    (sb_now() >= backlog->patient_until &&
 	     sb_cq_drained_since(shaper->send_cq, backlog->patience_mark))) {
-		backlog->patient_until =
-			sb_now() + patience(shaper, hazards->bytes_ahead, rate);
+		backlog->patient_until = sb_now() + patience(shaper, rate);
 		backlog->patience_mark = sb_cq_mark(shaper->send_cq);
 	}
 	if (wait_until(shaper, backlog->patient_until))
@@ -136,51 +137,35 @@ static bool waits_for_hazard(struct sb_shaper *shaper,
 	return false;
 }
 
-/* Issues or cuts some of the body. Returns false if it has to wait. */
-static bool issue_some(struct sb_shaper *shaper, struct sb_request *request)
+/* Issues the body, or cuts it short, as far as it need not wait. */
+static void issue(struct sb_shaper *shaper, struct sb_request *request)
 {
 	struct sb_backlog *backlog = &shaper->backlog;
-	uint64_t rate = sb_chunks_lane_rate(shaper);
-	struct sb_hazards hazards = {};
-	uint32_t length;
+	uint64_t rate;
 
-	if (rate && request->clear == request->issued) {
-		hazards = sb_hazards_find(shaper, request);
-		request->clear = hazards.clear;
-	}
-	if (!rate || request->clear == request->issued) {
-		if (rate ? waits_for_hazard(shaper, &hazards, rate) :
-			   waits_for_lanes(shaper, request))
-			return false;
-		cut_body(backlog, request);
-		return true;
+	if (request->issued == request->body)
+		return;
+	rate = sb_chunks_lane_rate(shaper);
+	if (!rate || !sb_history_is_empty(&shaper->history)) {
+		if (rate ? !waits_for_turn(shaper, rate) :
+			   !waits_for_lanes(shaper))
+			cut_body(backlog, request);
+		return;
 	}
 	if (backlog->patient_until)
 		backlog->next_skips /= 2;
 	backlog->patient_until = 0;
 
-	length = sb_chunks_send(shaper, request);
-	request->issued += length;
-	backlog->unissued -= length;
-	return length;
-}
-
-static void issue(struct sb_shaper *shaper)
-{
-	struct sb_request **request = &shaper->backlog.issuing;
-
-	while (*request) {
-		if ((*request)->issued == (*request)->body)
-			*request = TAILQ_NEXT(*request, link);
-		else if (!issue_some(shaper, *request))
-			return;
-	}
+	while (request->issued < request->body &&
+	       sb_chunks_send(shaper, request))
+		;
 }
 
 /* The fence: neither a tail nor anything after it may pass the body. */
-static bool body_has_landed(const struct sb_request *request)
+static bool body_has_landed(const struct sb_shaper *shaper,
+			    const struct sb_request *request)
 {
-	return request->issued == request->body && !request->chunks;
+	return request->issued == request->body && !shaper->lanes.chunk_count;
 }
 
 static void count_write(struct sb_shaper *shaper, struct sb_request *request)
@@ -234,8 +219,8 @@ void sb_backlog_advance(struct sb_shaper *shaper)
 	while (backlog->count && !is_held(shaper)) {
 		struct sb_request *first = TAILQ_FIRST(&backlog->requests);
 
-		issue(shaper);
-		if (is_held(shaper) || !body_has_landed(first) ||
+		issue(shaper, first);
+		if (is_held(shaper) || !body_has_landed(shaper, first) ||
 		    !post_tail(shaper, first))
 			return;
 		TAILQ_REMOVE(&backlog->requests, first, link);
@@ -248,16 +233,15 @@ void sb_backlog_advance(struct sb_shaper *shaper)
 void sb_backlog_settle(struct sb_shaper *shaper)
 {
 	struct sb_backlog *backlog = &shaper->backlog;
-	struct sb_request *request = backlog->issuing;
+	struct sb_request *request;
 
-	for (; request; request = TAILQ_NEXT(request, link))
+	TAILQ_FOREACH(request, &backlog->requests, link)
 		cut_body(backlog, request);
 	sb_backlog_advance(shaper);
 	while (backlog->count)
 		pthread_cond_wait(&backlog->emptied, &shaper->lock);
 }
 
-/* Bodies that have landed go again too, as an earlier one may now overwrite them. */
 void sb_backlog_unsplit(struct sb_shaper *shaper)
 {
 	struct sb_request *request;
@@ -265,9 +249,7 @@ void sb_backlog_unsplit(struct sb_shaper *shaper)
 	TAILQ_FOREACH(request, &shaper->backlog.requests, link) {
 		request->body = 0;
 		request->issued = 0;
-		request->chunks = 0;
 	}
-	shaper->backlog.unissued = 0;
 	shaper->backlog.patient_until = 0;
 }
 
@@ -278,7 +260,6 @@ void sb_backlog_discard(struct sb_shaper *shaper)
 	sb_backlog_unsplit(shaper);
 	sb_requests_free(&backlog->requests);
 	backlog->count = 0;
-	backlog->issuing = NULL;
 	backlog->first_miss = 0;
 	pthread_cond_broadcast(&backlog->emptied);
 }

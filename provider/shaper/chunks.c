@@ -29,7 +29,7 @@ uint64_t sb_chunks_lane_rate(const struct sb_shaper *shaper)
  * the others would finish all that is left before it did.
  */
 static struct sb_lane *choose_lane(struct sb_shaper *shaper, uint32_t share,
-				   uint64_t now)
+				   uint32_t unissued, uint64_t now)
 {
 	uint64_t slack = shaper->lanes.steered ? STEERED_SLACK : 0;
 	uint64_t soonest = UINT64_MAX, chosen_finish = UINT64_MAX, rate = 1;
@@ -52,8 +52,7 @@ static struct sb_lane *choose_lane(struct sb_shaper *shaper, uint32_t share,
 			chosen_finish = finish;
 		}
 	}
-	if (chosen_finish - soonest >
-	    (double)shaper->backlog.unissued * SECOND / rate)
+	if (chosen_finish - soonest > (double)unissued * SECOND / rate)
 		return NULL;
 	return chosen;
 }
@@ -61,23 +60,6 @@ static struct sb_lane *choose_lane(struct sb_shaper *shaper, uint32_t share,
 static struct sb_chunk *chunk_at(struct sb_lane *lane, unsigned int index)
 {
 	return &lane->chunks[(lane->first_chunk + index) % SB_LANE_DEPTH];
-}
-
-static bool overlaps_flight(struct sb_lanes *lanes,
-			    const struct sb_chunk *chunk)
-{
-	struct sb_lane *lane;
-
-	sb_for_each_lane(lane, lanes) {
-		for (unsigned int i = 0; i < lane->chunk_count; i++) {
-			const struct sb_chunk *other = chunk_at(lane, i);
-
-			if (other->address - chunk->address < chunk->length ||
-			    chunk->address - other->address < other->length)
-				return true;
-		}
-	}
-	return false;
 }
 
 static int post(struct sb_shaper *shaper, struct sb_lane *lane,
@@ -101,39 +83,35 @@ static void break_lanes(struct sb_shaper *shaper, const char *cause)
 	sb_engine_schedule(&shaper->task, sb_now());
 }
 
-uint32_t sb_chunks_send(struct sb_shaper *shaper, struct sb_request *request)
+bool sb_chunks_send(struct sb_shaper *shaper, struct sb_request *request)
 {
 	uint32_t share = request->body / shaper->lanes.count;
 	uint32_t mtu = 128U << shaper->attr.path_mtu;
 	struct ibv_sge piece = sb_request_next_piece(request);
-	struct sb_chunk chunk = {
-		.request = request,
-		.address = request->wr.wr.rdma.remote_addr + request->issued,
-		.sent_at = sb_now(),
-	};
-	struct sb_lane *lane = choose_lane(shaper, share, chunk.sent_at);
+	struct sb_chunk chunk = { .sent_at = sb_now() };
+	struct sb_lane *lane =
+		choose_lane(shaper, share, request->body - request->issued,
+			    chunk.sent_at);
 	int error;
 
 	if (!lane)
-		return 0;
-	piece.length = MIN(MIN(piece.length, request->clear - request->issued),
-			   sb_pace_chunk(&lane->pace, share));
+		return false;
+	piece.length = MIN(piece.length, sb_pace_chunk(&lane->pace, share));
 	chunk.length = piece.length;
-	if (overlaps_flight(&shaper->lanes, &chunk))
-		return 0;
 
-	error = post(shaper, lane, &piece, chunk.address,
+	error = post(shaper, lane, &piece,
+		     request->wr.wr.rdma.remote_addr + request->issued,
 		     request->wr.wr.rdma.rkey);
 	if (error) {
 		break_lanes(shaper, strerror(error));
-		return 0;
+		return false;
 	}
 	*chunk_at(lane, lane->chunk_count++) = chunk;
 	lane->psn += howmany(chunk.length, mtu);
 	sb_pace_sent(&lane->pace, chunk.length, chunk.sent_at);
 	shaper->lanes.chunk_count++;
-	request->chunks++;
-	return chunk.length;
+	request->issued += chunk.length;
+	return true;
 }
 
 static void retire_lane(struct sb_shaper *shaper, struct sb_lane *lane)
@@ -202,7 +180,6 @@ static void end_chunk(struct sb_shaper *shaper, struct sb_lane *lane,
 	lane->first_chunk++;
 	lane->chunk_count--;
 	shaper->lanes.chunk_count--;
-	chunk->request->chunks--;
 	if (status != IBV_WC_SUCCESS)
 		return fail_lane(shaper, lane, status);
 

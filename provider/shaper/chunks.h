@@ -7,11 +7,8 @@
 
 /* The mean rate of the lanes that can carry data, or 0 if none can. */
 uint64_t sb_chunks_lane_rate(const struct sb_shaper *shaper);
-/*
- * Gives a lane the next chunk of @request. Returns its length, or 0 if it must
- * wait for a lane's completion.
- */
-uint32_t sb_chunks_send(struct sb_shaper *shaper, struct sb_request *request);
+/* Gives a lane the next chunk of @request. Returns false if it must wait. */
+bool sb_chunks_send(struct sb_shaper *shaper, struct sb_request *request);
 
 /* These two need `control` as well. @error is that of connecting the lane. */
 void sb_chunks_probe(struct sb_shaper *shaper, struct sb_lane *lane, int error);

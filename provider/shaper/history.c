@@ -36,35 +36,15 @@ void sb_history_clear(struct sb_history *history)
 struct sb_footprint sb_footprint_of(const struct sb_history *history,
 				    const struct ibv_send_wr *wr)
 {
-	struct sb_footprint footprint = {
+	uint32_t length = sb_wr_length(wr);
+
+	return (struct sb_footprint){
 		.wr_id = wr->wr_id,
-		.fenced = wr->send_flags & IBV_SEND_FENCE,
+		.tail = length,
+		.length = length,
 		.signalled = history->signal_all ||
 			     wr->send_flags & IBV_SEND_SIGNALED,
 	};
-
-	switch (wr->opcode) {
-	case IBV_WR_SEND:
-	case IBV_WR_SEND_WITH_IMM:
-		break;
-	case IBV_WR_RDMA_WRITE:
-	case IBV_WR_RDMA_WRITE_WITH_IMM:
-	case IBV_WR_RDMA_READ:
-		footprint.address = wr->wr.rdma.remote_addr;
-		footprint.span = sb_wr_length(wr);
-		footprint.reads = wr->opcode == IBV_WR_RDMA_READ;
-		break;
-	case IBV_WR_ATOMIC_CMP_AND_SWP:
-	case IBV_WR_ATOMIC_FETCH_AND_ADD:
-		footprint.address = wr->wr.atomic.remote_addr;
-		footprint.span = sizeof(uint64_t);
-		footprint.reads = true;
-		break;
-	default:
-		footprint.barrier = true;
-	}
-	footprint.length = footprint.span;
-	return footprint;
 }
 
 void sb_history_add(struct sb_history *history, struct sb_footprint footprint)
@@ -105,4 +85,24 @@ const struct sb_footprint *sb_history_at(const struct sb_history *history,
 					 uint32_t index)
 {
 	return slot(history, history->next - sb_history_count(history) + index);
+}
+
+bool sb_history_is_empty(const struct sb_history *history)
+{
+	return history->oldest == history->next;
+}
+
+bool sb_history_ends_signalled(const struct sb_history *history)
+{
+	return !sb_history_is_empty(history) &&
+	       slot(history, history->next - 1)->signalled;
+}
+
+uint64_t sb_history_bytes(const struct sb_history *history)
+{
+	uint64_t bytes = 0;
+
+	for (uint64_t i = history->oldest; i < history->next; i++)
+		bytes += slot(history, i)->tail;
+	return bytes;
 }

@@ -1,28 +1,19 @@
 /* SPDX-License-Identifier: GPL-2.0 OR BSD-2-Clause */
 /*
- * What has gone to the application's QP, and is not known to have completed. A
- * lane must not overtake it where that would show. We learn of completions only
- * by watching the application poll.
+ * What has gone to the application's QP, and is not known to have completed. No
+ * lane may overtake it. We learn of completions only by watching the application
+ * poll.
  */
 #ifndef SB_SHAPER_HISTORY_H
 #define SB_SHAPER_HISTORY_H
 
 #include "request.h"
 
-/* What a request touches at the peer. */
 struct sb_footprint {
 	uint64_t wr_id;
-	uint64_t address;
-	/* From that address; 0 for a SEND. */
-	uint32_t span;
-	/* Of the whole request, for its completion. */
-	uint32_t length;
+	/* Of what went to the QP, and of the whole request. */
+	uint32_t tail, length;
 	bool signalled;
-	/* It is a READ or an atomic, which a fence waits for. */
-	bool reads;
-	bool fenced;
-	/* It may change what a key allows, so nothing may pass it. */
-	bool barrier;
 };
 
 struct sb_history {
@@ -51,5 +42,11 @@ const struct sb_footprint *sb_history_retire(struct sb_history *history);
 uint32_t sb_history_count(const struct sb_history *history);
 const struct sb_footprint *sb_history_at(const struct sb_history *history,
 					 uint32_t index);
+/* Every request has completed, and none has failed. */
+bool sb_history_is_empty(const struct sb_history *history);
+/* Whether a completion is going to empty it. */
+bool sb_history_ends_signalled(const struct sb_history *history);
+/* What its requests have to move on the application's QP. */
+uint64_t sb_history_bytes(const struct sb_history *history);
 
 #endif

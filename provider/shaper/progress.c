@@ -130,8 +130,7 @@ void sb_progress_observe(struct sb_shaper *shaper, struct ibv_wc *wc,
 	pthread_mutex_lock(&shaper->lock);
 	done = sb_history_retire(&shaper->history);
 	/* Providers that give a WRITE's length have seen only its tail. */
-	if (done && done->span && done->wr_id == wc->wr_id &&
-	    done->span == wc->byte_len)
+	if (done && done->wr_id == wc->wr_id && done->tail == wc->byte_len)
 		wc->byte_len = done->length;
 	sb_backlog_advance(shaper);
 	pthread_mutex_unlock(&shaper->lock);

@@ -18,11 +18,8 @@ struct sb_request {
 	bool large;
 	uint32_t length;
 	uint32_t body;
-	/* Of the body: given to lanes, and known to overtake nothing that matters. */
+	/* Of the body: given to lanes. */
 	uint32_t issued;
-	uint32_t clear;
-	/* In flight. */
-	uint32_t chunks;
 	/* Room for the QP's longest list, and then for its inline data. */
 	struct ibv_sge sges[];
 };

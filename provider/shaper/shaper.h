@@ -32,8 +32,6 @@ enum sb_lane_state {
 };
 
 struct sb_chunk {
-	struct sb_request *request;
-	uint64_t address;
 	uint64_t sent_at;
 	uint32_t length;
 };
@@ -58,7 +56,7 @@ struct sb_lane {
 struct sb_lanes {
 	struct sb_lane out[SB_MAX_LANES];
 	unsigned int count;
-	/* Of all lanes. */
+	/* Of all lanes. They all belong to the backlog's first request. */
 	unsigned int chunk_count;
 	/* A chunk has failed, so lanes carry nothing more. */
 	bool broken;
@@ -75,13 +73,10 @@ struct sb_lanes {
 struct sb_backlog {
 	struct sb_requests requests;
 	uint32_t count;
-	/* The first one whose body has not all been issued, and the bytes to come. */
-	struct sb_request *issuing;
-	uint64_t unissued;
 	pthread_cond_t emptied;
 	/* When a large WRITE first found no lane. */
 	uint64_t first_miss;
-	/* Until then, the body waits for what it must not overtake. */
+	/* Until then, the first body waits for its turn. */
 	uint64_t patient_until;
 	uint64_t patience_mark;
 	/* After a wait in vain: how many to skip, now and after the next. */

@@ -17,7 +17,7 @@ $(BUILD)/tsan/%: SANITIZE = -O1 -fsanitize=thread
 
 $(BUILD)/unfenced/backlog.c: provider/shaper/backlog.c
 	@mkdir -p $(@D)
-	@sed 's/ && !request->chunks;/;/; s/free(first);//' $< >$@
+	@sed 's/ && !shaper->lanes.chunk_count;/ \&\& shaper;/' $< >$@
 
 $(BUILD)/asan/libseqbalance.so $(BUILD)/tsan/libseqbalance.so: $(SHIM_SOURCES)
 $(BUILD)/unfenced/libseqbalance.so: $(BUILD)/unfenced/backlog.c \
@@ -36,7 +36,8 @@ $(MIX_PROGRAMS): $(MIX_SOURCES) $(MIX_HEADERS)
 	@mkdir -p $(@D)
 	@echo "  CC      $@"
 	@$(CC) $(SHIM_FLAGS) $(CFLAGS) $(SANITIZE) -o $@ $(filter-out %.h,$^) \
-		-Wl,-rpath,'$$ORIGIN:$$ORIGIN/../lib' -libverbs -lsodium
+		-Wl,-rpath,'$$ORIGIN:$$ORIGIN/../lib' -libverbs -lsodium -ldl \
+		-Wl,--export-dynamic-symbol=ibv_cmd_query_qp
 
 $(BUILD)/bin/call_cost: $(MIX)/call_cost.c $(MIX)/pair.c $(MIX_HEADERS)
 	@mkdir -p $(@D)

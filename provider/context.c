@@ -21,6 +21,7 @@ static const union sb_ops control_path = {
 	.modify_qp = sb_qp_modify,
 	.query_qp = sb_qp_query,
 	.destroy_qp = sb_qp_destroy,
+	.create_qp = sb_qp_create,
 	.create_qp_ex = sb_qp_create_ex,
 	.data_in_order = sb_qp_data_in_order,
 	.create_cq = sb_cq_create,

@@ -17,6 +17,7 @@ union sb_ops {
 		int (*query_qp)(struct ibv_qp *qp, struct ibv_qp_attr *attr,
 				int mask, struct ibv_qp_init_attr *init);
 		int (*destroy_qp)(struct ibv_qp *qp);
+		typeof(ibv_create_qp) *create_qp;
 		typeof(ibv_create_qp_ex) *create_qp_ex;
 		int (*data_in_order)(struct ibv_qp *qp, enum ibv_wr_opcode op,
 				     uint32_t flags);

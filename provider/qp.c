@@ -53,19 +53,40 @@ void sb_qp_forget(struct sb_qp *qp)
 	release(qp);
 }
 
-struct ibv_qp *sb_qp_create_ex(struct ibv_context *ibv_context,
-			       struct ibv_qp_init_attr_ex *init)
+static struct ibv_qp *note_created(struct sb_context *context,
+				   struct ibv_qp *ibv, bool signal_all,
+				   uint64_t send_ops)
 {
-	struct sb_context *context = sb_context_of(ibv_context);
-	struct ibv_qp *ibv = context->real.create_qp_ex(ibv_context, init);
 	struct sb_qp *qp = ibv ? sb_qp_adopt(context, ibv) : NULL;
 
 	if (qp) {
 		qp->created_here = true;
-		if (init->comp_mask & IBV_QP_INIT_ATTR_SEND_OPS_FLAGS)
-			qp->send_ops = init->send_ops_flags;
+		qp->signal_all = signal_all;
+		qp->send_ops = send_ops;
 	}
 	return ibv;
+}
+
+struct ibv_qp *sb_qp_create(struct ibv_pd *pd, struct ibv_qp_init_attr *init)
+{
+	struct sb_context *context = sb_context_of(pd->context);
+	bool signal_all = init->sq_sig_all;
+
+	return note_created(context, context->real.create_qp(pd, init),
+			    signal_all, 0);
+}
+
+struct ibv_qp *sb_qp_create_ex(struct ibv_context *ibv_context,
+			       struct ibv_qp_init_attr_ex *init)
+{
+	struct sb_context *context = sb_context_of(ibv_context);
+	bool has_ops = init->comp_mask & IBV_QP_INIT_ATTR_SEND_OPS_FLAGS;
+	uint64_t send_ops = has_ops ? init->send_ops_flags : 0;
+	bool signal_all = init->sq_sig_all;
+
+	return note_created(context,
+			    context->real.create_qp_ex(ibv_context, init),
+			    signal_all, send_ops);
 }
 
 static bool find_source(struct ibv_qp *ibv, const struct ibv_ah_attr *address,

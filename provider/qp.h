@@ -11,8 +11,10 @@ struct sb_qp {
 	struct sb_context *context;
 
 	LIST_ENTRY(sb_qp) link;
-	/* By ibv_create_qp_ex(), and for these ibv_wr_*() calls. */
+	/* Only then do we know the next two. Drivers misreport sq_sig_all. */
 	bool created_here;
+	bool signal_all;
+	/* The ibv_wr_*() calls that it was created for. */
 	uint64_t send_ops;
 	/* Set when it is first split, and kept to its end. */
 	struct sb_shaper *_Atomic shaper;
@@ -38,6 +40,7 @@ struct sb_qp *sb_qp_adopt(struct sb_context *context, struct ibv_qp *ibv);
 void sb_qp_forget(struct sb_qp *qp);
 
 /* These stand in for the provider's ops. */
+struct ibv_qp *sb_qp_create(struct ibv_pd *pd, struct ibv_qp_init_attr *init);
 struct ibv_qp *sb_qp_create_ex(struct ibv_context *context,
 			       struct ibv_qp_init_attr_ex *init);
 int sb_qp_modify(struct ibv_qp *ibv, struct ibv_qp_attr *attr, int mask);

@@ -69,6 +69,7 @@ static bool read_markers(struct sb_slots *slots, const struct scratch *scratch,
 	of[SB_OP_MODIFY_QP] = slot_in(ops->_compat_modify_qp);
 	of[SB_OP_QUERY_QP] = slot_in(ops->_compat_query_qp);
 	of[SB_OP_DESTROY_QP] = slot_in(ops->_compat_destroy_qp);
+	of[SB_OP_CREATE_QP] = slot_in(ops->_compat_create_qp);
 	of[SB_OP_CREATE_QP_EX] = slot_in(extended->create_qp_ex);
 	of[SB_OP_CREATE_CQ] = slot_in(ops->_compat_create_cq);
 	of[SB_OP_DESTROY_CQ] = slot_in(ops->_compat_destroy_cq);

@@ -26,7 +26,6 @@ bool sb_verbs_load(void)
 	FIND(ibv_ack_cq_events);
 	FIND(ibv_create_comp_channel);
 	FIND(ibv_create_cq);
-	FIND(ibv_create_qp);
 	FIND(ibv_destroy_comp_channel);
 	FIND(ibv_destroy_cq);
 	FIND(ibv_destroy_qp);

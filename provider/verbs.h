@@ -18,7 +18,6 @@ struct sb_verbs {
 	typeof(ibv_ack_cq_events) *ibv_ack_cq_events;
 	typeof(ibv_create_comp_channel) *ibv_create_comp_channel;
 	typeof(ibv_create_cq) *ibv_create_cq;
-	typeof(ibv_create_qp) *ibv_create_qp;
 	typeof(ibv_destroy_comp_channel) *ibv_destroy_comp_channel;
 	typeof(ibv_destroy_cq) *ibv_destroy_cq;
 	typeof(ibv_destroy_qp) *ibv_destroy_qp;

@@ -328,8 +328,7 @@ void sb_batch_wrap(struct sb_shaper *shaper)
 
 bool sb_batch_understands(const struct sb_qp *qp)
 {
-	return !sb_verbs.ibv_qp_to_qp_ex(qp->ibv) ||
-	       (qp->created_here && !(qp->send_ops & ~KNOWN_SEND_OPS));
+	return qp->created_here && !(qp->send_ops & ~KNOWN_SEND_OPS);
 }
 
 bool sb_batch_create(struct sb_shaper *shaper)

@@ -54,7 +54,8 @@ static int create(struct sb_shaper *shaper, uint32_t depth, unsigned int access,
 		.sq_sig_all = true,
 	};
 
-	*qp = sb_verbs.ibv_create_qp(shaper->pd, &init);
+	/* Past our own wrapper, which would take it for the application's. */
+	*qp = sb_real(shaper)->create_qp(shaper->pd, &init);
 	return *qp ? to_init(shaper, *qp, access) : errno ?: ENOMEM;
 }
 

@@ -185,7 +185,7 @@ static struct sb_shaper *create(struct sb_qp *qp,
 				     &shaper->task);
 	if (shaper->lane_cq && sb_batch_create(shaper) &&
 	    sb_history_init(&shaper->history, init->cap.max_send_wr,
-			    init->sq_sig_all) &&
+			    qp->signal_all) &&
 	    sb_cq_attach(shaper->send_cq, shaper) &&
 	    sb_cq_attach(shaper->recv_cq, shaper))
 		return shaper;

@@ -27,6 +27,7 @@ static const union sb_ops control_path = {
 	.create_cq = sb_cq_create,
 	.create_cq_ex = sb_cq_create_ex,
 	.destroy_cq = sb_cq_destroy,
+	.async_event = sb_qp_async_event,
 	.free_context = free_context,
 };
 
@@ -57,7 +58,8 @@ struct sb_context *sb_context_adopt(struct ibv_context *ibv)
 
 void *sb_context_wrap(struct sb_context *context, enum sb_op op, void *real)
 {
-	context->real.all[op] = real;
+	if (real)
+		context->real.all[op] = real;
 	if (data_path.all[op] && sb_policy_default()->split)
 		return data_path.all[op];
 	return control_path.all[op];

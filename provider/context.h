@@ -27,6 +27,9 @@ union sb_ops {
 					    int vector);
 		typeof(ibv_create_cq_ex) *create_cq_ex;
 		int (*destroy_cq)(struct ibv_cq *cq);
+		/* Most providers have none. */
+		void (*async_event)(struct ibv_context *context,
+				    struct ibv_async_event *event);
 		void (*free_context)(struct ibv_context *context);
 		int (*post_send)(struct ibv_qp *qp, struct ibv_send_wr *wr,
 				 struct ibv_send_wr **bad);

@@ -47,7 +47,7 @@ static void wrap(void *verbs_context, struct ibv_context *ibv,
 	if (!context)
 		return;
 	for (int op = 0; op < SB_OP_COUNT; op++)
-		if (table[slots.of[op]])
+		if (table[slots.of[op]] || op == SB_OP_ASYNC_EVENT)
 			wrappers[slots.of[op]] =
 				sb_context_wrap(context, op,
 						table[slots.of[op]]);

@@ -168,6 +168,29 @@ int sb_qp_query(struct ibv_qp *ibv, struct ibv_qp_attr *attr, int mask,
 	return error;
 }
 
+/* The same. The QP cannot be destroyed until the event is acknowledged. */
+void sb_qp_async_event(struct ibv_context *ibv_context,
+		       struct ibv_async_event *event)
+{
+	const struct sb_context *context = sb_context_of(ibv_context);
+	const struct sb_qp *qp;
+
+	if (context->real.async_event)
+		context->real.async_event(ibv_context, event);
+	switch (event->event_type) {
+	case IBV_EVENT_QP_FATAL:
+	case IBV_EVENT_QP_REQ_ERR:
+	case IBV_EVENT_QP_ACCESS_ERR:
+	case IBV_EVENT_QP_LAST_WQE_REACHED:
+		qp = sb_qp_find(event->element.qp);
+		if (qp && qp->shaper)
+			sb_shaper_found_failed(qp->shaper);
+		break;
+	default:
+		break;
+	}
+}
+
 /* The lanes fill a WRITE's buffer in any order; only its end comes last. */
 int sb_qp_data_in_order(struct ibv_qp *ibv, enum ibv_wr_opcode op,
 			uint32_t flags)

@@ -46,6 +46,8 @@ struct ibv_qp *sb_qp_create_ex(struct ibv_context *context,
 int sb_qp_modify(struct ibv_qp *ibv, struct ibv_qp_attr *attr, int mask);
 int sb_qp_query(struct ibv_qp *ibv, struct ibv_qp_attr *attr, int mask,
 		struct ibv_qp_init_attr *init);
+void sb_qp_async_event(struct ibv_context *context,
+		       struct ibv_async_event *event);
 int sb_qp_data_in_order(struct ibv_qp *ibv, enum ibv_wr_opcode op,
 			uint32_t flags);
 int sb_qp_destroy(struct ibv_qp *ibv);

@@ -73,6 +73,7 @@ static bool read_markers(struct sb_slots *slots, const struct scratch *scratch,
 	of[SB_OP_CREATE_QP_EX] = slot_in(extended->create_qp_ex);
 	of[SB_OP_CREATE_CQ] = slot_in(ops->_compat_create_cq);
 	of[SB_OP_DESTROY_CQ] = slot_in(ops->_compat_destroy_cq);
+	of[SB_OP_ASYNC_EVENT] = slot_in(ops->_compat_async_event);
 	of[SB_OP_POST_SEND] = slot_in(ops->post_send);
 	of[SB_OP_POLL_CQ] = slot_in(ops->poll_cq);
 	of[SB_OP_BIND_MW] = slot_in(ops->bind_mw);

@@ -156,6 +156,8 @@ static void issue(struct sb_shaper *shaper, struct sb_request *request)
 		backlog->next_skips /= 2;
 	backlog->patient_until = 0;
 
+	if (!request->issued && sb_shaper_has_failed(shaper))
+		cut_body(backlog, request);
 	while (request->issued < request->body &&
 	       sb_chunks_send(shaper, request))
 		;

@@ -42,15 +42,13 @@ static void resend_whole(struct sb_shaper *shaper)
 
 void sb_progress_check_state(struct sb_shaper *shaper)
 {
-	struct ibv_qp_init_attr init;
-	struct ibv_qp_attr attr = {};
+	bool failed;
 
 	pthread_mutex_lock(&shaper->lock);
-	if (shaper->threshold && !shaper->pauses)
-		sb_real(shaper)->query_qp(shaper->ibv, &attr, IBV_QP_STATE,
-					  &init);
+	failed = shaper->threshold && !shaper->pauses &&
+		 sb_shaper_has_failed(shaper);
 	pthread_mutex_unlock(&shaper->lock);
-	if (attr.qp_state == IBV_QPS_ERR)
+	if (failed)
 		sb_progress_stop(shaper);
 }
 

@@ -3,9 +3,9 @@
  * The Shaper's state for one QP. docs/shaper.md says how it works.
  *
  * Locks are taken in this order: the engine's, or a CQ's, or a batch's; then
- * `control`; then `lock`. Posting needs only the last, and no slow verb runs
- * under it. The provider's own lock of a CQ may be held before all of them, so
- * the application's QP is reset and destroyed under none.
+ * `control`; then `lock`. Posting needs only the last, and no lane is set up or
+ * destroyed under it. The provider's own lock of a CQ may be held before all of
+ * them, so the application's QP is reset and destroyed under none.
  */
 #ifndef SB_SHAPER_SHAPER_H
 #define SB_SHAPER_SHAPER_H
@@ -165,6 +165,16 @@ static inline void sb_cancel_restore(int state)
 static inline const union sb_ops *sb_real(const struct sb_shaper *shaper)
 {
 	return &shaper->context->real;
+}
+
+/* Asks the device, since a QP can fail without a completion. Needs the lock. */
+static inline bool sb_shaper_has_failed(const struct sb_shaper *shaper)
+{
+	struct ibv_qp_init_attr init;
+	struct ibv_qp_attr attr = {};
+
+	sb_real(shaper)->query_qp(shaper->ibv, &attr, IBV_QP_STATE, &init);
+	return attr.qp_state == IBV_QPS_ERR;
 }
 
 #endif

@@ -14,6 +14,8 @@ struct sb_cq {
 	LIST_ENTRY(sb_cq) link;
 	_Atomic uint64_t marks, drained_at;
 
+	struct sb_blames blames;
+
 	/* Guards the tree, and so keeps the shapers in it alive. */
 	pthread_mutex_t lock;
 	/* Of pointers to each shaper's qp_num. */
@@ -46,14 +48,21 @@ static void observe(struct sb_cq *cq, struct ibv_wc *wc)
 	if (sb_context_inherited(cq->context))
 		return;
 	cancel_state = sb_cancel_off();
+	if (wc->status)
+		sb_blame_reveal(&cq->blames, wc);
 	pthread_mutex_lock(&cq->lock);
 	node = tfind(&wc->qp_num, &cq->tree, compare);
 	if (node) {
 		shaper = (void *)(*node - offsetof(struct sb_shaper, qp_num));
-		sb_progress_observe(shaper, wc, cq == shaper->send_cq);
+		sb_progress_observe(shaper, wc);
 	}
 	pthread_mutex_unlock(&cq->lock);
 	sb_cancel_restore(cancel_state);
+}
+
+struct sb_blames *sb_cq_blames(struct sb_cq *cq)
+{
+	return &cq->blames;
 }
 
 uint64_t sb_cq_mark(struct sb_cq *cq)
@@ -107,6 +116,7 @@ static int after_poll(struct sb_cq *cq, uint64_t marks, int result)
 	if (!wc->status && cq->real.read_byte_len)
 		wc->byte_len = cq->real.read_byte_len(ibv);
 	observe(cq, wc);
+	ibv->wr_id = wc->wr_id;
 	ibv->status = wc->status;
 	return 0;
 }
@@ -184,6 +194,7 @@ static void adopt(struct sb_context *context, struct ibv_cq *ibv, bool extended)
 		cq->real.read_byte_len = calls->read_byte_len;
 	}
 	pthread_mutex_init(&cq->lock, NULL);
+	sb_blames_init(&cq->blames);
 	if (sb_registry_add(cq) != cq) {
 		free(cq);
 		return;
@@ -233,6 +244,7 @@ static void release(struct sb_cq *cq)
 	pthread_mutex_lock(&cq->context->lock);
 	LIST_REMOVE(cq, link);
 	pthread_mutex_unlock(&cq->context->lock);
+	sb_blames_free(&cq->blames);
 	free(cq);
 }
 

@@ -3,6 +3,7 @@
 #ifndef SB_SHAPER_CQ_H
 #define SB_SHAPER_CQ_H
 
+#include "blame.h"
 #include "context.h"
 
 struct sb_shaper;
@@ -13,6 +14,7 @@ struct sb_cq *sb_cq_find(struct ibv_cq *ibv);
 bool sb_cq_attach(struct sb_cq *cq, struct sb_shaper *shaper);
 void sb_cq_detach(struct sb_cq *cq, struct sb_shaper *shaper);
 void sb_cq_forget(struct sb_cq *cq);
+struct sb_blames *sb_cq_blames(struct sb_cq *cq);
 
 /* Whether the CQ has been found empty since a mark was made. */
 uint64_t sb_cq_mark(struct sb_cq *cq);

@@ -81,12 +81,6 @@ uint32_t sb_history_count(const struct sb_history *history)
 	return MIN(history->next - history->oldest, history->depth);
 }
 
-const struct sb_footprint *sb_history_at(const struct sb_history *history,
-					 uint32_t index)
-{
-	return slot(history, history->next - sb_history_count(history) + index);
-}
-
 bool sb_history_is_empty(const struct sb_history *history)
 {
 	return history->oldest == history->next;

@@ -38,10 +38,8 @@ void sb_history_add(struct sb_history *history, struct sb_footprint footprint);
 /* For a completion. Returns its request, or NULL if that is no longer known. */
 const struct sb_footprint *sb_history_retire(struct sb_history *history);
 
-/* The newest requests, which may still be in the send queue. 0 is the oldest. */
+/* Of the newest requests, which may still be in the send queue. */
 uint32_t sb_history_count(const struct sb_history *history);
-const struct sb_footprint *sb_history_at(const struct sb_history *history,
-					 uint32_t index);
 /* Every request has completed, and none has failed. */
 bool sb_history_is_empty(const struct sb_history *history);
 /* Whether a completion is going to empty it. */

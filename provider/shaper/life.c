@@ -52,7 +52,6 @@ static void forget_requests(struct sb_shaper *shaper)
 		shaper->stale_mark = sb_cq_mark(shaper->send_cq);
 	sb_backlog_discard(shaper);
 	sb_history_clear(&shaper->history);
-	shaper->blame = IBV_WC_SUCCESS;
 }
 
 /* Needs the lock. */

@@ -3,6 +3,7 @@
 
 #include "backlog.h"
 #include "chunks.h"
+#include "cq.h"
 #include "lanes.h"
 #include "meeting.h"
 
@@ -63,9 +64,19 @@ static void guard_inbound_lanes(struct sb_shaper *shaper)
 	sb_engine_schedule(&shaper->task, shaper->check_at);
 }
 
+static void fail_qp(struct sb_shaper *shaper)
+{
+	struct sb_request *culprit = TAILQ_FIRST(&shaper->backlog.requests);
+	struct ibv_qp_attr error = { .qp_state = IBV_QPS_ERR };
+
+	if (culprit)
+		sb_blame_assign(sb_cq_blames(shaper->send_cq),
+				&culprit->wr.wr_id, shaper->failure);
+	sb_real(shaper)->modify_qp(shaper->ibv, &error, IBV_QP_STATE);
+}
+
 void sb_progress_run(struct sb_task *task)
 {
-	struct ibv_qp_attr error = { .qp_state = IBV_QPS_ERR };
 	struct sb_shaper *shaper = (void *)task;
 	bool fails;
 
@@ -77,10 +88,8 @@ void sb_progress_run(struct sb_task *task)
 		resend_whole(shaper);
 	sb_backlog_advance(shaper);
 	fails = shaper->failure && !shaper->pauses;
-	if (fails) {
-		shaper->blame = shaper->failure;
-		sb_real(shaper)->modify_qp(shaper->ibv, &error, IBV_QP_STATE);
-	}
+	if (fails)
+		fail_qp(shaper);
 	pthread_mutex_unlock(&shaper->lock);
 
 	if (fails)
@@ -91,39 +100,20 @@ void sb_progress_run(struct sb_task *task)
 	pthread_mutex_unlock(&shaper->control);
 }
 
-static bool was_posted(const struct sb_history *history, uint64_t wr_id)
-{
-	for (uint32_t i = 0; i < sb_history_count(history); i++)
-		if (sb_history_at(history, i)->wr_id == wr_id)
-			return true;
-	return false;
-}
-
-static void observe_error(struct sb_shaper *shaper, struct ibv_wc *wc,
-			  bool on_send_cq)
+static void observe_error(struct sb_shaper *shaper)
 {
 	pthread_mutex_lock(&shaper->control);
-	pthread_mutex_lock(&shaper->lock);
-	/* As on a QP that has failed by itself, the oldest request names the cause. */
-	if (shaper->blame && on_send_cq &&
-	    was_posted(&shaper->history, wc->wr_id)) {
-		if (wc->status == IBV_WC_WR_FLUSH_ERR)
-			wc->status = shaper->blame;
-		shaper->blame = IBV_WC_SUCCESS;
-	}
-	pthread_mutex_unlock(&shaper->lock);
 	/* The completion may be from before a reset. */
 	sb_progress_check_state(shaper);
 	pthread_mutex_unlock(&shaper->control);
 }
 
-void sb_progress_observe(struct sb_shaper *shaper, struct ibv_wc *wc,
-			 bool on_send_cq)
+void sb_progress_observe(struct sb_shaper *shaper, struct ibv_wc *wc)
 {
 	const struct sb_footprint *done;
 
 	if (wc->status != IBV_WC_SUCCESS)
-		return observe_error(shaper, wc, on_send_cq);
+		return observe_error(shaper);
 
 	pthread_mutex_lock(&shaper->lock);
 	done = sb_history_retire(&shaper->history);

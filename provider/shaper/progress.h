@@ -8,8 +8,7 @@
 /* A shaper's task. */
 void sb_progress_run(struct sb_task *task);
 /* The application is about to see @wc, which this may correct. */
-void sb_progress_observe(struct sb_shaper *shaper, struct ibv_wc *wc,
-			 bool on_send_cq);
+void sb_progress_observe(struct sb_shaper *shaper, struct ibv_wc *wc);
 
 /* These two need `control`. The first is for a QP that has failed or been reset. */
 void sb_progress_stop(struct sb_shaper *shaper);

@@ -124,8 +124,8 @@ struct sb_shaper {
 	unsigned int pauses;
 	/* Completions from before a reset may be in the CQ; see sb_cq_mark(). */
 	uint64_t stale_mark;
-	/* The QP must fail with this; and then, its completion must say so. */
-	enum ibv_wc_status failure, blame;
+	/* The QP must fail, and the backlog's first request with this. */
+	enum ibv_wc_status failure;
 	struct sb_history history;
 	struct sb_backlog backlog;
 	struct sb_lanes lanes;

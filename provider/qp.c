@@ -216,15 +216,11 @@ int sb_qp_destroy(struct ibv_qp *ibv)
 
 	/* Another thread may get this address for a new QP at once. */
 	sb_registry_remove(qp);
-	if (qp->shaper)
-		sb_shaper_pause(qp->shaper, true);
-	error = context->real.destroy_qp(ibv);
-	if (!error) {
+	error = qp->shaper ? sb_shaper_destroy_qp(qp->shaper) :
+			     context->real.destroy_qp(ibv);
+	if (error)
+		sb_registry_add(qp);
+	else
 		release(qp);
-		return 0;
-	}
-	sb_registry_add(qp);
-	if (qp->shaper)
-		sb_shaper_pause(qp->shaper, false);
 	return error;
 }

@@ -172,8 +172,12 @@ bool sb_cq_attach(struct sb_cq *cq, struct sb_shaper *shaper)
 
 void sb_cq_detach(struct sb_cq *cq, struct sb_shaper *shaper)
 {
+	uint32_t **node;
+
 	pthread_mutex_lock(&cq->lock);
-	tdelete(&shaper->qp_num, &cq->tree, compare);
+	node = tfind(&shaper->qp_num, &cq->tree, compare);
+	if (node && *node == &shaper->qp_num)
+		tdelete(&shaper->qp_num, &cq->tree, compare);
 	pthread_mutex_unlock(&cq->lock);
 }
 

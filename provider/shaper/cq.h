@@ -12,6 +12,7 @@ struct sb_shaper;
 struct sb_cq *sb_cq_find(struct ibv_cq *ibv);
 /* Returns false for lack of memory. */
 bool sb_cq_attach(struct sb_cq *cq, struct sb_shaper *shaper);
+/* Doing so again leaves a newer QP with the same number alone. */
 void sb_cq_detach(struct sb_cq *cq, struct sb_shaper *shaper);
 void sb_cq_forget(struct sb_cq *cq);
 struct sb_blames *sb_cq_blames(struct sb_cq *cq);

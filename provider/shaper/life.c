@@ -27,13 +27,11 @@ void sb_shaper_found_failed(struct sb_shaper *shaper)
 	sb_cancel_restore(cancel_state);
 }
 
-void sb_shaper_pause(struct sb_shaper *shaper, bool pause)
+/* Nothing is posted to the QP while it is paused. */
+static void set_paused(struct sb_shaper *shaper, bool pause)
 {
-	int cancel_state;
+	int cancel_state = sb_cancel_off();
 
-	if (sb_context_inherited(shaper->context))
-		return;
-	cancel_state = sb_cancel_off();
 	pthread_mutex_lock(&shaper->lock);
 	shaper->pauses += pause ? 1 : -1;
 	sb_backlog_advance(shaper);
@@ -114,22 +112,53 @@ int sb_shaper_modify(struct sb_shaper *shaper, struct ibv_qp_attr *attr,
 		pthread_mutex_unlock(&shaper->lock);
 	}
 
-	sb_shaper_pause(shaper, true);
+	set_paused(shaper, true);
 	error = sb_real(shaper)->modify_qp(shaper->ibv, attr, mask);
 	sb_batch_wrap(shaper);
 	if (!error && mask & IBV_QP_STATE)
 		follow_state(shaper, attr, mask);
 	if (!error && mask & IBV_QP_ACCESS_FLAGS)
 		follow_access(shaper, attr->qp_access_flags);
-	sb_shaper_pause(shaper, false);
+	set_paused(shaper, false);
 	sb_cancel_restore(cancel_state);
+	return error;
+}
+
+static bool attach_cqs(struct sb_shaper *shaper)
+{
+	return sb_cq_attach(shaper->send_cq, shaper) &&
+	       sb_cq_attach(shaper->recv_cq, shaper);
+}
+
+static void detach_cqs(struct sb_shaper *shaper)
+{
+	sb_cq_detach(shaper->send_cq, shaper);
+	sb_cq_detach(shaper->recv_cq, shaper);
+}
+
+/*
+ * A new QP may get this one's number before the provider has returned. If the QP
+ * stays, a completion that we have missed only makes WRITEs go whole.
+ */
+int sb_shaper_destroy_qp(struct sb_shaper *shaper)
+{
+	int error;
+
+	if (sb_context_inherited(shaper->context))
+		return sb_real(shaper)->destroy_qp(shaper->ibv);
+	set_paused(shaper, true);
+	detach_cqs(shaper);
+	error = sb_real(shaper)->destroy_qp(shaper->ibv);
+	if (error) {
+		attach_cqs(shaper);
+		set_paused(shaper, false);
+	}
 	return error;
 }
 
 static void dismantle(struct sb_shaper *shaper)
 {
-	sb_cq_detach(shaper->send_cq, shaper);
-	sb_cq_detach(shaper->recv_cq, shaper);
+	detach_cqs(shaper);
 	if (shaper->lane_cq) {
 		sb_engine_halt();
 		sb_meeting_end(&shaper->meeting);
@@ -185,8 +214,7 @@ static struct sb_shaper *create(struct sb_qp *qp,
 	if (shaper->lane_cq && sb_batch_create(shaper) &&
 	    sb_history_init(&shaper->history, init->cap.max_send_wr,
 			    qp->signal_all) &&
-	    sb_cq_attach(shaper->send_cq, shaper) &&
-	    sb_cq_attach(shaper->recv_cq, shaper))
+	    attach_cqs(shaper))
 		return shaper;
 	error = errno;
 	dismantle(shaper);

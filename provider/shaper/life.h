@@ -10,8 +10,8 @@ void sb_shaper_connect(struct sb_qp *qp, const struct ibv_gid_entry *source);
 /* In place of the provider's modify_qp(). */
 int sb_shaper_modify(struct sb_shaper *shaper, struct ibv_qp_attr *attr,
 		     int mask);
-/* Nothing is posted to the QP while it is paused. */
-void sb_shaper_pause(struct sb_shaper *shaper, bool pause);
+/* In place of its destroy_qp(). The shaper stays, for the next call. */
+int sb_shaper_destroy_qp(struct sb_shaper *shaper);
 void sb_shaper_destroy(struct sb_shaper *shaper);
 
 /* The application has found the QP in ERR. */

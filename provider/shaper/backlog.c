@@ -24,6 +24,8 @@
 #define MAX_PATIENCE (4 * SECOND)
 #define MAX_SKIPS 1024
 #define FULL_QUEUE_RETRY MILLISECOND
+/* A lane may retry for ever. This outlasts two of the 4 s timeouts that are common. */
+#define MAX_SETTLING (10 * SECOND)
 
 static bool is_large(const struct sb_shaper *shaper,
 		     const struct ibv_send_wr *wr)
@@ -232,16 +234,20 @@ void sb_backlog_advance(struct sb_shaper *shaper)
 	}
 }
 
-void sb_backlog_settle(struct sb_shaper *shaper)
+int sb_backlog_settle(struct sb_shaper *shaper)
 {
 	struct sb_backlog *backlog = &shaper->backlog;
+	uint64_t due = sb_now() + MAX_SETTLING;
+	struct timespec deadline = { due / SECOND, due % SECOND };
 	struct sb_request *request;
 
 	TAILQ_FOREACH(request, &backlog->requests, link)
 		cut_body(backlog, request);
 	sb_backlog_advance(shaper);
-	while (backlog->count)
-		pthread_cond_wait(&backlog->emptied, &shaper->lock);
+	while (backlog->count && sb_now() < due)
+		pthread_cond_clockwait(&backlog->emptied, &shaper->lock,
+				       CLOCK_MONOTONIC, &deadline);
+	return backlog->count ? EAGAIN : 0;
 }
 
 void sb_backlog_unsplit(struct sb_shaper *shaper)

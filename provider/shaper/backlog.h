@@ -18,8 +18,8 @@ void sb_backlog_add(struct sb_shaper *shaper, struct sb_request *request);
 /* Issues chunks and posts tails, as far as that is possible now. */
 void sb_backlog_advance(struct sb_shaper *shaper);
 
-/* Waits until it is empty, with the lock dropped. */
-void sb_backlog_settle(struct sb_shaper *shaper);
+/* Waits until it is empty, with the lock dropped. Returns 0, or EAGAIN at last. */
+int sb_backlog_settle(struct sb_shaper *shaper);
 /* These two need lanes that have nothing in flight, or are gone. */
 void sb_backlog_unsplit(struct sb_shaper *shaper);
 void sb_backlog_discard(struct sb_shaper *shaper);

@@ -245,11 +245,10 @@ static int submit(struct sb_shaper *shaper, struct sb_batch *batch)
 		needed |= sb_backlog_needed(shaper, &request->wr);
 		can_wait &= sb_wr_can_wait(&request->wr, &shaper->init.cap);
 	}
-	if (!needed || !can_wait) {
-		if (needed)
-			sb_backlog_settle(shaper);
+	if (!can_wait && shaper->backlog.count)
+		return EINVAL;
+	if (!needed || !can_wait)
 		return replay(shaper, batch);
-	}
 	while ((request = TAILQ_FIRST(&batch->requests))) {
 		TAILQ_REMOVE(&batch->requests, request, link);
 		sb_backlog_add(shaper, request);

@@ -98,18 +98,16 @@ static void follow_access(struct sb_shaper *shaper, unsigned int access)
 	pthread_mutex_unlock(&shaper->control);
 }
 
-int sb_shaper_modify(struct sb_shaper *shaper, struct ibv_qp_attr *attr,
-		     int mask)
+static int modify(struct sb_shaper *shaper, struct ibv_qp_attr *attr, int mask)
 {
-	int cancel_state, error;
+	int error;
 
-	if (sb_context_inherited(shaper->context))
-		return sb_real(shaper)->modify_qp(shaper->ibv, attr, mask);
-	cancel_state = sb_cancel_off();
 	if (mask & IBV_QP_STATE && attr->qp_state == IBV_QPS_SQD) {
 		pthread_mutex_lock(&shaper->lock);
-		sb_backlog_settle(shaper);
+		error = sb_backlog_settle(shaper);
 		pthread_mutex_unlock(&shaper->lock);
+		if (error)
+			return error;
 	}
 
 	set_paused(shaper, true);
@@ -120,6 +118,18 @@ int sb_shaper_modify(struct sb_shaper *shaper, struct ibv_qp_attr *attr,
 	if (!error && mask & IBV_QP_ACCESS_FLAGS)
 		follow_access(shaper, attr->qp_access_flags);
 	set_paused(shaper, false);
+	return error;
+}
+
+int sb_shaper_modify(struct sb_shaper *shaper, struct ibv_qp_attr *attr,
+		     int mask)
+{
+	int cancel_state, error;
+
+	if (sb_context_inherited(shaper->context))
+		return sb_real(shaper)->modify_qp(shaper->ibv, attr, mask);
+	cancel_state = sb_cancel_off();
+	error = modify(shaper, attr, mask);
 	sb_cancel_restore(cancel_state);
 	return error;
 }

@@ -20,26 +20,35 @@ static int post_directly(struct sb_shaper *shaper, struct ibv_send_wr *wr,
 	return error;
 }
 
-static int post_in_turn(struct sb_shaper *shaper, struct ibv_send_wr *wr,
-			struct ibv_send_wr **bad)
+static int enqueue(struct sb_shaper *shaper, const struct ibv_send_wr *wr)
 {
 	const struct ibv_qp_cap *cap = &shaper->init.cap;
 	struct sb_request *request;
 
+	if (!sb_backlog_room(shaper))
+		return ENOMEM;
+	if (!sb_wr_can_wait(wr, cap))
+		return EINVAL;
+	request = sb_request_copy(wr, cap);
+	if (!request)
+		return ENOMEM;
+	sb_backlog_add(shaper, request);
+	return 0;
+}
+
+/* The provider judges what we cannot take, unless that would overtake. */
+static int post_in_turn(struct sb_shaper *shaper, struct ibv_send_wr *wr,
+			struct ibv_send_wr **bad)
+{
 	for (; wr; wr = wr->next) {
-		if (!sb_backlog_room(shaper) && shaper->backlog.count) {
-			*bad = wr;
-			return ENOMEM;
-		}
-		request = sb_backlog_room(shaper) && sb_wr_can_wait(wr, cap) ?
-				  sb_request_copy(wr, cap) :
-				  NULL;
-		/* The provider must judge this one, and now. */
-		if (!request) {
-			sb_backlog_settle(shaper);
+		int error = enqueue(shaper, wr);
+
+		if (error && !shaper->backlog.count)
 			return post_directly(shaper, wr, bad);
+		if (error) {
+			*bad = wr;
+			return error;
 		}
-		sb_backlog_add(shaper, request);
 	}
 	return 0;
 }
@@ -67,7 +76,7 @@ int sb_post_send(struct ibv_qp *ibv, struct ibv_send_wr *wr,
 	return error;
 }
 
-/* A provider posts this by itself. */
+/* A provider posts this by itself, and sets the new key as it does. */
 int sb_post_bind_mw(struct ibv_qp *ibv, struct ibv_mw *mw,
 		    struct ibv_mw_bind *bind)
 {
@@ -82,8 +91,9 @@ int sb_post_bind_mw(struct ibv_qp *ibv, struct ibv_mw *mw,
 
 	cancel_state = sb_cancel_off();
 	pthread_mutex_lock(&shaper->lock);
-	sb_backlog_settle(shaper);
-	error = sb_real(shaper)->bind_mw(ibv, mw, bind);
+	error = sb_backlog_settle(shaper);
+	if (!error)
+		error = sb_real(shaper)->bind_mw(ibv, mw, bind);
 	if (!error)
 		sb_backlog_bypassed(shaper, &wr);
 	pthread_mutex_unlock(&shaper->lock);

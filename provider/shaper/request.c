@@ -24,6 +24,9 @@ bool sb_wr_can_wait(const struct ibv_send_wr *wr, const struct ibv_qp_cap *cap)
 	case IBV_WR_RDMA_READ:
 	case IBV_WR_LOCAL_INV:
 		return !is_inline;
+	case IBV_WR_BIND_MW:
+		return !is_inline && wr->bind_mw.mw &&
+		       wr->bind_mw.mw->type == IBV_MW_TYPE_2;
 	case IBV_WR_ATOMIC_CMP_AND_SWP:
 	case IBV_WR_ATOMIC_FETCH_AND_ADD:
 		return !is_inline && sb_wr_length(wr) == ATOMIC_BYTES &&

@@ -35,7 +35,7 @@ static inline uint64_t sb_wr_length(const struct ibv_send_wr *wr)
 	return length;
 }
 
-/* The provider is sure to take it later, so it may be accepted now. */
+/* It is well-formed, so the provider will take it later if we accept it now. */
 bool sb_wr_can_wait(const struct ibv_send_wr *wr, const struct ibv_qp_cap *cap);
 
 /* Copies @wr without its data. Returns NULL for lack of memory. */

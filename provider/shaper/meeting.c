@@ -53,11 +53,13 @@ static union address address_of(const struct sb_end *end,
 }
 
 /* Sockets share ports. Each is connected, and so gets only its own peer's mail. */
-static int open_socket(const struct sb_message *own, uint32_t ifindex,
-		       struct sb_task *task)
+static int open_socket(const struct sb_meeting *meeting, struct sb_task *task)
 {
-	union address local = address_of(&own->from, &own->to, ifindex);
-	union address remote = address_of(&own->to, &own->from, ifindex);
+	const struct sb_message *own = &meeting->exchange.own;
+	union address local =
+		address_of(&own->from, &own->to, meeting->ifindex);
+	union address remote =
+		address_of(&own->to, &own->from, meeting->ifindex);
 	int fd = socket(local.any.sa_family,
 			SOCK_DGRAM | SOCK_NONBLOCK | SOCK_CLOEXEC, 0);
 	int yes = 1;
@@ -66,11 +68,26 @@ static int open_socket(const struct sb_message *own, uint32_t ifindex,
 	    (setsockopt(fd, SOL_SOCKET, SO_REUSEADDR, &yes, sizeof(yes)) ||
 	     bind(fd, &local.any, sizeof(local)) ||
 	     connect(fd, &remote.any, sizeof(remote)) ||
-	     sb_engine_watch(fd, task))) {
+	     (task && sb_engine_watch(fd, task)))) {
 		close(fd);
 		return -1;
 	}
 	return fd;
+}
+
+unsigned int sb_meeting_path_mtu(const struct sb_meeting *meeting)
+{
+	int fd = open_socket(meeting, NULL);
+	socklen_t size = sizeof(int);
+	unsigned int mtu = 0;
+
+	if (fd < 0)
+		return 0;
+	/* An IPv4 socket refuses the first. */
+	if (getsockopt(fd, IPPROTO_IPV6, IPV6_MTU, &mtu, &size))
+		getsockopt(fd, IPPROTO_IP, IP_MTU, &mtu, &size);
+	close(fd);
+	return mtu;
 }
 
 /* What is lost is repeated. */
@@ -114,8 +131,8 @@ bool sb_meeting_begin(struct sb_shaper *shaper,
 	message->lane_count = shaper->policy.split;
 	message->writable =
 		!!(shaper->attr.qp_access_flags & IBV_ACCESS_REMOTE_WRITE);
-	meeting->socket =
-		open_socket(message, source->ndev_ifindex, &shaper->task);
+	meeting->ifindex = source->ndev_ifindex;
+	meeting->socket = open_socket(meeting, &shaper->task);
 	if (meeting->socket < 0)
 		return refuse(cause,
 			      "cannot open a UDP socket to the peer: %m");

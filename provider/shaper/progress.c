@@ -6,6 +6,7 @@
 #include "cq.h"
 #include "lanes.h"
 #include "meeting.h"
+#include "report.h"
 
 /* A QP that only takes WRITEs can fail without any completion. */
 #define STATE_CHECK_INTERVAL SECOND
@@ -30,6 +31,12 @@ void sb_progress_stop(struct sb_shaper *shaper)
 	pthread_mutex_unlock(&shaper->lock);
 }
 
+static void stop_failed(struct sb_shaper *shaper)
+{
+	sb_report_small_mtu(shaper, sb_meeting_path_mtu(&shaper->meeting));
+	sb_progress_stop(shaper);
+}
+
 /*
  * The peer may have refused a lane what it allows the QP, as with a memory window
  * of type 2. If not, the QP now gets the error by itself.
@@ -50,7 +57,7 @@ void sb_progress_check_state(struct sb_shaper *shaper)
 		 sb_shaper_has_failed(shaper);
 	pthread_mutex_unlock(&shaper->lock);
 	if (failed)
-		sb_progress_stop(shaper);
+		stop_failed(shaper);
 }
 
 static void guard_inbound_lanes(struct sb_shaper *shaper)
@@ -93,7 +100,7 @@ void sb_progress_run(struct sb_task *task)
 	pthread_mutex_unlock(&shaper->lock);
 
 	if (fails)
-		sb_progress_stop(shaper);
+		stop_failed(shaper);
 	sb_meeting_continue(shaper);
 	sb_lanes_attach(shaper);
 	guard_inbound_lanes(shaper);

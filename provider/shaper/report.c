@@ -1,6 +1,7 @@
 // SPDX-License-Identifier: GPL-2.0 OR BSD-2-Clause
 #include "report.h"
 
+#include <arpa/inet.h>
 #include <inttypes.h>
 #include <stdarg.h>
 #include <stdio.h>
@@ -11,6 +12,8 @@
 
 /* A peer that has not answered this long after our first WRITE is not just slow. */
 #define SILENCE SECOND
+/* IPv6, UDP, BTH, RETH and ICRC. */
+#define HEADER_BYTES 80
 
 static pthread_mutex_t list_lock = PTHREAD_MUTEX_INITIALIZER;
 static LIST_HEAD(, sb_shaper) shapers;
@@ -39,6 +42,28 @@ void sb_report_unsplit(struct sb_shaper *shaper)
 	shaper->stats.unsplit_writes++;
 	if (shaper->given_up || sb_now() > shaper->backlog.first_miss + SILENCE)
 		say_why(shaper);
+}
+
+/*
+ * One ICMP error makes the kernel cache its MTU for the peer's address, whatever
+ * the port and whichever socket has it. So no probe could find such a path safely.
+ */
+void sb_report_small_mtu(const struct sb_shaper *shaper, unsigned int mtu)
+{
+	unsigned int payload = 128U << shaper->attr.path_mtu;
+	char name[INET6_ADDRSTRLEN];
+	struct in6_addr peer;
+	bool v4;
+
+	if (!mtu || mtu >= payload + HEADER_BYTES)
+		return;
+	memcpy(&peer, &shaper->attr.ah_attr.grh.dgid, sizeof(peer));
+	v4 = IN6_IS_ADDR_V4MAPPED(&peer);
+	inet_ntop(v4 ? AF_INET : AF_INET6, &peer.s6_addr32[v4 ? 3 : 0], name,
+		  sizeof(name));
+	sb_say_once(
+		"QP %u has failed: a path to %s has an MTU of %u, too small for the QP's path MTU of %u; lower the QP's, or raise the path's and run 'ip %sroute flush cache table all'",
+		shaper->qp_num, name, mtu, payload, v4 ? "" : "-6 ");
 }
 
 void sb_shaper_stats(struct sb_shaper *shaper,

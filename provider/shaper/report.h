@@ -14,4 +14,7 @@ void sb_report_unsplit(struct sb_shaper *shaper);
 void sb_report_add(struct sb_shaper *shaper);
 void sb_report_remove(struct sb_shaper *shaper);
 
+/* The QP has failed. Names @mtu, the host's, if that explains it. Needs `control`. */
+void sb_report_small_mtu(const struct sb_shaper *shaper, unsigned int mtu);
+
 #endif

@@ -86,6 +86,7 @@ struct sb_backlog {
 struct sb_meeting {
 	/* -1 when it is over. */
 	int socket;
+	uint32_t ifindex;
 	struct sb_exchange exchange;
 	uint64_t interval, repeat_at, deadline;
 };

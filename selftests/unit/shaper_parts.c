@@ -4,8 +4,10 @@
 
 #include "../tools/util.h"
 #include "qp.h"
+#include "shaper/cq.h"
 #include "shaper/exchange.h"
 #include "shaper/history.h"
+#include "shaper/report.h"
 #include "shaper/search.h"
 #include "shaper/trials.h"
 #include "unit.h"
@@ -15,6 +17,7 @@
 #define EPOCH (30 * MILLISECOND)
 
 static const struct sb_key key = { { 1 } };
+static struct ibv_context device;
 
 static void begin(struct sb_exchange *exchange, uint32_t own_qpn,
 		  uint32_t peer_qpn)
@@ -261,7 +264,6 @@ static int always_in_order(struct ibv_qp *qp __attribute__((unused)),
 /* rxe never promises order, so this takes a make-believe device. */
 TEST(split_writes_are_not_said_to_be_in_order)
 {
-	struct ibv_context device = {};
 	struct ibv_qp ibv = { .context = &device, .qp_type = IBV_QPT_RC };
 	struct sb_context *context = sb_context_adopt(&device);
 
@@ -270,6 +272,112 @@ TEST(split_writes_are_not_said_to_be_in_order)
 	sb_qp_adopt(context, &ibv)->wanted.split = 4;
 	assert_int_equal(sb_qp_data_in_order(&ibv, IBV_WR_RDMA_WRITE, 0), 0);
 	assert_int_equal(sb_qp_data_in_order(&ibv, IBV_WR_SEND, 0), 1);
+	sb_context_forget(&device);
+}
+
+/* A make-believe device that has one CQ, and gives each new QP the same number. */
+static struct ibv_cq only_cq = { .context = &device };
+static struct ibv_qp old_qp, new_qp;
+static struct ibv_wc next_completion;
+
+static struct ibv_cq *create_only_cq(struct ibv_context *context, int entries,
+				     struct ibv_comp_channel *channel,
+				     int vector)
+{
+	(void)context, (void)entries, (void)channel, (void)vector;
+	return &only_cq;
+}
+
+static int poll_only_cq(struct ibv_cq *cq, int count, struct ibv_wc *wc)
+{
+	(void)cq, (void)count;
+	*wc = next_completion;
+	return 1;
+}
+
+static struct sb_context *open_device(void)
+{
+	struct sb_context *context = sb_context_adopt(&device);
+
+	context->real.create_cq = create_only_cq;
+	context->real.poll_cq = poll_only_cq;
+	sb_cq_create(&device, 1, NULL, 0);
+	return context;
+}
+
+/* It has one completion to come. */
+static void create_split_qp(struct ibv_qp *ibv)
+{
+	struct sb_shaper *shaper = xcalloc(1, sizeof(*shaper));
+
+	*ibv = (struct ibv_qp){ .context = &device, .qp_type = IBV_QPT_RC };
+	shaper->context = sb_context_of(&device);
+	shaper->ibv = ibv;
+	shaper->send_cq = sb_cq_find(&only_cq);
+	shaper->recv_cq = shaper->send_cq;
+	assert_true(sb_history_init(&shaper->history, 1, true));
+	sb_history_add(&shaper->history,
+		       (struct sb_footprint){ .signalled = true });
+	sb_report_add(shaper);
+	assert_true(sb_cq_attach(shaper->send_cq, shaper));
+	sb_qp_adopt(shaper->context, ibv)->shaper = shaper;
+}
+
+static void expect_completion_noticed(struct ibv_qp *ibv)
+{
+	struct ibv_wc wc;
+
+	next_completion = (struct ibv_wc){ .opcode = IBV_WC_RDMA_WRITE };
+	sb_cq_poll(&only_cq, 1, &wc);
+	assert_int_equal(sb_qp_find(ibv)->shaper->history.signalled, 0);
+}
+
+/* As another thread may, as soon as the number is free. */
+static int destroy_and_create(struct ibv_qp *ibv __attribute__((unused)))
+{
+	create_split_qp(&new_qp);
+	return 0;
+}
+
+TEST(a_new_qp_may_take_the_number_of_one_being_destroyed)
+{
+	open_device()->real.destroy_qp = destroy_and_create;
+	create_split_qp(&old_qp);
+	assert_int_equal(sb_qp_destroy(&old_qp), 0);
+	expect_completion_noticed(&new_qp);
+	sb_context_forget(&device);
+}
+
+static int refuse_to_destroy(struct ibv_qp *ibv __attribute__((unused)))
+{
+	return EBUSY;
+}
+
+TEST(a_qp_that_cannot_be_destroyed_stays_watched)
+{
+	open_device()->real.destroy_qp = refuse_to_destroy;
+	create_split_qp(&old_qp);
+	assert_int_equal(sb_qp_destroy(&old_qp), EBUSY);
+	expect_completion_noticed(&old_qp);
+	sb_context_forget(&device);
+}
+
+TEST(a_blamed_request_is_named_even_after_its_qp_is_gone)
+{
+	uint64_t alias = 7;
+	struct ibv_wc wc;
+
+	open_device();
+	sb_blame_assign(sb_cq_blames(sb_cq_find(&only_cq)), &alias,
+			IBV_WC_RETRY_EXC_ERR);
+	next_completion =
+		(struct ibv_wc){ .wr_id = 7, .status = IBV_WC_WR_FLUSH_ERR };
+	sb_cq_poll(&only_cq, 1, &wc);
+	assert_int_equal(wc.status, IBV_WC_WR_FLUSH_ERR);
+	next_completion.wr_id = alias;
+	sb_cq_poll(&only_cq, 1, &wc);
+	assert_int_equal(wc.wr_id, 7);
+	assert_int_equal(wc.status, IBV_WC_RETRY_EXC_ERR);
 	sb_context_forget(&device);
 }
 
@@ -287,6 +395,11 @@ int main(void)
 		cmocka_unit_test(a_lane_that_was_given_up_on_is_tried_again),
 		cmocka_unit_test(a_late_probe_opens_no_large_window),
 		cmocka_unit_test(split_writes_are_not_said_to_be_in_order),
+		cmocka_unit_test(
+			a_new_qp_may_take_the_number_of_one_being_destroyed),
+		cmocka_unit_test(a_qp_that_cannot_be_destroyed_stays_watched),
+		cmocka_unit_test(
+			a_blamed_request_is_named_even_after_its_qp_is_gone),
 	};
 
 	return cmocka_run_group_tests(tests, NULL, NULL);

@@ -116,6 +116,27 @@ with_a_firewall() {
 	nsenter --net=/run/netns/leaf1 nft flush ruleset
 }
 
+# The application's QP keeps to spine 0, so only a lane can draw the ICMP error.
+names_a_small_mtu() {
+	local spine
+
+	fabric_up wide
+	ip -n leaf0 -batch - <<-END
+		route add default via 10.1.0.2 table 9
+		route add default via fd01::2 table 9
+		rule add sport $DEAD_PORT table 9
+	END
+	ip -6 -n leaf0 rule add sport "$DEAD_PORT" table 9
+	for spine in 1 2 3; do
+		ip -n "spine$spine" link set down1 mtu 1500
+	done
+	expect_failure seqbalance run --split 16 -- flows "${WORK[@]}" \
+		--flow-label "$DEAD_LABEL" "$1" >/dev/null
+	mv "$SCRATCH/refusal" "$SCRATCH/said"
+	cat "$SCRATCH/said"
+	expect_lines "a path to ${1#*,} has an MTU of 1500" -eq 1
+}
+
 add_case "one QP takes several paths" spreads "$IPV4_PAIR"
 add_case "the same over IPv6" spreads "$IPV6_PAIR"
 add_case "a slow spine gets less" spares_the_slow_spine
@@ -125,4 +146,6 @@ add_case "qp show names each lane's QP" shows_lanes
 add_case "lanes do not get around the administrator's rate cap" with_a_rate_cap
 add_case "no QPs left" goes_unsplit 'cannot set up lanes' without_spare_qps
 add_case "a firewall in between" goes_unsplit 'does not answer' with_a_firewall
+add_case "a spine with a small MTU is named as the cause" names_a_small_mtu "$IPV4_PAIR"
+add_case "the same over IPv6" names_a_small_mtu "$IPV6_PAIR"
 run_cases set_up

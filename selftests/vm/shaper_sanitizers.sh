@@ -10,7 +10,7 @@
 
 SEEDS=3-3
 [[ ${SEQBALANCE_LONG-} != 1 ]] || SEEDS=1-20
-EVENTS=(no-polling flush reset memory-window peer-fails destroy)
+EVENTS=(no-polling flush reset bind memory-window peer-fails destroy)
 
 add_case ThreadSanitizer build/tsan/mix "threads=$SEEDS" "${EVENTS[@]}"
 add_case "ASan and UBSan" build/asan/mix random=1-2 "${EVENTS[@]}"

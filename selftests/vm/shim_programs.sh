@@ -10,8 +10,8 @@
 
 launcher=(seqbalance run --split 4 --split-min-bytes 4K --report --)
 
-# perftest overwrites one buffer. Up to 8K it asks for few completions, and such
-# WRITEs must stay whole.
+# Up to 8K perftest asks for few completions, and WRITEs behind unsignalled ones
+# go whole.
 LARGE=(--size 65536 --iters 128)
 
 # splits COMMAND...

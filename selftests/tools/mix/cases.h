@@ -3,10 +3,18 @@
 #ifndef MIX_CASES_H
 #define MIX_CASES_H
 
+#define CASE(name) void case_##name(const char *unused __attribute__((unused)))
+
 /* Takes FIRST-LAST. Runs each seed's plan unsplit and split, and compares. */
 void case_random(const char *seeds);
 /* The same in several threads at once. */
 void case_threads(const char *seeds);
+
+void case_version(const char *unused);
+void case_overtake(const char *unused);
+void case_behind_failure(const char *unused);
+void case_hidden_sq_sig_all(const char *unused);
+void case_false_sq_sig_all(const char *unused);
 
 void case_no_polling(const char *unused);
 void case_queue_full(const char *unused);
@@ -17,10 +25,13 @@ void case_peer_fails(const char *unused);
 void case_memory_window(const char *unused);
 void case_fence(const char *unused);
 void case_cancel(const char *unused);
-/* Takes "queried", or nothing for a peer that never looks. */
+void case_bind(const char *unused);
+void case_own_failure(const char *unused);
+/* Takes "queried", "event", or nothing for a peer that never looks. */
 void case_silent_failure(const char *how);
 void case_fork(const char *unused);
-/* Takes a shell command that breaks the paths. */
+/* These two take a shell command that breaks the paths. */
+void case_stuck_lanes(const char *command);
 void case_lane_timeout(const char *command);
 
 void case_stranger(const char *unused);

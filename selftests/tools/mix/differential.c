@@ -75,17 +75,6 @@ static void prepare(struct run *run, unsigned int index)
 							 1, 0, rkey };
 }
 
-static void post_receive(const struct end *end, unsigned int index)
-{
-	struct ibv_sge sge = { (uintptr_t)end->memory + RECEIVE_OFFSET +
-				       index * MAX_SEND,
-			       MAX_SEND, end->mr->lkey };
-	struct ibv_recv_wr *bad,
-		wr = { .wr_id = index, .sg_list = &sge, .num_sge = 1 };
-
-	must_succeed(ibv_post_recv(end->qp, &wr, &bad), "post a receive");
-}
-
 static void await_one(struct run *run)
 {
 	struct ibv_wc wc = pair_await(&run->pair);
@@ -143,7 +132,8 @@ static struct run *execute(const struct plan *plan, bool split)
 		pair_connect(&run->pair);
 	for (unsigned int i = 0; i < STEPS; i++) {
 		prepare(run, i);
-		post_receive(&run->pair.dst, i);
+		end_receive(&run->pair.dst, i, RECEIVE_OFFSET + i * MAX_SEND,
+			    MAX_SEND);
 	}
 	watcher_start(&run->watcher, plan, &run->pair.dst);
 	post_all(run);
@@ -182,22 +172,17 @@ static void compare_completions(uint64_t seed, const struct ibv_wc *stock,
 		      stock->byte_len);
 }
 
-/* The body of a large WRITE that has failed, or was flushed, may have landed. */
-static void excuse_bodies(const struct plan *plan, const uint8_t *stock,
-			  uint8_t *split)
+/* rxe checks a WRITE's whole range first, but each chunk is a WRITE of its own. */
+static void excuse_overrun(const struct plan *plan, const uint8_t *stock,
+			   uint8_t *split)
 {
-	for (unsigned int i = plan->failing; i < STEPS; i++) {
-		const struct step *step = &plan->steps[i];
-		uint32_t at = step->offset, length = step->length - 1;
+	const struct step *step = &plan->steps[plan->failing];
+	uint32_t at;
 
-		if (step->fault == FAULT_RANGE) {
-			length = step->length / 2;
-			at = MEMORY_BYTES - length;
-		}
-		if (step->opcode == IBV_WR_RDMA_WRITE &&
-		    step->length >= THRESHOLD)
-			memcpy(split + at, stock + at, length);
-	}
+	if (plan->failing == STEPS || step->fault != FAULT_RANGE)
+		return;
+	at = MEMORY_BYTES - step->length / 2;
+	memcpy(split + at, stock + at, MEMORY_BYTES - at);
 }
 
 static void compare_memory(const struct plan *plan, const char *whose,
@@ -225,7 +210,7 @@ static void compare(const struct run *stock, struct run *split)
 			    stock->watcher.receive_count,
 			    split->watcher.receives,
 			    split->watcher.receive_count);
-	excuse_bodies(plan, stock->pair.dst.memory, split->pair.dst.memory);
+	excuse_overrun(plan, stock->pair.dst.memory, split->pair.dst.memory);
 	compare_memory(plan, "the peer's", stock->pair.dst.memory,
 		       split->pair.dst.memory);
 	compare_memory(plan, "local", stock->pair.src.memory,

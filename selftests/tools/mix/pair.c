@@ -123,6 +123,9 @@ static void end_connect(const struct end *end, const struct end *peer,
 		.max_rd_atomic = DEPTH,
 		.timeout = timeout ?: 20,
 		.retry_cnt = 2,
+		/* Without end, every 10 ms. */
+		.rnr_retry = 7,
+		.min_rnr_timer = 20,
 	};
 
 	for (attr.qp_state = IBV_QPS_INIT; attr.qp_state <= IBV_QPS_RTS;
@@ -146,6 +149,17 @@ void end_move(const struct end *end, enum ibv_qp_state state)
 	for (int i = 0; i <= (state == IBV_QPS_RESET); i++)
 		must_succeed(ibv_modify_qp(end->qp, &attr, IBV_QP_STATE),
 			     "modify a QP");
+}
+
+void end_receive(const struct end *end, uint64_t id, uint32_t offset,
+		 uint32_t length)
+{
+	struct ibv_sge sge = { (uintptr_t)end->memory + offset, length,
+			       end->mr->lkey };
+	struct ibv_recv_wr *bad,
+		wr = { .wr_id = id, .sg_list = &sge, .num_sge = 1 };
+
+	must_succeed(ibv_post_recv(end->qp, &wr, &bad), "post a receive");
 }
 
 static void end_destroy(struct end *end)
@@ -217,8 +231,9 @@ unsigned int pair_post(const struct pair *pair, struct ibv_send_wr *chain)
 	return count;
 }
 
-bool pair_write(const struct pair *pair, uint64_t id, uint32_t offset,
-		uint32_t length)
+bool pair_request(const struct pair *pair, uint64_t id,
+		  enum ibv_wr_opcode opcode, unsigned int flags,
+		  uint32_t offset, uint32_t length)
 {
 	struct ibv_sge sge = { (uintptr_t)pair->src.memory + offset, length,
 			       pair->src.mr->lkey };
@@ -226,13 +241,29 @@ bool pair_write(const struct pair *pair, uint64_t id, uint32_t offset,
 		.wr_id = id,
 		.sg_list = &sge,
 		.num_sge = 1,
-		.opcode = IBV_WR_RDMA_WRITE,
-		.send_flags = IBV_SEND_SIGNALED,
+		.opcode = opcode,
+		.send_flags = flags,
 		.wr.rdma = { (uintptr_t)pair->dst.memory + offset,
 			     pair->dst.mr->rkey },
 	};
 
 	return pair_post(pair, &wr);
+}
+
+bool pair_write(const struct pair *pair, uint64_t id, uint32_t offset,
+		uint32_t length)
+{
+	return pair_request(pair, id, IBV_WR_RDMA_WRITE, IBV_SEND_SIGNALED,
+			    offset, length);
+}
+
+void pair_write_astray(const struct pair *pair)
+{
+	struct pair astray = *pair;
+
+	astray.dst.memory += MEMORY_BYTES;
+	check(pair_request(&astray, 0, IBV_WR_RDMA_WRITE, 0, 0, 1),
+	      "the queue is full");
 }
 
 bool pair_poll(const struct pair *pair, struct ibv_wc *wc)

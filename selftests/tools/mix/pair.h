@@ -43,12 +43,20 @@ void pair_create(struct pair *pair);
 void pair_connect(struct pair *pair);
 void pair_destroy(struct pair *pair);
 void end_move(const struct end *end, enum ibv_qp_state state);
+void end_receive(const struct end *end, uint64_t id, uint32_t offset,
+		 uint32_t length);
 
 /* Returns how many of the chain were accepted. A full queue is the only excuse. */
 unsigned int pair_post(const struct pair *pair, struct ibv_send_wr *chain);
-/* A signalled one, to the same offset. */
+/* At the same offset on both ends. */
+bool pair_request(const struct pair *pair, uint64_t id,
+		  enum ibv_wr_opcode opcode, unsigned int flags,
+		  uint32_t offset, uint32_t length);
+/* A signalled one. */
 bool pair_write(const struct pair *pair, uint64_t id, uint32_t offset,
 		uint32_t length);
+/* An unsignalled one that the peer refuses. */
+void pair_write_astray(const struct pair *pair);
 bool pair_poll(const struct pair *pair, struct ibv_wc *wc);
 /* Sleeps on the completion channel. */
 struct ibv_wc pair_await(const struct pair *pair);

@@ -58,3 +58,10 @@ void split_connect(struct pair *pair)
 		check(!pair_await(pair).status, "a first WRITE has failed");
 	}
 }
+
+void split_start(struct pair *pair)
+{
+	pair_create(pair);
+	split_connect(pair);
+	memset(pair->src.memory, 1, MEMORY_BYTES);
+}

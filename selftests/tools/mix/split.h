@@ -9,10 +9,15 @@
 
 #define LANES 4
 #define THRESHOLD (32 << 10)
+#define LARGE (256 << 10)
+/* Longer than any path's delay and queue. */
+#define SETTLE_US 200000
 
 void split_ask(const struct end *end);
 /* Connects the pair, and returns when the sender's lanes carry data. */
 void split_connect(struct pair *pair);
+/* Creates it too, and fills the sender's memory with ones. */
+void split_start(struct pair *pair);
 struct seqbalancedv_qp_stats split_stats(const struct pair *pair);
 
 #endif

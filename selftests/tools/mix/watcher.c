@@ -1,6 +1,7 @@
 // SPDX-License-Identifier: GPL-2.0 OR BSD-2-Clause
 #include "watcher.h"
 
+#include <sys/param.h>
 #include <unistd.h>
 
 #define INTERVAL_US 300
@@ -14,8 +15,21 @@ static unsigned int writer_of(const struct watcher *watcher, uint32_t offset)
 	       2;
 }
 
-/* The number of the newest request that shows, or 0. */
-static unsigned int newest_visible(struct watcher *watcher)
+/* The number of the newest WRITE of which a packet shows, or 0. */
+static unsigned int newest_begun(const struct watcher *watcher)
+{
+	unsigned int newest = 0;
+
+	for (uint32_t i = 0; i < WRITTEN_BYTES; i += PACKET_BYTES) {
+		unsigned int writer = writer_of(watcher, i);
+
+		newest = MAX(newest, writer);
+	}
+	return newest;
+}
+
+/* The number of the newest request whose end shows, or 0. */
+static unsigned int newest_ended(struct watcher *watcher)
 {
 	const uint64_t *counter =
 		(void *)(watcher->end->memory + COUNTER_OFFSET);
@@ -48,11 +62,15 @@ static unsigned int newest_visible(struct watcher *watcher)
 }
 
 static void verify(const struct watcher *watcher, unsigned int number,
-		   unsigned int newest)
+		   unsigned int ended, unsigned int newest)
 {
 	const struct step *step = &watcher->plan->steps[number - 1];
 	uint32_t spared = number == newest ? PACKET_BYTES : 0;
 
+	check(number <= ended || !(step_is_received(step) ||
+				   step->opcode == IBV_WR_ATOMIC_FETCH_AND_ADD),
+	      "seed %ju: request %u is visible before request %u",
+	      (uintmax_t)watcher->plan->seed, newest, number);
 	/* Packets are far larger than this stride. */
 	for (uint32_t i = 0; step_marks(step) && i + spared < step->length;
 	     i += 61)
@@ -67,17 +85,19 @@ static void *watch(void *arg)
 	bool last = false;
 
 	while (!last) {
-		unsigned int newest;
+		unsigned int begun, ended, newest;
 
 		usleep(INTERVAL_US);
 		last = watcher->stop;
-		newest = newest_visible(watcher);
+		begun = newest_begun(watcher);
+		ended = newest_ended(watcher);
+		newest = MAX(begun, ended);
 		check(newest <= watcher->plan->failing,
 		      "seed %ju: failed request %u is visible",
 		      (uintmax_t)watcher->plan->seed, newest);
 		for (unsigned int number = watcher->verified + 1;
-		     number <= newest; number++)
-			verify(watcher, number, newest);
+		     number < newest || number <= ended; number++)
+			verify(watcher, number, ended, newest);
 		if (newest > watcher->verified)
 			watcher->verified = newest - 1;
 	}

@@ -1,5 +1,5 @@
 /* SPDX-License-Identifier: GPL-2.0 OR BSD-2-Clause */
-/* A thread at the peer: once a request shows there, all earlier data must be there. */
+/* A thread at the peer: once any byte of a request shows, all earlier ones are done. */
 #ifndef MIX_WATCHER_H
 #define MIX_WATCHER_H
 

@@ -1,0 +1,13 @@
+/* SPDX-License-Identifier: GPL-2.0 OR BSD-2-Clause */
+/* Makes rxe answer as hardware drivers do, below the shim. */
+#ifndef MIX_DRIVER_H
+#define MIX_DRIVER_H
+
+#include "pair.h"
+
+/* As bnxt_re, irdma and qedr do for some QPs. */
+void driver_misreport_sq_sig_all(bool misreport);
+/* Has ibv_get_async_event() deliver IBV_EVENT_QP_FATAL, which rxe never raises. */
+void driver_report_failure(struct ibv_qp *qp);
+
+#endif

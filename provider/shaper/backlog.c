@@ -101,11 +101,17 @@ static bool waits_for_lanes(struct sb_shaper *shaper)
 				  (shaper->peer_heard ? GRACE : SILENT_GRACE));
 }
 
-/* With a completion channel, an application that is not polling is likely asleep. */
+/*
+ * A few times what the earlier requests should take, and what this one would take
+ * whole. With a completion channel, an application that is not polling is likely
+ * asleep.
+ */
 static uint64_t patience(const struct sb_shaper *shaper, uint64_t rate)
 {
+	uint64_t bytes = sb_history_bytes(&shaper->history) +
+			 TAILQ_FIRST(&shaper->backlog.requests)->length;
 	double expected =
-		(double)sb_history_bytes(&shaper->history) * SECOND / rate;
+		(double)bytes * SECOND / rate + sb_chunks_round_trip(shaper);
 
 	return MIN(MIN_PATIENCE +
 			   expected * (shaper->ibv->send_cq->channel ? 8 : 2),

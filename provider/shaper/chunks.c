@@ -24,6 +24,17 @@ uint64_t sb_chunks_lane_rate(const struct sb_shaper *shaper)
 	return count && !shaper->lanes.broken ? sum / count : 0;
 }
 
+uint64_t sb_chunks_round_trip(const struct sb_shaper *shaper)
+{
+	const struct sb_lane *lane;
+	uint64_t longest = 0;
+
+	sb_for_each_lane(lane, &shaper->lanes)
+		if (lane->state == SB_LANE_LIVE)
+			longest = MAX(longest, lane->pace.min_latency);
+	return longest;
+}
+
 /*
  * The lane with room that would finish a chunk first. A slow one gets none if
  * the others would finish all that is left before it did.

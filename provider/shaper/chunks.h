@@ -7,6 +7,8 @@
 
 /* The mean rate of the lanes that can carry data, or 0 if none can. */
 uint64_t sb_chunks_lane_rate(const struct sb_shaper *shaper);
+/* Of the live lane with the longest path. */
+uint64_t sb_chunks_round_trip(const struct sb_shaper *shaper);
 /* Gives a lane the next chunk of @request. Returns false if it must wait. */
 bool sb_chunks_send(struct sb_shaper *shaper, struct sb_request *request);
 

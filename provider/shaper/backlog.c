@@ -124,8 +124,7 @@ static bool waits_for_turn(struct sb_shaper *shaper, uint64_t rate)
 	struct sb_backlog *backlog = &shaper->backlog;
 
 	if (!sb_history_ends_signalled(&shaper->history)) {
-		sb_say_once(
-			"a WRITE behind an unsignalled request goes unsplit");
+		sb_say_once("WRITEs behind unsignalled requests go unsplit");
 		return false;
 	}
 	if (!backlog->patient_until && backlog->skips) {

@@ -61,9 +61,11 @@ void sb_report_small_mtu(const struct sb_shaper *shaper, unsigned int mtu)
 	v4 = IN6_IS_ADDR_V4MAPPED(&peer);
 	inet_ntop(v4 ? AF_INET : AF_INET6, &peer.s6_addr32[v4 ? 3 : 0], name,
 		  sizeof(name));
-	sb_say_once(
-		"QP %u has failed: a path to %s has an MTU of %u, too small for the QP's path MTU of %u; lower the QP's, or raise the path's and run 'ip %sroute flush cache table all'",
-		shaper->qp_num, name, mtu, payload, v4 ? "" : "-6 ");
+	sb_say_once("QP %u has failed: a path to %s has an MTU of %u",
+		    shaper->qp_num, name, mtu);
+	sb_say_once("raise it, or connect with a path MTU below %u", payload);
+	sb_say_once("'ip %sroute flush cache table all' forgets it",
+		    v4 ? "" : "-6 ");
 }
 
 void sb_shaper_stats(struct sb_shaper *shaper,

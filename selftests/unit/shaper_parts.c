@@ -12,6 +12,8 @@
 #include "shaper/trials.h"
 #include "unit.h"
 
+#define UNUSED __attribute__((unused))
+
 #define PATHS 4
 #define SEEDS 200
 #define EPOCH (30 * MILLISECOND)
@@ -254,9 +256,8 @@ TEST(a_late_probe_opens_no_large_window)
 	assert_true(sb_pace_has_room(&pace, 0));
 }
 
-static int always_in_order(struct ibv_qp *qp __attribute__((unused)),
-			   enum ibv_wr_opcode op __attribute__((unused)),
-			   uint32_t flags __attribute__((unused)))
+static int always_in_order(struct ibv_qp *qp UNUSED,
+			   enum ibv_wr_opcode op UNUSED, uint32_t flags UNUSED)
 {
 	return 1;
 }
@@ -280,17 +281,17 @@ static struct ibv_cq only_cq = { .context = &device };
 static struct ibv_qp old_qp, new_qp;
 static struct ibv_wc next_completion;
 
-static struct ibv_cq *create_only_cq(struct ibv_context *context, int entries,
-				     struct ibv_comp_channel *channel,
-				     int vector)
+static struct ibv_cq *create_only_cq(struct ibv_context *context UNUSED,
+				     int entries UNUSED,
+				     struct ibv_comp_channel *channel UNUSED,
+				     int vector UNUSED)
 {
-	(void)context, (void)entries, (void)channel, (void)vector;
 	return &only_cq;
 }
 
-static int poll_only_cq(struct ibv_cq *cq, int count, struct ibv_wc *wc)
+static int poll_only_cq(struct ibv_cq *cq UNUSED, int count UNUSED,
+			struct ibv_wc *wc)
 {
-	(void)cq, (void)count;
 	*wc = next_completion;
 	return 1;
 }
@@ -333,13 +334,13 @@ static void expect_completion_noticed(struct ibv_qp *ibv)
 }
 
 /* As another thread may, as soon as the number is free. */
-static int destroy_and_create(struct ibv_qp *ibv __attribute__((unused)))
+static int destroy_and_create(struct ibv_qp *ibv UNUSED)
 {
 	create_split_qp(&new_qp);
 	return 0;
 }
 
-TEST(a_new_qp_may_take_the_number_of_one_being_destroyed)
+TEST(a_new_qp_may_take_a_dying_ones_number)
 {
 	open_device()->real.destroy_qp = destroy_and_create;
 	create_split_qp(&old_qp);
@@ -348,7 +349,7 @@ TEST(a_new_qp_may_take_the_number_of_one_being_destroyed)
 	sb_context_forget(&device);
 }
 
-static int refuse_to_destroy(struct ibv_qp *ibv __attribute__((unused)))
+static int refuse_to_destroy(struct ibv_qp *ibv UNUSED)
 {
 	return EBUSY;
 }
@@ -362,7 +363,7 @@ TEST(a_qp_that_cannot_be_destroyed_stays_watched)
 	sb_context_forget(&device);
 }
 
-TEST(a_blamed_request_is_named_even_after_its_qp_is_gone)
+TEST(blame_needs_only_the_cq)
 {
 	uint64_t alias = 7;
 	struct ibv_wc wc;
@@ -395,11 +396,9 @@ int main(void)
 		cmocka_unit_test(a_lane_that_was_given_up_on_is_tried_again),
 		cmocka_unit_test(a_late_probe_opens_no_large_window),
 		cmocka_unit_test(split_writes_are_not_said_to_be_in_order),
-		cmocka_unit_test(
-			a_new_qp_may_take_the_number_of_one_being_destroyed),
+		cmocka_unit_test(a_new_qp_may_take_a_dying_ones_number),
 		cmocka_unit_test(a_qp_that_cannot_be_destroyed_stays_watched),
-		cmocka_unit_test(
-			a_blamed_request_is_named_even_after_its_qp_is_gone),
+		cmocka_unit_test(blame_needs_only_the_cq),
 	};
 
 	return cmocka_run_group_tests(tests, NULL, NULL);

@@ -41,10 +41,11 @@ static void expect_split_writes(const struct pair *pair)
 	uint64_t before = split_stats(pair).split_writes;
 
 	memset(pair->src.memory, 3, MEMORY_BYTES);
-	for (int i = 0; i < WRITES; i++)
-		check(pair_write(pair, i, i * LARGE, LARGE) &&
-			      !pair_await(pair).status,
-		      "a WRITE has failed");
+	for (int i = 0; i < WRITES; i++) {
+		check(pair_write(pair, i, i * LARGE, LARGE),
+		      "the queue is full");
+		check(!pair_await(pair).status, "a WRITE has failed");
+	}
 	check(!memcmp(pair->dst.memory, pair->src.memory, WRITES * LARGE),
 	      "data is missing");
 	check(split_stats(pair).split_writes == before + WRITES,
@@ -392,7 +393,7 @@ static void await_by_query(struct ibv_qp *qp)
 	}
 }
 
-static void arm(const struct end *end)
+static void ask_for_event(const struct end *end)
 {
 	must_succeed(ibv_req_notify_cq(end->cq, 0), "arm a CQ");
 }
@@ -419,7 +420,7 @@ CASE(own_failure)
 	       !ibv_get_cq_event(pair.src.channel, &cq, &context))
 		ibv_ack_cq_events(cq, 1);
 	end_receive(&pair.src, RECEIVE_ID, 0, 0);
-	arm(&pair.src);
+	ask_for_event(&pair.src);
 	pair_write_astray(&(struct pair){ .src = pair.dst, .dst = pair.src });
 	await_unpolled(&pair.src);
 	post_writes(&pair);
@@ -440,7 +441,7 @@ void case_silent_failure(const char *how)
 	struct pair pair = { .timeout = 16 };
 
 	split_start(&pair);
-	arm(&pair.dst);
+	ask_for_event(&pair.dst);
 	must_succeed(ibv_post_send(pair.dst.qp, &wr, &bad), "post");
 	await_unpolled(&pair.dst);
 	if (!strcmp(how, "queried"))

@@ -47,9 +47,8 @@ static void *read_versions(void *arg)
 
 		for (uint32_t i = 0; i < DATA_BYTES; i += 4096)
 			torn |= peek(reader, DATA_OFFSET + i) != version;
-		check(!torn || version % 2 ||
-			      peek(reader, VERSION_OFFSET) != version,
-		      "version %u has torn data", version);
+		if (version % 2 == 0 && peek(reader, VERSION_OFFSET) == version)
+			check(!torn, "version %u has torn data", version);
 		usleep(300);
 	}
 	return NULL;
@@ -122,9 +121,8 @@ CASE(behind_failure)
 	pair_write_astray(&pair);
 	post(&pair, IBV_WR_RDMA_WRITE, IBV_SEND_SIGNALED, 0, LARGE);
 	usleep(SETTLE_US);
-	check(pair_await(&pair).status == IBV_WC_REM_ACCESS_ERR &&
-		      pair_await(&pair).status == IBV_WC_WR_FLUSH_ERR,
-	      "the errors are wrong");
+	check(pair_await(&pair).status == IBV_WC_REM_ACCESS_ERR, "no error");
+	check(pair_await(&pair).status == IBV_WC_WR_FLUSH_ERR, "no flush");
 	check(!memchr(pair.dst.memory, 1, MEMORY_BYTES),
 	      "a WRITE has landed behind one that failed");
 	pair_destroy(&pair);

@@ -5,13 +5,13 @@
 #
 # Measures the shim and its Shaper against stock rxe in the same guest, on the
 # clock that counts instructions. The programs must be built: use "make bench".
-# The names are even, slow_spine, delays, steady, crowd, perftest, bare, small
-# and calls.
+# The names are even, slow_spine, delays, steady, far, crowd, perftest, bare,
+# small and calls.
 
 set -euo pipefail
 . "$(dirname "$0")/../lib.sh"
 
-BENCHMARKS=(even slow_spine delays steady crowd perftest bare small calls)
+BENCHMARKS=(even slow_spine delays steady far crowd perftest bare small calls)
 PAIR=10.0.0.2,10.0.1.2
 SHIM=(seqbalance run --)
 SHAPER=(seqbalance run --split 4 --)
@@ -82,6 +82,15 @@ steady() {
 	mbit_of "${SHAPER[@]}" "${work[@]}" | summarise steady/even "$stock" 400
 	fabric_up wide spine_mbit=100,100,100,25
 	mbit_of "${SHAPER[@]}" "${work[@]}" | summarise steady/slow-spine "$stock" 325
+}
+
+# Each WRITE is about one path's worth, so its extra round trips dominate.
+far() {
+	local work=(flows --size 512K --count 16 --depth 2 --no-verify) stock
+
+	fabric_up wide delays_ms=20
+	stock=$(mbit_of "${work[@]}")
+	mbit_of "${SHAPER[@]}" "${work[@]}" | summarise far/shaper "$stock" 400
 }
 
 # Four senders, none faster than a path, compete for four paths.

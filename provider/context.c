@@ -21,11 +21,13 @@ static const union sb_ops control_path = {
 	.modify_qp = sb_qp_modify,
 	.query_qp = sb_qp_query,
 	.destroy_qp = sb_qp_destroy,
+	.create_qp = sb_qp_create,
 	.create_qp_ex = sb_qp_create_ex,
 	.data_in_order = sb_qp_data_in_order,
 	.create_cq = sb_cq_create,
 	.create_cq_ex = sb_cq_create_ex,
 	.destroy_cq = sb_cq_destroy,
+	.async_event = sb_qp_async_event,
 	.free_context = free_context,
 };
 
@@ -56,7 +58,8 @@ struct sb_context *sb_context_adopt(struct ibv_context *ibv)
 
 void *sb_context_wrap(struct sb_context *context, enum sb_op op, void *real)
 {
-	context->real.all[op] = real;
+	if (real)
+		context->real.all[op] = real;
 	if (data_path.all[op] && sb_policy_default()->split)
 		return data_path.all[op];
 	return control_path.all[op];

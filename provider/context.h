@@ -17,6 +17,7 @@ union sb_ops {
 		int (*query_qp)(struct ibv_qp *qp, struct ibv_qp_attr *attr,
 				int mask, struct ibv_qp_init_attr *init);
 		int (*destroy_qp)(struct ibv_qp *qp);
+		typeof(ibv_create_qp) *create_qp;
 		typeof(ibv_create_qp_ex) *create_qp_ex;
 		int (*data_in_order)(struct ibv_qp *qp, enum ibv_wr_opcode op,
 				     uint32_t flags);
@@ -26,6 +27,9 @@ union sb_ops {
 					    int vector);
 		typeof(ibv_create_cq_ex) *create_cq_ex;
 		int (*destroy_cq)(struct ibv_cq *cq);
+		/* Most providers have none. */
+		void (*async_event)(struct ibv_context *context,
+				    struct ibv_async_event *event);
 		void (*free_context)(struct ibv_context *context);
 		int (*post_send)(struct ibv_qp *qp, struct ibv_send_wr *wr,
 				 struct ibv_send_wr **bad);

@@ -53,19 +53,40 @@ void sb_qp_forget(struct sb_qp *qp)
 	release(qp);
 }
 
-struct ibv_qp *sb_qp_create_ex(struct ibv_context *ibv_context,
-			       struct ibv_qp_init_attr_ex *init)
+static struct ibv_qp *note_created(struct sb_context *context,
+				   struct ibv_qp *ibv, bool signal_all,
+				   uint64_t send_ops)
 {
-	struct sb_context *context = sb_context_of(ibv_context);
-	struct ibv_qp *ibv = context->real.create_qp_ex(ibv_context, init);
 	struct sb_qp *qp = ibv ? sb_qp_adopt(context, ibv) : NULL;
 
 	if (qp) {
 		qp->created_here = true;
-		if (init->comp_mask & IBV_QP_INIT_ATTR_SEND_OPS_FLAGS)
-			qp->send_ops = init->send_ops_flags;
+		qp->signal_all = signal_all;
+		qp->send_ops = send_ops;
 	}
 	return ibv;
+}
+
+struct ibv_qp *sb_qp_create(struct ibv_pd *pd, struct ibv_qp_init_attr *init)
+{
+	struct sb_context *context = sb_context_of(pd->context);
+	bool signal_all = init->sq_sig_all;
+
+	return note_created(context, context->real.create_qp(pd, init),
+			    signal_all, 0);
+}
+
+struct ibv_qp *sb_qp_create_ex(struct ibv_context *ibv_context,
+			       struct ibv_qp_init_attr_ex *init)
+{
+	struct sb_context *context = sb_context_of(ibv_context);
+	bool has_ops = init->comp_mask & IBV_QP_INIT_ATTR_SEND_OPS_FLAGS;
+	uint64_t send_ops = has_ops ? init->send_ops_flags : 0;
+	bool signal_all = init->sq_sig_all;
+
+	return note_created(context,
+			    context->real.create_qp_ex(ibv_context, init),
+			    signal_all, send_ops);
 }
 
 static bool find_source(struct ibv_qp *ibv, const struct ibv_ah_attr *address,
@@ -147,6 +168,29 @@ int sb_qp_query(struct ibv_qp *ibv, struct ibv_qp_attr *attr, int mask,
 	return error;
 }
 
+/* The same. The QP cannot be destroyed until the event is acknowledged. */
+void sb_qp_async_event(struct ibv_context *ibv_context,
+		       struct ibv_async_event *event)
+{
+	const struct sb_context *context = sb_context_of(ibv_context);
+	const struct sb_qp *qp;
+
+	if (context->real.async_event)
+		context->real.async_event(ibv_context, event);
+	switch (event->event_type) {
+	case IBV_EVENT_QP_FATAL:
+	case IBV_EVENT_QP_REQ_ERR:
+	case IBV_EVENT_QP_ACCESS_ERR:
+	case IBV_EVENT_QP_LAST_WQE_REACHED:
+		qp = sb_qp_find(event->element.qp);
+		if (qp && qp->shaper)
+			sb_shaper_found_failed(qp->shaper);
+		break;
+	default:
+		break;
+	}
+}
+
 /* The lanes fill a WRITE's buffer in any order; only its end comes last. */
 int sb_qp_data_in_order(struct ibv_qp *ibv, enum ibv_wr_opcode op,
 			uint32_t flags)
@@ -172,15 +216,11 @@ int sb_qp_destroy(struct ibv_qp *ibv)
 
 	/* Another thread may get this address for a new QP at once. */
 	sb_registry_remove(qp);
-	if (qp->shaper)
-		sb_shaper_pause(qp->shaper, true);
-	error = context->real.destroy_qp(ibv);
-	if (!error) {
+	error = qp->shaper ? sb_shaper_destroy_qp(qp->shaper) :
+			     context->real.destroy_qp(ibv);
+	if (error)
+		sb_registry_add(qp);
+	else
 		release(qp);
-		return 0;
-	}
-	sb_registry_add(qp);
-	if (qp->shaper)
-		sb_shaper_pause(qp->shaper, false);
 	return error;
 }

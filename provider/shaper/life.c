@@ -27,13 +27,11 @@ void sb_shaper_found_failed(struct sb_shaper *shaper)
 	sb_cancel_restore(cancel_state);
 }
 
-void sb_shaper_pause(struct sb_shaper *shaper, bool pause)
+/* Nothing is posted to the QP while it is paused. */
+static void set_paused(struct sb_shaper *shaper, bool pause)
 {
-	int cancel_state;
+	int cancel_state = sb_cancel_off();
 
-	if (sb_context_inherited(shaper->context))
-		return;
-	cancel_state = sb_cancel_off();
 	pthread_mutex_lock(&shaper->lock);
 	shaper->pauses += pause ? 1 : -1;
 	sb_backlog_advance(shaper);
@@ -52,7 +50,6 @@ static void forget_requests(struct sb_shaper *shaper)
 		shaper->stale_mark = sb_cq_mark(shaper->send_cq);
 	sb_backlog_discard(shaper);
 	sb_history_clear(&shaper->history);
-	shaper->blame = IBV_WC_SUCCESS;
 }
 
 /* Needs the lock. */
@@ -101,6 +98,29 @@ static void follow_access(struct sb_shaper *shaper, unsigned int access)
 	pthread_mutex_unlock(&shaper->control);
 }
 
+static int modify(struct sb_shaper *shaper, struct ibv_qp_attr *attr, int mask)
+{
+	int error;
+
+	if (mask & IBV_QP_STATE && attr->qp_state == IBV_QPS_SQD) {
+		pthread_mutex_lock(&shaper->lock);
+		error = sb_backlog_settle(shaper);
+		pthread_mutex_unlock(&shaper->lock);
+		if (error)
+			return error;
+	}
+
+	set_paused(shaper, true);
+	error = sb_real(shaper)->modify_qp(shaper->ibv, attr, mask);
+	sb_batch_wrap(shaper);
+	if (!error && mask & IBV_QP_STATE)
+		follow_state(shaper, attr, mask);
+	if (!error && mask & IBV_QP_ACCESS_FLAGS)
+		follow_access(shaper, attr->qp_access_flags);
+	set_paused(shaper, false);
+	return error;
+}
+
 int sb_shaper_modify(struct sb_shaper *shaper, struct ibv_qp_attr *attr,
 		     int mask)
 {
@@ -109,28 +129,46 @@ int sb_shaper_modify(struct sb_shaper *shaper, struct ibv_qp_attr *attr,
 	if (sb_context_inherited(shaper->context))
 		return sb_real(shaper)->modify_qp(shaper->ibv, attr, mask);
 	cancel_state = sb_cancel_off();
-	if (mask & IBV_QP_STATE && attr->qp_state == IBV_QPS_SQD) {
-		pthread_mutex_lock(&shaper->lock);
-		sb_backlog_settle(shaper);
-		pthread_mutex_unlock(&shaper->lock);
-	}
-
-	sb_shaper_pause(shaper, true);
-	error = sb_real(shaper)->modify_qp(shaper->ibv, attr, mask);
-	sb_batch_wrap(shaper);
-	if (!error && mask & IBV_QP_STATE)
-		follow_state(shaper, attr, mask);
-	if (!error && mask & IBV_QP_ACCESS_FLAGS)
-		follow_access(shaper, attr->qp_access_flags);
-	sb_shaper_pause(shaper, false);
+	error = modify(shaper, attr, mask);
 	sb_cancel_restore(cancel_state);
+	return error;
+}
+
+static bool attach_cqs(struct sb_shaper *shaper)
+{
+	return sb_cq_attach(shaper->send_cq, shaper) &&
+	       sb_cq_attach(shaper->recv_cq, shaper);
+}
+
+static void detach_cqs(struct sb_shaper *shaper)
+{
+	sb_cq_detach(shaper->send_cq, shaper);
+	sb_cq_detach(shaper->recv_cq, shaper);
+}
+
+/*
+ * A new QP may get this one's number before the provider has returned. If the QP
+ * stays, a completion that we have missed only makes WRITEs go whole.
+ */
+int sb_shaper_destroy_qp(struct sb_shaper *shaper)
+{
+	int error;
+
+	if (sb_context_inherited(shaper->context))
+		return sb_real(shaper)->destroy_qp(shaper->ibv);
+	set_paused(shaper, true);
+	detach_cqs(shaper);
+	error = sb_real(shaper)->destroy_qp(shaper->ibv);
+	if (error) {
+		attach_cqs(shaper);
+		set_paused(shaper, false);
+	}
 	return error;
 }
 
 static void dismantle(struct sb_shaper *shaper)
 {
-	sb_cq_detach(shaper->send_cq, shaper);
-	sb_cq_detach(shaper->recv_cq, shaper);
+	detach_cqs(shaper);
 	if (shaper->lane_cq) {
 		sb_engine_halt();
 		sb_meeting_end(&shaper->meeting);
@@ -185,9 +223,8 @@ static struct sb_shaper *create(struct sb_qp *qp,
 				     &shaper->task);
 	if (shaper->lane_cq && sb_batch_create(shaper) &&
 	    sb_history_init(&shaper->history, init->cap.max_send_wr,
-			    init->sq_sig_all) &&
-	    sb_cq_attach(shaper->send_cq, shaper) &&
-	    sb_cq_attach(shaper->recv_cq, shaper))
+			    qp->signal_all) &&
+	    attach_cqs(shaper))
 		return shaper;
 	error = errno;
 	dismantle(shaper);

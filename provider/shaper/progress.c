@@ -3,8 +3,10 @@
 
 #include "backlog.h"
 #include "chunks.h"
+#include "cq.h"
 #include "lanes.h"
 #include "meeting.h"
+#include "report.h"
 
 /* A QP that only takes WRITEs can fail without any completion. */
 #define STATE_CHECK_INTERVAL SECOND
@@ -29,6 +31,12 @@ void sb_progress_stop(struct sb_shaper *shaper)
 	pthread_mutex_unlock(&shaper->lock);
 }
 
+static void stop_failed(struct sb_shaper *shaper)
+{
+	sb_report_small_mtu(shaper, sb_meeting_path_mtu(&shaper->meeting));
+	sb_progress_stop(shaper);
+}
+
 /*
  * The peer may have refused a lane what it allows the QP, as with a memory window
  * of type 2. If not, the QP now gets the error by itself.
@@ -42,16 +50,14 @@ static void resend_whole(struct sb_shaper *shaper)
 
 void sb_progress_check_state(struct sb_shaper *shaper)
 {
-	struct ibv_qp_init_attr init;
-	struct ibv_qp_attr attr = {};
+	bool failed;
 
 	pthread_mutex_lock(&shaper->lock);
-	if (shaper->threshold && !shaper->pauses)
-		sb_real(shaper)->query_qp(shaper->ibv, &attr, IBV_QP_STATE,
-					  &init);
+	failed = shaper->threshold && !shaper->pauses &&
+		 sb_shaper_has_failed(shaper);
 	pthread_mutex_unlock(&shaper->lock);
-	if (attr.qp_state == IBV_QPS_ERR)
-		sb_progress_stop(shaper);
+	if (failed)
+		stop_failed(shaper);
 }
 
 static void guard_inbound_lanes(struct sb_shaper *shaper)
@@ -65,9 +71,19 @@ static void guard_inbound_lanes(struct sb_shaper *shaper)
 	sb_engine_schedule(&shaper->task, shaper->check_at);
 }
 
+static void fail_qp(struct sb_shaper *shaper)
+{
+	struct sb_request *culprit = TAILQ_FIRST(&shaper->backlog.requests);
+	struct ibv_qp_attr error = { .qp_state = IBV_QPS_ERR };
+
+	if (culprit)
+		sb_blame_assign(sb_cq_blames(shaper->send_cq),
+				&culprit->wr.wr_id, shaper->failure);
+	sb_real(shaper)->modify_qp(shaper->ibv, &error, IBV_QP_STATE);
+}
+
 void sb_progress_run(struct sb_task *task)
 {
-	struct ibv_qp_attr error = { .qp_state = IBV_QPS_ERR };
 	struct sb_shaper *shaper = (void *)task;
 	bool fails;
 
@@ -79,59 +95,37 @@ void sb_progress_run(struct sb_task *task)
 		resend_whole(shaper);
 	sb_backlog_advance(shaper);
 	fails = shaper->failure && !shaper->pauses;
-	if (fails) {
-		shaper->blame = shaper->failure;
-		sb_real(shaper)->modify_qp(shaper->ibv, &error, IBV_QP_STATE);
-	}
+	if (fails)
+		fail_qp(shaper);
 	pthread_mutex_unlock(&shaper->lock);
 
 	if (fails)
-		sb_progress_stop(shaper);
+		stop_failed(shaper);
 	sb_meeting_continue(shaper);
 	sb_lanes_attach(shaper);
 	guard_inbound_lanes(shaper);
 	pthread_mutex_unlock(&shaper->control);
 }
 
-static bool was_posted(const struct sb_history *history, uint64_t wr_id)
-{
-	for (uint32_t i = 0; i < sb_history_count(history); i++)
-		if (sb_history_at(history, i)->wr_id == wr_id)
-			return true;
-	return false;
-}
-
-static void observe_error(struct sb_shaper *shaper, struct ibv_wc *wc,
-			  bool on_send_cq)
+static void observe_error(struct sb_shaper *shaper)
 {
 	pthread_mutex_lock(&shaper->control);
-	pthread_mutex_lock(&shaper->lock);
-	/* As on a QP that has failed by itself, the oldest request names the cause. */
-	if (shaper->blame && on_send_cq &&
-	    was_posted(&shaper->history, wc->wr_id)) {
-		if (wc->status == IBV_WC_WR_FLUSH_ERR)
-			wc->status = shaper->blame;
-		shaper->blame = IBV_WC_SUCCESS;
-	}
-	pthread_mutex_unlock(&shaper->lock);
 	/* The completion may be from before a reset. */
 	sb_progress_check_state(shaper);
 	pthread_mutex_unlock(&shaper->control);
 }
 
-void sb_progress_observe(struct sb_shaper *shaper, struct ibv_wc *wc,
-			 bool on_send_cq)
+void sb_progress_observe(struct sb_shaper *shaper, struct ibv_wc *wc)
 {
 	const struct sb_footprint *done;
 
 	if (wc->status != IBV_WC_SUCCESS)
-		return observe_error(shaper, wc, on_send_cq);
+		return observe_error(shaper);
 
 	pthread_mutex_lock(&shaper->lock);
 	done = sb_history_retire(&shaper->history);
 	/* Providers that give a WRITE's length have seen only its tail. */
-	if (done && done->span && done->wr_id == wc->wr_id &&
-	    done->span == wc->byte_len)
+	if (done && done->wr_id == wc->wr_id && done->tail == wc->byte_len)
 		wc->byte_len = done->length;
 	sb_backlog_advance(shaper);
 	pthread_mutex_unlock(&shaper->lock);

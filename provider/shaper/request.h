@@ -18,11 +18,8 @@ struct sb_request {
 	bool large;
 	uint32_t length;
 	uint32_t body;
-	/* Of the body: given to lanes, and known to overtake nothing that matters. */
+	/* Of the body: given to lanes. */
 	uint32_t issued;
-	uint32_t clear;
-	/* In flight. */
-	uint32_t chunks;
 	/* Room for the QP's longest list, and then for its inline data. */
 	struct ibv_sge sges[];
 };
@@ -38,7 +35,7 @@ static inline uint64_t sb_wr_length(const struct ibv_send_wr *wr)
 	return length;
 }
 
-/* The provider is sure to take it later, so it may be accepted now. */
+/* It is well-formed, so the provider will take it later if we accept it now. */
 bool sb_wr_can_wait(const struct ibv_send_wr *wr, const struct ibv_qp_cap *cap);
 
 /* Copies @wr without its data. Returns NULL for lack of memory. */

@@ -3,9 +3,9 @@
  * The Shaper's state for one QP. docs/shaper.md says how it works.
  *
  * Locks are taken in this order: the engine's, or a CQ's, or a batch's; then
- * `control`; then `lock`. Posting needs only the last, and no slow verb runs
- * under it. The provider's own lock of a CQ may be held before all of them, so
- * the application's QP is reset and destroyed under none.
+ * `control`; then `lock`. Posting needs only the last, and no lane is set up or
+ * destroyed under it. The provider's own lock of a CQ may be held before all of
+ * them, so the application's QP is reset and destroyed under none.
  */
 #ifndef SB_SHAPER_SHAPER_H
 #define SB_SHAPER_SHAPER_H
@@ -32,8 +32,6 @@ enum sb_lane_state {
 };
 
 struct sb_chunk {
-	struct sb_request *request;
-	uint64_t address;
 	uint64_t sent_at;
 	uint32_t length;
 };
@@ -58,7 +56,7 @@ struct sb_lane {
 struct sb_lanes {
 	struct sb_lane out[SB_MAX_LANES];
 	unsigned int count;
-	/* Of all lanes. */
+	/* Of all lanes. They all belong to the backlog's first request. */
 	unsigned int chunk_count;
 	/* A chunk has failed, so lanes carry nothing more. */
 	bool broken;
@@ -75,13 +73,10 @@ struct sb_lanes {
 struct sb_backlog {
 	struct sb_requests requests;
 	uint32_t count;
-	/* The first one whose body has not all been issued, and the bytes to come. */
-	struct sb_request *issuing;
-	uint64_t unissued;
 	pthread_cond_t emptied;
 	/* When a large WRITE first found no lane. */
 	uint64_t first_miss;
-	/* Until then, the body waits for what it must not overtake. */
+	/* Until then, the first body waits for its turn. */
 	uint64_t patient_until;
 	uint64_t patience_mark;
 	/* After a wait in vain: how many to skip, now and after the next. */
@@ -91,6 +86,7 @@ struct sb_backlog {
 struct sb_meeting {
 	/* -1 when it is over. */
 	int socket;
+	uint32_t ifindex;
 	struct sb_exchange exchange;
 	uint64_t interval, repeat_at, deadline;
 };
@@ -129,8 +125,8 @@ struct sb_shaper {
 	unsigned int pauses;
 	/* Completions from before a reset may be in the CQ; see sb_cq_mark(). */
 	uint64_t stale_mark;
-	/* The QP must fail with this; and then, its completion must say so. */
-	enum ibv_wc_status failure, blame;
+	/* The QP must fail, and the backlog's first request with this. */
+	enum ibv_wc_status failure;
 	struct sb_history history;
 	struct sb_backlog backlog;
 	struct sb_lanes lanes;
@@ -170,6 +166,16 @@ static inline void sb_cancel_restore(int state)
 static inline const union sb_ops *sb_real(const struct sb_shaper *shaper)
 {
 	return &shaper->context->real;
+}
+
+/* Asks the device, since a QP can fail without a completion. Needs the lock. */
+static inline bool sb_shaper_has_failed(const struct sb_shaper *shaper)
+{
+	struct ibv_qp_init_attr init;
+	struct ibv_qp_attr attr = {};
+
+	sb_real(shaper)->query_qp(shaper->ibv, &attr, IBV_QP_STATE, &init);
+	return attr.qp_state == IBV_QPS_ERR;
 }
 
 #endif

@@ -109,7 +109,7 @@ static void print_moves(struct json_object *counters)
 static void print_warnings(const struct options *opts,
 			   struct json_object *status)
 {
-	static const char *const troubles[] = { "moves_forced",
+	static const char *const troubles[] = { "moves_forced", "icmp_too_big",
 						"bypassed_packets",
 						"control_send_errors" };
 	struct json_object *peers = get(status, "peers_without_feedback");

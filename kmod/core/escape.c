@@ -196,12 +196,17 @@ struct sb_verdict sb_escape_echo(struct sb_escape *escape,
 				 const struct sb_echo *echo, u16 own_port,
 				 const struct sb_step *step)
 {
+	/* If it ends the silence of our ports, older checks that way are lost. */
+	bool recent =
+		escape->lead_ns && (s32)(echo->sent_at - escape->passed_at) > 0;
+
 	escape->token = echo->token;
 	escape->movable = echo->movable;
 	escape->echoed = true;
 	note(escape, echo, own_port, step);
 	if (escape->forward_alive && escape->return_alive) {
-		struct sb_verdict verdict = { .alive = escape->large };
+		struct sb_verdict verdict = { .alive = escape->large,
+					      .lost = recent };
 
 		clear_findings(escape, step->now + 1);
 		escape->large = true;

@@ -57,12 +57,14 @@ struct sb_escape {
  * @echo_port: the return path is dead, and the peer should go here; or 0
  * @blind: the peer echoes nothing, so @port is a guess
  * @alive: both paths work, for large packets too
+ * @lost: they do again, after an outage
  */
 struct sb_verdict {
 	u16 port;
 	u16 echo_port;
 	bool blind;
 	bool alive;
+	bool lost;
 };
 
 static inline void sb_escape_disarm(struct sb_escape *escape)

@@ -142,6 +142,8 @@ void sb_recovery_echo(struct sb_requests *stream, const struct sb_echo *echo,
 
 	verdict = sb_escape_echo(&stream->escape, echo, stream->steering.port,
 				 step);
+	if (verdict.lost)
+		sb_recovery_note_loss(stream, step);
 	if (verdict.port || verdict.echo_port) {
 		escape(stream, &verdict, step);
 		arm(stream, step->now, 0, step);

@@ -165,7 +165,22 @@ TEST(paths_that_echo_are_never_left_and_checks_end)
 	time_rounds(3, 1);
 	send(psn, 0);
 	assert_int_equal(ms_to_verdict(0, 10), NEVER_MS);
+	assert_false(step.outcomes & SB_SEND_COPY);
 	assert_int_equal(stream.escape.check_at, 0);
+}
+
+TEST(an_outage_that_ends_before_the_verdict_leads_to_a_restart)
+{
+	time_rounds(3, 1);
+	send(psn, 0);
+	dead = FORWARD;
+	for (u32 ms = 0; ms < 200; ms++)
+		check_after(1);
+	dead = 0;
+	for (u32 ms = 0; ms < 400; ms++)
+		check_after(1);
+	assert_false(has_escaped());
+	assert_true(step.outcomes & SB_SEND_COPY);
 }
 
 /* Each NAK also puts off rxe's timeout. */
@@ -315,6 +330,7 @@ int main(void)
 		CASE(a_path_that_is_not_measured_gets_the_longest_wait),
 		CASE(a_clock_that_leaps_adds_no_evidence),
 		CASE(paths_that_echo_are_never_left_and_checks_end),
+		CASE(an_outage_that_ends_before_the_verdict_leads_to_a_restart),
 		CASE(restarts_that_bring_no_progress_end),
 		CASE(without_echoes_only_the_timeout_moves_a_stream),
 		CASE(a_retransmission_that_a_response_has_caused_is_no_timeout),

@@ -13,6 +13,9 @@
 #include "control.h"
 #include "packet.h"
 
+#define TOO_BIG_FORMAT \
+	"seqbalance: %s: path MTU %u is too small: udp src %pISc sport %u dst %pISc dport %u\n"
+
 /* The start of the packet that the ICMP is about. */
 struct quote {
 	struct sb_peer_key key;
@@ -93,10 +96,8 @@ static void report(const struct sb_peer *peer, const struct quote *quote)
 	rdma_gid2ip((struct sockaddr *)&dst,
 		    (const union ib_gid *)&peer->key.remote);
 	sb_count(peer->device, icmp_too_big);
-	pr_warn_ratelimited(
-		"seqbalance: %s: path MTU %u is too small: udp src %pISc sport %u dst %pISc dport %u\n",
-		peer->device->name, quote->mtu, &src, ntohs(quote->udp.source),
-		&dst, SB_ROCE_PORT);
+	pr_warn_ratelimited(TOO_BIG_FORMAT, peer->device->name, quote->mtu,
+			    &src, ntohs(quote->udp.source), &dst, SB_ROCE_PORT);
 }
 
 /* Takes any ICMP. Returns true if the stack must not see it. */

@@ -143,14 +143,15 @@ static void answer_check(struct sb_probe *probe, struct sb_output *output,
 			 struct sb_qp *qp)
 {
 	struct sb_step step;
+	u32 token;
 	u16 port;
 
 	sb_hold_begin(qp, &step);
 	port = sb_responses_check_port(&qp->responses, ntohs(probe->echo_port),
 				       probe->flags, &step);
 	probe->echo_port = htons(port);
-	probe->arrived_ns = htonl(
-		token_for(output->peer, probe, qp->responses.moves, step.now));
+	token = token_for(output->peer, probe, qp->responses.moves, step.now);
+	probe->arrived_ns = htonl(token);
 	if (sb_responses_movable(&qp->responses, &step))
 		output->bth.psn = htonl(qp->remote_qpn);
 	sb_hold_end(qp, &step);

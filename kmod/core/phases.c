@@ -71,7 +71,7 @@ static void move_if_it_fits(struct sb_requests *stream, struct sb_step *step)
 	if (sb_steering_target_fits(steering, step)) {
 		move_drained(stream, step);
 	} else if (stream->open || stream->nudge ||
-		   sb_steering_too_big(step, steering->target_port)) {
+		   sb_steering_refused(steering, step)) {
 		sb_phases_abort(stream, step);
 	} else {
 		enter(stream, SB_PHASE_TRYING);
@@ -91,7 +91,7 @@ bool sb_phases_finish_wait(struct sb_requests *stream, struct sb_step *step)
 
 	if (steering->phase != SB_PHASE_TRYING || !sb_step_balancing(step) ||
 	    sb_paths_peer_echoes(step->paths) ||
-	    sb_steering_too_big(step, steering->target_port))
+	    sb_steering_refused(steering, step))
 		return false;
 	move_drained(stream, step);
 	return true;

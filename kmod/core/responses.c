@@ -201,13 +201,12 @@ void sb_responses_echo(struct sb_responses *stream, const struct sb_echo *echo,
 	if (steering->phase != SB_PHASE_TRYING)
 		return;
 
-	if (!sb_step_balancing(step) &&
-	    steering->target_port != steering->home_port)
+	if (sb_steering_refused(steering, step) ||
+	    (!sb_step_balancing(step) &&
+	     steering->target_port != steering->home_port))
 		abort_move(stream, step);
 	else if (sb_steering_target_fits(steering, step))
 		move(stream, SEQBALANCE_EVENT_TYPE_MOVED_DRAINED, step);
-	else if (sb_steering_too_big(step, steering->target_port))
-		abort_move(stream, step);
 }
 
 /* The move begins with the next message, when all before it have left. */

@@ -76,7 +76,8 @@ void sb_steering_move(struct sb_steering *steering,
 		      enum seqbalance_event_type how, struct sb_step *step)
 {
 	if (how == SEQBALANCE_EVENT_TYPE_MOVED_FORCED) {
-		if (sb_steering_too_big(step, steering->port))
+		if (sb_trials_mtu(&step->paths->trials, steering->port) ==
+		    SB_TRIAL_TOO_BIG)
 			steering->reason = SEQBALANCE_REASON_MTU;
 		sb_paths_bury(step->paths, steering->port, step->now);
 	}
@@ -94,8 +95,7 @@ void sb_steering_abort(struct sb_steering *steering, struct sb_step *step)
 	if (steering->phase == SB_PHASE_STEADY || !steering->target_port)
 		return;
 
-	if (sb_steering_by_choice(steering) &&
-	    sb_steering_too_big(step, steering->target_port))
+	if (sb_steering_refused(steering, step))
 		steering->reason = SEQBALANCE_REASON_MTU;
 	report(steering, SEQBALANCE_EVENT_TYPE_MOVE_ABORTED, step);
 	steering->phase = SB_PHASE_STEADY;

@@ -73,9 +73,13 @@ static inline bool sb_steering_target_fits(const struct sb_steering *steering,
 		       step->mtu;
 }
 
-static inline bool sb_steering_too_big(const struct sb_step *step, u16 port)
+/* Has that trial drawn ICMP? */
+static inline bool sb_steering_refused(const struct sb_steering *steering,
+				       const struct sb_step *step)
 {
-	return sb_trials_mtu(&step->paths->trials, port) == SB_TRIAL_TOO_BIG;
+	return sb_steering_by_choice(steering) &&
+	       sb_trials_mtu(&step->paths->trials, steering->target_port) ==
+		       SB_TRIAL_TOO_BIG;
 }
 
 static inline void sb_steering_unpin(struct sb_steering *steering)

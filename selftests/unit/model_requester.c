@@ -64,12 +64,13 @@ static bool has_timed_out(const struct sb_step *step)
 /* Short of a timeout, a path must have failed while another one worked. */
 static void check_verdict(u64 failed_at, const struct sb_step *step)
 {
+	bool silent = world.now - world.heard_at >= SB_DEAD_PATH_NS;
+	bool outrun = world.echoed_at > world.heard_at;
+
 	if (has_timed_out(step))
 		return;
 	world.coverage->early_verdicts++;
-	require(world.now - world.heard_at >= SB_DEAD_PATH_NS &&
-			world.echoed_at > world.heard_at &&
-			failed_at >= world.heard_at,
+	require(silent && outrun && failed_at >= world.heard_at,
 		"a path is taken for dead without evidence");
 }
 

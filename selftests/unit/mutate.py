@@ -94,7 +94,7 @@ GUARDS = [
     Guard("so do responses", "responses.c",
           "sb_steering_target_fits(steering, step)", "true"),
     Guard("ICMP fails a trial", "phases.c",
-          "|| sb_steering_too_big(step, steering->target_port)) return false;",
+          "|| sb_steering_refused(steering, step)) return false;",
           ") return false;"),
     Guard("a verdict needs a lead", "escape.c",
           "escape->lead_ns < escape->patience_ns", "false"),

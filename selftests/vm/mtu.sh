@@ -73,7 +73,7 @@ is_avoided() {
 	small_spines "$1" others
 	"${@:3}"
 	start_transfer "${COLLISION[@]}" --op "$2" --duration "$WAIT_LIMIT_S" "$1"
-	wait_until eval 'counter_reached icmp_too_big 3 || ! kill -0 $transfer_pid'
+	wait_until counter_reached icmp_too_big 3
 	stop_transfer
 	expect_disorder -eq 0
 	expect_zero_counters moves_forced

@@ -9,8 +9,9 @@
 stays_quiet() {
 	load_module
 	transfer "$@"
-	expect_zero_counters np_ecn_marked_roce_packets np_cnp_sent probes_sent \
-		moves_drained moves_aborted
+	expect_zero_counters np_ecn_marked_roce_packets np_cnp_sent moves_drained moves_aborted
+	# An idle stream may take a nearer port, after its trial.
+	expect_counter probes_sent -le "$(<"$MODULE_DIR/counters/moves_idle")"
 	expect_disorder -eq 0
 }
 

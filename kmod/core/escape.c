@@ -68,15 +68,16 @@ static bool has_way_round(const struct sb_escape *escape)
 	return escape->good_port || escape->good_echo_port;
 }
 
-/* An answer is due from `from` on, after `idle_ns` with nothing under way. */
-void sb_escape_arm(struct sb_escape *escape, u64 from, u32 idle_ns,
+/* An answer is due from `from` on, on a path with this round trip. */
+void sb_escape_arm(struct sb_escape *escape, u64 from, u32 rtt_ns,
 		   const struct sb_step *step)
 {
 	u64 gap_ns = SB_MS * sb_max(escape->gaps_ms[0], escape->gaps_ms[1]);
 
 	escape->patience_ns = SB_DEAD_PATH_NS;
-	allow_for(escape, QUEUE_GROWTH * sb_max(gap_ns, idle_ns));
-	allow_for(escape, (u64)PATIENCE_RTTS * step->paths->slow_rtt_ns);
+	allow_for(escape, QUEUE_GROWTH * gap_ns);
+	allow_for(escape,
+		  PATIENCE_RTTS * sb_max(rtt_ns, step->paths->slow_rtt_ns));
 	escape->quiet_since = from;
 	escape->check_at = from + interval_ns(escape, step);
 	clear_findings(escape, from);

@@ -14,7 +14,7 @@
  * @findings_since: echoes to earlier checks do not count
  * @patience_ns: the longest silence that a queue could explain
  * @nak_ns: how far into the silence a NAK or the like last came
- * @gaps_ms: the longest wait for a response, in this round and in the last
+ * @gaps_ms: the longest time with no news of the path, in this round and in the last
  * @token: from the peer, to be quoted when we ask it to act
  * @passed_at: the low bits of when the newest check to be echoed left
  * @lead_ns: for how long other ports have been getting through
@@ -85,13 +85,17 @@ static inline void sb_escape_round(struct sb_escape *escape)
 	escape->gaps_ms[0] = 0;
 }
 
+/* The path has gone unobserved for this long, or an answer has taken as long. */
+static inline void sb_escape_gap(struct sb_escape *escape, u32 gap_ns)
+{
+	escape->gaps_ms[0] = sb_max(escape->gaps_ms[0], gap_ns / SB_MS);
+}
+
 /* A response has ended a silence. */
 static inline void sb_escape_heard(struct sb_escape *escape, u64 now)
 {
 	if (escape->quiet_since)
-		escape->gaps_ms[0] =
-			sb_max(escape->gaps_ms[0],
-			       sb_elapsed(now, escape->quiet_since) / SB_MS);
+		sb_escape_gap(escape, sb_elapsed(now, escape->quiet_since));
 }
 
 /* A response that brings no progress ends no silence, but restarts rxe's timer. */
@@ -108,7 +112,7 @@ static inline bool sb_escape_awaits(const struct sb_escape *escape,
 	return escape->quiet_since && echo->sent_at >= escape->findings_since;
 }
 
-void sb_escape_arm(struct sb_escape *escape, u64 from, u32 idle_ns,
+void sb_escape_arm(struct sb_escape *escape, u64 from, u32 rtt_ns,
 		   const struct sb_step *step);
 void sb_escape_tick(struct sb_escape *escape, u16 own_port,
 		    struct sb_step *step);

@@ -13,20 +13,30 @@ static bool may_escape(const struct sb_requests *stream,
 	return sb_step_balancing(step) && !stream->steering.pinned_port;
 }
 
-static void arm(struct sb_requests *stream, u64 from, u32 idle_ns,
+static void arm(struct sb_requests *stream, u64 from,
 		const struct sb_step *step)
 {
 	if (may_escape(stream, step))
-		sb_escape_arm(&stream->escape, from, idle_ns, step);
+		sb_escape_arm(&stream->escape, from, stream->sense.rtt_ns,
+			      step);
 	else
 		sb_escape_disarm(&stream->escape);
 }
 
-/* An answer has become due. A queue may have grown since the last one. */
+/*
+ * A packet that asks for an answer is leaving. With none being timed, as in a
+ * pause or while READ data comes in, a queue may have grown unseen.
+ */
 void sb_recovery_watch(struct sb_requests *stream, const struct sb_step *step)
 {
-	arm(stream, step->now, sb_elapsed(step->now, stream->answered_at),
-	    step);
+	const struct sb_sense *sense = &stream->sense;
+
+	if (!sense->in_flight && stream->order.tail_unique)
+		sb_escape_gap(&stream->escape,
+			      sb_elapsed(step->now,
+					 sense->sent_at + sense->rtt_ns));
+	if (!stream->escape.check_at)
+		arm(stream, step->now, step);
 }
 
 /* Packets are lost, and rxe may not notice before its timeout. */
@@ -52,7 +62,7 @@ bool sb_recovery_admit(struct sb_requests *stream, enum sb_answer answer,
 	}
 	/* Checks that left before now may yet be echoed from the old port. */
 	if (stream->stragglers.waiting)
-		arm(stream, step->now, 0, step);
+		arm(stream, step->now, step);
 	sb_stragglers_follow(&stream->stragglers, &stream->order);
 	return !sb_step_balancing(step) ||
 	       !sb_reads_would_break(&stream->reads, &stream->order, answer,
@@ -73,7 +83,7 @@ void sb_recovery_heard(struct sb_requests *stream, const struct sb_step *step)
 	if (!awaits_answer(stream))
 		sb_escape_disarm(&stream->escape);
 	else if (stream->escape.quiet_since <= step->now)
-		arm(stream, step->now, 0, step);
+		arm(stream, step->now, step);
 }
 
 /* A NAK, or a response from behind a gap in READ data: rxe is still stuck. */
@@ -81,7 +91,7 @@ void sb_recovery_nak(struct sb_requests *stream, enum sb_answer answer,
 		     const struct sb_step *step)
 {
 	if (answer == SB_ANSWER_RNR)
-		arm(stream, step->now + RNR_WAIT_NS, 0, step);
+		arm(stream, step->now + RNR_WAIT_NS, step);
 	/* Only a full packet clears the path. */
 	else if (answer == SB_ANSWER_READ_FIRST ||
 		 answer == SB_ANSWER_READ_MIDDLE)
@@ -146,7 +156,7 @@ void sb_recovery_echo(struct sb_requests *stream, const struct sb_echo *echo,
 		sb_recovery_note_loss(stream, step);
 	if (verdict.port || verdict.echo_port) {
 		escape(stream, &verdict, step);
-		arm(stream, step->now, 0, step);
+		arm(stream, step->now, step);
 	} else if (!verdict.alive || !stream->recovering) {
 		return;
 	}
@@ -177,7 +187,7 @@ void sb_recovery_retry(struct sb_requests *stream, struct sb_step *step)
 		sb_escape_forget(&stream->escape);
 		sb_stragglers_forget(&stream->stragglers);
 	}
-	arm(stream, step->now, 0, step);
+	arm(stream, step->now, step);
 	/* A short timeout has no room for small checks and then large ones. */
 	stream->escape.large = large;
 }

@@ -149,6 +149,8 @@ static void send(struct sb_requests *stream, struct sb_request *request,
 	if (stream->order.started && request->psn != stream->order.next)
 		step->outcomes |= SB_PSN_JUMPED | SB_DROP_COPY;
 	sb_order_sent(&stream->order, request);
+	if (request->asks)
+		sb_recovery_watch(stream, step);
 	sb_sense_sent(&stream->sense, &stream->order, request, step);
 	stream->deadline = 0;
 	stream->nudge = false;
@@ -160,8 +162,6 @@ static void send(struct sb_requests *stream, struct sb_request *request,
 		/* Only full packets go without asking. */
 		sb_paths_earn(step->paths, stream->unasked * stream->order.mtu +
 						   request->bytes);
-		if (!stream->escape.check_at)
-			sb_recovery_watch(stream, step);
 		stream->unasked = 0;
 		return;
 	}

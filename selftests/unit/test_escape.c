@@ -146,6 +146,29 @@ TEST(so_does_a_pause)
 	assert_in_range(ms_to_verdict(FORWARD, 1), 1600, 2400);
 }
 
+/* Responses say nothing of the way there. */
+TEST(so_does_a_long_read)
+{
+	time_rounds(3, 1);
+	send(psn, 101 * MTU);
+	answer(SB_ANSWER_READ_FIRST, psn, PEER_PORT);
+	for (u32 i = 1; i <= 100; i++) {
+		pass_ms(1);
+		answer(i < 100 ? SB_ANSWER_READ_MIDDLE : SB_ANSWER_READ_LAST,
+		       psn + i, PEER_PORT);
+	}
+	send(psn + 101, 0);
+	assert_in_range(ms_to_verdict(FORWARD, 1), 1500, 2400);
+}
+
+TEST(so_does_a_long_round_trip)
+{
+	time_rounds(3, 1);
+	stream.sense.rtt_ns = 500 * SB_MS;
+	send(psn, 0);
+	assert_in_range(ms_to_verdict(FORWARD, 1), 1500, 2400);
+}
+
 TEST(a_path_that_is_not_measured_gets_the_longest_wait)
 {
 	time_rounds(1, 1);
@@ -327,6 +350,8 @@ int main(void)
 		CASE(a_measured_path_is_dead_once_others_lead_by_a_quarter_second),
 		CASE(long_gaps_between_answers_lengthen_that),
 		CASE(so_does_a_pause),
+		CASE(so_does_a_long_read),
+		CASE(so_does_a_long_round_trip),
 		CASE(a_path_that_is_not_measured_gets_the_longest_wait),
 		CASE(a_clock_that_leaps_adds_no_evidence),
 		CASE(paths_that_echo_are_never_left_and_checks_end),

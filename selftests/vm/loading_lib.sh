@@ -26,10 +26,20 @@ load_behind_a_queue() {
 	expect_disorder -eq 0
 }
 
+# The first hook patches the kernel's code while the other CPU runs it, and QEMU
+# 7.2 can keep the breakpoint. With these chains, ours are not the first.
+keep_hooks_enabled() {
+	nsenter --net=/run/netns/leaf0 nft "table inet idle {
+		chain in { type filter hook input priority filter; }
+		chain out { type filter hook output priority filter; }
+	}"
+}
+
 loads_behind_a_queue() {
 	local seed
 
 	fabric_up permutation hosts=2 spines=2 spine_mbit=10 host_mbit=20 delays_ms=0,2
+	keep_hooks_enabled
 	for ((seed = 1; seed <= LOADS; seed++)); do
 		load_behind_a_queue "$seed"
 	done

@@ -15,7 +15,7 @@
  *    path that is not measured, or for a peer that echoes nothing, which leaves
  *    only a random port to try.
  *
- * No verdict comes from a timer of ours, so a clock that leaps causes none.
+ * Both take rounds of checks, so a clock that leaps causes no verdict.
  */
 #include "escape.h"
 
@@ -137,7 +137,9 @@ void sb_escape_tick(struct sb_escape *escape, u16 own_port,
 	if (!escape->check_at || step->now < escape->check_at)
 		return;
 
-	escape->check_at = step->now + interval_ns(escape, step);
+	escape->check_at = ++escape->rounds < MAX_ROUNDS ?
+				   step->now + interval_ns(escape, step) :
+				   0;
 	if (!sb_paths_may_check(step->paths, step->now)) {
 		slow_down(escape, step->now);
 		return;
@@ -145,10 +147,8 @@ void sb_escape_tick(struct sb_escape *escape, u16 own_port,
 	check(escape, own_port, step);
 	escape->asked = true;
 	escape->answered = false;
-	if (++escape->rounds >= MAX_ROUNDS)
-		escape->check_at = 0;
-	else if (!step->timeout_ns ||
-		 (!has_way_round(escape) && escape->rounds >= ROUNDS))
+	if (!step->timeout_ns ||
+	    (!has_way_round(escape) && escape->rounds >= ROUNDS))
 		slow_down(escape, step->now);
 }
 
@@ -232,7 +232,8 @@ static bool has_timed_out(const struct sb_escape *escape,
 	/* A QP that is not yet paired misses its own NAKs. */
 	if (!step->timeout_ns)
 		heard_at = sb_max(heard_at, step->paths->stray_at);
-	return escape->quiet_since &&
+	/* If this host was paused, it has had no time for checks. */
+	return escape->quiet_since && escape->rounds > 1 &&
 	       step->now >= heard_at + timeout_ns(step) - timeout_ns(step) / 4;
 }
 

@@ -103,7 +103,7 @@ static void act(struct sb_step *step)
 	/* The peer may have unloaded, and gone back to its first port. */
 	if (has_timed_out(step) && world.echoed_at <= world.heard_at)
 		world.excused = true;
-	if (step->outcomes & SB_KEEP_COPY)
+	if (step->outcomes & SB_KEEP_COPY && stream->order.mtu)
 		world.heard_at = world.now;
 	host_act(host, step);
 }

@@ -243,6 +243,26 @@ TEST(without_echoes_only_the_timeout_moves_a_stream)
 	assert_int_equal(stream.window.size, new_size);
 }
 
+TEST(a_timeout_that_a_paused_host_has_slept_through_moves_nothing)
+{
+	time_rounds(3, 1);
+	send(psn, 0);
+	pass_ms(5000);
+	wait_in_silence(1);
+	send(psn, 0);
+	assert_false(has_escaped());
+}
+
+TEST(a_qp_that_is_not_paired_escapes_within_seven_short_timeouts)
+{
+	step.timeout_ns = 0;
+	for (u32 tries = 0; tries < 7; tries++) {
+		send(psn, 0);
+		wait_in_silence(16);
+	}
+	assert_true(has_escaped());
+}
+
 TEST(a_retransmission_that_a_response_has_caused_is_no_timeout)
 {
 	static const enum sb_answer kinds[] = { SB_ANSWER_NAK, SB_ANSWER_RNR,
@@ -358,6 +378,8 @@ int main(void)
 		CASE(an_outage_that_ends_before_the_verdict_leads_to_a_restart),
 		CASE(restarts_that_bring_no_progress_end),
 		CASE(without_echoes_only_the_timeout_moves_a_stream),
+		CASE(a_timeout_that_a_paused_host_has_slept_through_moves_nothing),
+		CASE(a_qp_that_is_not_paired_escapes_within_seven_short_timeouts),
 		CASE(a_retransmission_that_a_response_has_caused_is_no_timeout),
 		CASE(a_short_timeout_leaves_time_for_large_checks),
 		CASE(a_move_that_the_peer_has_missed_is_ordered_again_or_given_up),

@@ -241,12 +241,14 @@ static bool has_timed_out(const struct sb_escape *escape,
 struct sb_verdict sb_escape_retry(struct sb_escape *escape, u16 own_port,
 				  struct sb_step *step)
 {
+	struct sb_verdict verdict = { 0 };
+
 	if (!has_timed_out(escape, step))
-		return (struct sb_verdict){ 0 };
+		return verdict;
 	if (escape->echoed)
-		return judge(escape, step);
-	return (struct sb_verdict){
-		.port = sb_paths_random_port(step, own_port),
-		.blind = true,
-	};
+		verdict = judge(escape, step);
+	else
+		verdict.port = sb_paths_random_port(step, own_port);
+	verdict.timed_out = true;
+	return verdict;
 }

@@ -55,14 +55,14 @@ struct sb_escape {
  * struct sb_verdict - what to do about a silence
  * @port: the forward path is dead, so go here; or 0
  * @echo_port: the return path is dead, and the peer should go here; or 0
- * @blind: the peer echoes nothing, so @port is a guess
+ * @timed_out: the QP's timeout has run out; with no echo, @port is a guess
  * @alive: both paths work, for large packets too
  * @lost: they do again, after an outage
  */
 struct sb_verdict {
 	u16 port;
 	u16 echo_port;
-	bool blind;
+	bool timed_out;
 	bool alive;
 	bool lost;
 };

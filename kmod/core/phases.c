@@ -254,6 +254,11 @@ void sb_phases_echo(struct sb_requests *stream, const struct sb_echo *echo,
 {
 	struct sb_steering *steering = &stream->steering;
 
+	if (sb_steering_awaits_echo(steering) &&
+	    sb_steering_refused(steering, step)) {
+		sb_phases_abort(stream, step);
+		return;
+	}
 	if (steering->phase == SB_PHASE_TRYING) {
 		if (!sb_step_balancing(step))
 			sb_phases_abort(stream, step);

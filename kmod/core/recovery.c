@@ -182,13 +182,13 @@ void sb_recovery_retry(struct sb_requests *stream, struct sb_step *step)
 		escape(stream, &verdict, step);
 	if (verdict.echo_port)
 		restart(stream, step);
-	if (verdict.blind) {
+	if (verdict.timed_out && !stream->escape.echoed) {
 		sb_paths_unanswered(step->paths);
 		sb_escape_forget(&stream->escape);
 		sb_stragglers_forget(&stream->stragglers);
 	}
 	/* A timeout that we do not know yet may be shorter than we assume. */
-	if (!step->timeout_ns && !verdict.port && stream->escape.check_at)
+	if (!step->timeout_ns && !verdict.timed_out && stream->escape.check_at)
 		return;
 	arm(stream, step->now, step);
 	/* A short timeout has no room for small checks and then large ones. */

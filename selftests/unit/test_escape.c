@@ -304,9 +304,12 @@ static bool drops_large(const struct sb_probe_order *check)
 
 TEST(a_short_timeout_leaves_time_for_large_checks)
 {
-	for (u32 rtt_ms = 1; rtt_ms < TIMEOUT_MS; rtt_ms++) {
+	for (u32 run = 2; run < 2 * TIMEOUT_MS; run++) {
+		u32 rtt_ms = run / 2;
+
 		start(NULL);
-		step.timeout_ns = TIMEOUT_MS * SB_MS;
+		/* A QP whose first packets are lost is not paired. */
+		step.timeout_ns = run % 2 * TIMEOUT_MS * SB_MS;
 		send(psn, 0);
 		time_out(rtt_ms, drops_large);
 		time_out(rtt_ms, drops_large);

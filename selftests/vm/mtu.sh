@@ -81,10 +81,10 @@ is_avoided() {
 	expect_event move-aborted
 }
 
-# Stock rxe loses this QP.
+# Stock rxe loses this QP. Half of all ports are as bad, so allow for bad luck.
 is_escaped() {
 	small_spines "$1" home
-	transfer --flow-label 1 --op "$2" --timeout 15 --count 4 "$1"
+	transfer --flow-label 1 --op "$2" --timeout 15 --retry 7 --count 4 "$1"
 	expect_no_cached_mtu "$1"
 	expect_event moved-forced
 }
@@ -103,5 +103,6 @@ add_decision_case "READ data keeps off it" is_avoided "$IPV4_PAIR" read
 add_decision_case "so do WRITEs to a stock peer" is_avoided "$IPV4_PAIR" write seqbalance dev set r1 mode off
 add_case "a WRITE that starts on it escapes" is_escaped "$IPV6_PAIR" write
 add_decision_case "so does a READ" is_escaped "$IPV4_PAIR" read
-add_case "mode observe hides no ICMP" observing_hides_no_icmp
+# On a failed send, rxe in Linux 6.1 retries in a busy loop.
+[[ $SEQBALANCE_GUEST == 6.1 ]] || add_case "mode observe hides no ICMP" observing_hides_no_icmp
 run_cases true

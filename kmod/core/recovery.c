@@ -187,8 +187,8 @@ void sb_recovery_retry(struct sb_requests *stream, struct sb_step *step)
 		sb_escape_forget(&stream->escape);
 		sb_stragglers_forget(&stream->stragglers);
 	}
-	/* A timeout that we do not know yet may be shorter than we assume. */
-	if (!step->timeout_ns && !verdict.timed_out && stream->escape.check_at)
+	/* Unless it was announced, the silence goes on: we may not know the timeout. */
+	if (!verdict.timed_out && stream->escape.quiet_since <= step->now)
 		return;
 	arm(stream, step->now, step);
 	/* A short timeout has no room for small checks and then large ones. */

@@ -5,10 +5,14 @@
 struct sb_step host_begin(struct host *host)
 {
 	u16 mtu = host == &world.requester ? world.requests.order.mtu : RXE_MTU;
+	/* A RESET can shorten it unnoticed. Only a rate cap depends on knowing. */
+	u32 timeout_ns = world.stale_timeout && !host->config.rate_cap_mbit ?
+				 SB_LONGEST_NS :
+				 world.rxe.timeout_ns;
 
 	return (struct sb_step){ .now = world.now,
 				 .fabric_busy = host->paths.queued_at,
-				 .timeout_ns = mtu ? world.rxe.timeout_ns : 0,
+				 .timeout_ns = mtu ? timeout_ns : 0,
 				 .mtu = mtu,
 				 .config = &host->config,
 				 .paths = &host->paths };

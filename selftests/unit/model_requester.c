@@ -65,7 +65,7 @@ static bool has_timed_out(const struct sb_step *step)
 static void check_verdict(u64 failed_at, const struct sb_step *step)
 {
 	bool silent = world.now - world.heard_at >= SB_DEAD_PATH_NS;
-	bool outrun = world.echoed_at > world.heard_at;
+	bool outrun = world.echoed_at >= world.heard_at;
 
 	if (has_timed_out(step))
 		return;
@@ -101,10 +101,11 @@ static void act(struct sb_step *step)
 	world.was_waiting = stream->stragglers.waiting;
 
 	/* The peer may have unloaded, and gone back to its first port. */
-	if (has_timed_out(step) && world.echoed_at <= world.heard_at)
+	if (has_timed_out(step) &&
+	    world.echoed_at < sb_max(world.heard_at, world.timed_out_at))
 		world.excused = true;
-	if (step->outcomes & SB_KEEP_COPY && stream->order.mtu)
-		world.heard_at = world.now;
+	if (has_timed_out(step))
+		world.timed_out_at = world.now;
 	host_act(host, step);
 }
 
@@ -215,9 +216,8 @@ void requester_receive(struct packet packet)
 		world.coverage->drained_races +=
 			stream->steering.phase == SB_PHASE_RACING &&
 			stream->was_busy;
-		if (echo.flags & SB_PROBE_CHECK &&
-		    echo.sent_at >= world.heard_at)
-			world.echoed_at = world.now + 1;
+		if (echo.flags & SB_PROBE_CHECK)
+			world.echoed_at = sb_max(world.echoed_at, echo.sent_at);
 		sb_requests_echo(stream, &echo, &step);
 	} else if (packet.connection == world.rxe.connection) {
 		take_response(&packet, &step);

@@ -60,7 +60,7 @@ static void respond(const struct packet *request)
 		struct packet packet = response(reply.kind, reply.offset + i);
 
 		packet.response.at_boundary = !i;
-		if (reply.kind == PACKET_READ_DATA)
+		if (reply.kind == PACKET_READ_DATA && world.gaps_show)
 			packet.answer =
 				rxe_read_part(&world.rxe, packet.offset);
 		offer(&packet);

@@ -58,14 +58,18 @@ struct world {
 	u64 paired_at;
 	/* When the newest request whose order counts leaves the fabric. */
 	u64 drained_at;
-	/* When the requester last made progress or went back, and the echo to a check. */
+	/* The requester's last progress and timeout, and its newest check to pass. */
 	u64 heard_at;
+	u64 timed_out_at;
 	u64 echoed_at;
 	/* Responses up to this one were sent before a forced move. */
 	u32 abandoned_serial;
 	/* They may reach rxe. */
 	bool excused;
 	bool was_waiting;
+	bool stale_timeout;
+	/* Otherwise READ data passes for ACKs, as it does during pairing. */
+	bool gaps_show;
 	bool tail_asks;
 	bool told_to_let_go;
 

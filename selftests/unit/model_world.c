@@ -204,7 +204,10 @@ static void create(u64 seed)
 	world.paired_at = world.now + sometimes(25 * SB_MS);
 	world.told_to_let_go = false;
 	world.heard_at = world.now;
+	world.timed_out_at = 0;
 	world.echoed_at = 0;
+	world.stale_timeout = happens(200);
+	world.gaps_show = happens(500);
 	world.excused = false;
 	world.abandoned_serial = 0;
 	world.was_waiting = false;

@@ -33,9 +33,15 @@ delay_own_spines() {
 	delay_towards 0 "$1" "$return_spine"
 }
 
+# The QP's own come last: while it is silent, the clock leaps between commands.
 delay_all_spines() {
-	delay_towards 1 "$1" 0 1 2 3
-	delay_towards 0 "$1" 0 1 2 3
+	local spines='0 1 2 3'
+
+	# shellcheck disable=SC2086
+	delay_towards 1 "$1" ${spines/$forward_spine/}
+	# shellcheck disable=SC2086
+	delay_towards 0 "$1" ${spines/$return_spine/}
+	delay_own_spines "$1"
 }
 
 back_out_peer() {

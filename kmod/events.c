@@ -1,7 +1,5 @@
 // SPDX-License-Identifier: GPL-2.0
 /* Telling the world what a step has done: counters, traces, history, netlink. */
-#include <rdma/ib_addr.h>
-
 #include "events.h"
 #include "netlink.h"
 
@@ -134,10 +132,7 @@ static void log_dead_path(const struct sb_qp *qp, const struct sb_event *event)
 	const struct sb_peer *peer = sb_qp_peer(qp);
 	struct sockaddr_storage src, dst;
 
-	rdma_gid2ip((struct sockaddr *)&src,
-		    (const union ib_gid *)&peer->key.local);
-	rdma_gid2ip((struct sockaddr *)&dst,
-		    (const union ib_gid *)&peer->key.remote);
+	sb_peer_addresses(peer, &src, &dst);
 	pr_warn_ratelimited(DEAD_PATH_FORMAT, peer->device->name, &src,
 			    event->old_port, &dst, SB_ROCE_PORT, event->port);
 }

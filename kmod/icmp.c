@@ -8,7 +8,6 @@
  */
 #include <linux/icmp.h>
 #include <linux/icmpv6.h>
-#include <rdma/ib_addr.h>
 
 #include "control.h"
 #include "packet.h"
@@ -91,10 +90,7 @@ static void report(const struct sb_peer *peer, const struct quote *quote)
 {
 	struct sockaddr_storage src, dst;
 
-	rdma_gid2ip((struct sockaddr *)&src,
-		    (const union ib_gid *)&peer->key.local);
-	rdma_gid2ip((struct sockaddr *)&dst,
-		    (const union ib_gid *)&peer->key.remote);
+	sb_peer_addresses(peer, &src, &dst);
 	sb_count(peer->device, icmp_too_big);
 	pr_warn_ratelimited(TOO_BIG_FORMAT, peer->device->name, quote->mtu,
 			    &src, ntohs(quote->udp.source), &dst, SB_ROCE_PORT);

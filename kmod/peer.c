@@ -2,6 +2,7 @@
 /* The table of address pairs. Readers use RCU. */
 #include <linux/jhash.h>
 #include <linux/random.h>
+#include <rdma/ib_addr.h>
 
 #include "packet.h"
 #include "peer.h"
@@ -55,6 +56,16 @@ void sb_peer_key_of(struct sb_peer_key *key, const struct sk_buff *skb,
 	}
 	key->net = dev_net(netdev);
 	key->ifindex = netdev->ifindex;
+}
+
+/* In the form that %pISc prints. */
+void sb_peer_addresses(const struct sb_peer *peer, struct sockaddr_storage *src,
+		       struct sockaddr_storage *dst)
+{
+	rdma_gid2ip((struct sockaddr *)src,
+		    (const union ib_gid *)&peer->key.local);
+	rdma_gid2ip((struct sockaddr *)dst,
+		    (const union ib_gid *)&peer->key.remote);
 }
 
 struct sb_peer *sb_peer_find(const struct sb_peer_key *key)

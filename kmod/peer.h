@@ -57,6 +57,8 @@ static inline bool sb_peer_is_ipv4(const struct sb_peer_key *key)
 
 void sb_peer_key_of(struct sb_peer_key *key, const struct sk_buff *skb,
 		    struct net_device *netdev, bool outgoing);
+void sb_peer_addresses(const struct sb_peer *peer, struct sockaddr_storage *src,
+		       struct sockaddr_storage *dst);
 struct sb_peer *sb_peer_find(const struct sb_peer_key *key);
 struct sb_peer *sb_peer_get(const struct sb_peer_key *key,
 			    struct sb_device *device, u32 seed);

@@ -2,16 +2,25 @@
 
 obj-m := seqbalance.o
 
-seqbalance-y := $(addprefix kmod/, main.o app.o cnp.o config.o cpu.o device.o \
-	events.o hold.o hooks.o icmp.o netlink.o netlink_app.o netlink_config.o \
-	netlink_qp.o netlink_show.o output.o packet.o pairing.o params.o peer.o \
-	probe.o qp.o restart.o stats.o verbs.o)
-seqbalance-y += $(addprefix kmod/core/, escape.o icrc.o lap.o order.o parse.o \
-	paths.o phases.o pick.o policy.o race.o reads.o recovery.o requests.o \
-	responses.o sense.o steering.o window.o)
+# The layers, each of which calls only those below it.
+seqbalance-y := $(addprefix kmod/, main.o lifecycle.o)
+seqbalance-y += $(addprefix kmod/netlink/, app.o config.o events.o family.o \
+	message.o policy.o qp.o show.o)
+seqbalance-y += $(addprefix kmod/rx/, cnp.o hooks.o icmp.o pairing_worker.o \
+	probe.o)
+seqbalance-y += $(addprefix kmod/tx/, cookie.o hold.o output.o probe.o \
+	report.o restart.o)
+seqbalance-y += $(addprefix kmod/tables/, app.o devices.o events.o pairing.o \
+	path.o peer.o qp.o)
+seqbalance-y += $(addprefix kmod/base/, config.o cpu.o device.o packet.o \
+	params.o stats.o verbs.o)
+seqbalance-y += $(addprefix kmod/core/, paths.o requests.o responses.o \
+	escape/escape.o escape/recovery.o policy/choose.o policy/sense.o \
+	policy/window.o order/fence.o order/gate.o order/proof.o \
+	order/steering.o wire/icrc.o wire/parse.o)
 
 ccflags-y := -I$(src)/include -I$(src)/kmod
 
 # Controls that break the ordering promise on purpose. Never ship this build.
-seqbalance-$(CONFIG_SEQBALANCE_TEST) += kmod/testing.o
+seqbalance-$(CONFIG_SEQBALANCE_TEST) += kmod/tx/testing.o kmod/base/faults.o
 ccflags-$(CONFIG_SEQBALANCE_TEST) += -DCONFIG_SEQBALANCE_TEST

@@ -47,7 +47,7 @@ NO_HEADERS = no kernel headers in $(KDIR); install them (on Debian, \
 	linux-headers-$(shell uname -r)) or set KDIR
 
 .PHONY: all cli modules modules_install lab programs test test-package demo \
-	shell lint format clean help version $(KMODS) test-long test-debug \
+	shell lint format netlink clean help version $(KMODS) test-long test-debug \
 	test-model test-guards test-fuzz
 
 all: cli shim $(if $(HAVE_HEADERS),modules) ## Build the command, the shim, and the module for KDIR
@@ -117,7 +117,7 @@ test-package: ## Build the packages from HEAD, and install them in the guest
 
 demo: ## Compare stock soft-RoCE with SeqBalance on colliding paths
 	@$(call install-deps,build lab)
-	@$(MAKE) $(LAB) kmod-6.12
+	@$(MAKE) $(LAB) kmod-6.12 clock $(BUILD)/bin/flows
 	@scripts/demo.sh
 
 shell: ## Open a root shell in the guest with the fabric up; takes KERNEL=
@@ -133,6 +133,10 @@ lint: ## Run the linters
 format: ## Apply clang-format
 	@$(call install-deps,lint)
 	@scripts/lint.sh --format
+
+netlink: ## Generate the UAPI header and the netlink policies from their YAML
+	@$(call install-deps,lint)
+	@scripts/gen-netlink.sh
 
 clean: ## Delete build/, but keep the cached kernels
 	rm -rf $(BUILD)

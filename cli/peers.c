@@ -1,5 +1,5 @@
 // SPDX-License-Identifier: GPL-2.0 OR BSD-2-Clause
-/* Merges the module's candidate ports with those of its QPs; path show. */
+/* Merges the module's probed ports with those of its QPs; path show. */
 #include "peers.h"
 
 #include <inttypes.h>
@@ -121,7 +121,7 @@ bool peer_gives_feedback(struct json_object *peer)
 	       !text_is(peer, "feedback", "silent");
 }
 
-/* Of an unused candidate that was never answered, there is nothing to say. */
+/* Of an unused port that was never answered, there is nothing to say. */
 static bool path_is_known(struct json_object *path)
 {
 	return get_number(path, "qps") || get(path, "age_ms") ||

@@ -7,7 +7,7 @@
 
 /*
  * Returns the peers that match @args' link and dst. Their "path" has the
- * candidates and the ports in use, in order, each with its number of "qps".
+ * probed ports and those in use, in order, each with its number of "qps".
  * That takes a dump of the QPs, which @each_qp sees too unless it is NULL.
  */
 struct json_object *peers_load(const struct args *args, object_handler *each_qp,

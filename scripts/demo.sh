@@ -3,8 +3,8 @@
 #
 # Usage: scripts/demo.sh
 #
-# Runs unmodified ib_write_bw over colliding paths in the guest, first on stock
-# soft-RoCE and then with SeqBalance. The module must be built: use "make demo".
+# Runs a plain verbs program over colliding paths of 10 Gbit/s in the guest, first
+# on stock soft-RoCE and then with SeqBalance. Use "make demo", which builds both.
 
 set -euo pipefail
 . "$(dirname "$0")/lib.sh"
@@ -15,34 +15,13 @@ if [[ -z ${SEQBALANCE_GUEST-} ]]; then
 fi
 . scripts/fabric.sh
 
-# rxe derives a QP's source port from the QP numbers, and a new device always
-# hands out the same ones. One ECMP seed in 64 puts all four on one spine.
-SEED=178
-QPS=4
-MESSAGES=128 # of 64 KiB, on each QP
 BAR_WIDTH=40
+# One flow label is one source port, and so one path.
+PROGRAM=(flows --qps 4 --flow-label 1 --count 256 "10.0.0.2,10.0.1.2")
 
-# Class 106 is ECN-capable. The long timeout (-u) outlasts a full queue.
-PERFTEST=(ib_write_bw -F -q "$QPS" -n "$MESSAGES" -u 18 --tclass 106)
-
-# perftest's TCP port 18515, listening.
-server_listens() {
-	grep -q ':4853 [0:]* 0A ' /proc/net/tcp
-}
-
-# Prints Mbit/s. The client polls, and would take the only CPU from rxe.
+# Prints Mbit/s.
 transfer() {
-	local server
-
-	"${PERFTEST[@]}" -d r1 -x "$(fabric_gid_index 1)" >/dev/null &
-	server=$!
-	until server_listens; do
-		kill -0 "$server" || return
-		sleep 0.1
-	done
-	nice -n 19 "${PERFTEST[@]}" -d r0 -x "$(fabric_gid_index 0)" 127.0.0.1 |
-		awk '$1 == 65536 { printf "%.0f\n", $4 * 8 * 1.048576 }' &&
-		wait "$server"
+	[[ $("${PROGRAM[@]}") =~ \"mbit_s\":\ ?([0-9]+) ]] && echo "${BASH_REMATCH[1]}"
 }
 
 moves() {
@@ -76,8 +55,8 @@ draw_spines() {
 # measure TITLE: sets $mbit, $busiest and $disorder.
 measure() {
 	printf '\n%s\n' "$1"
-	fabric_up wide seed="$SEED"
-	mbit=$(transfer) || die "ib_write_bw failed"
+	fabric_up wide mbit=10000 delays_ms=0.004
+	mbit=$(transfer) || die "the transfer failed"
 	disorder=$(fabric_disorder)
 	draw_spines
 	echo "  throughput  $mbit Mbit/s"
@@ -87,15 +66,15 @@ measure() {
 
 cat <<END
 
-Two hosts with 400 Mbit/s links, and four 100 Mbit/s spines between them. The
-switches' hash seed is chosen so that ECMP puts all $QPS QPs on one spine.
+Two hosts with 40 Gbit/s links, and four 10 Gbit/s spines between them. The
+guest's CPU is made fast enough for that. ECMP puts all four QPs on one spine.
 Disorder counts what rxe saw out of sequence, duplicated or retried.
 
-  ${PERFTEST[*]}
+  ${PROGRAM[*]}
 END
 
 measure "Stock soft-RoCE"
-((busiest == 100)) || die "the QPs did not collide; this kernel needs another SEED"
+((busiest == 100)) || die "the QPs did not collide"
 stock_mbit=$mbit
 
 modprobe seqbalance

@@ -5,14 +5,19 @@
 #        scripts/lint.sh --format
 #
 # Runs the named checks, or all: spdx, format, checkpatch, tidy, shellcheck,
-# mypy, uapi and sparse. --format applies clang-format instead.
+# mypy, layers, uapi and sparse. --format applies clang-format instead.
 
 set -uo pipefail
 . "$(dirname "$0")/lib.sh"
 cd "$ROOT" || exit
 
-CHECKS=(spdx format checkpatch tidy shellcheck mypy uapi sparse)
+CHECKS=(spdx format checkpatch tidy shellcheck mypy layers uapi sparse)
 LIBRARIES=(libibverbs json-c cmocka zlib libnl-genl-3.0 libkmod libsodium)
+
+# The folders of kmod/, lowest first. Those joined by a comma do not know each
+# other. The core's own top level is split: "step" is what all of it shares.
+LAYERS=(core/base core/wire core/step core/order 'core/policy,core/escape' core
+	base tables tx rx netlink .)
 
 # compat.h tests versions, Qdisc is the kernel's own name, and the lists that
 # declare counters and settings are macros that are not expressions.
@@ -23,6 +28,9 @@ NEVER+=,MACRO_ARG_REUSE,TRAILING_SEMICOLON
 KERNEL_ONLY=PREFER_KERNEL_TYPES,PREFER_DEFINED_ATTRIBUTE_MACRO,BIT_MACRO
 KERNEL_ONLY+=,ARRAY_SIZE,STRCPY,STRNCPY,STRLCPY,SSCANF_TO_KSTRTO,VOLATILE
 KERNEL_ONLY+=,PREFER_FALLTHROUGH,USE_NEGATIVE_ERRNO
+
+# These are in the style of the kernel's generator.
+GENERATED=(':!include/uapi/linux/seqbalance.h' ':!kmod/netlink/policy.[ch]')
 
 # sources PATHSPEC...: tracked and new files, but not ignored or deleted ones.
 sources() {
@@ -35,7 +43,7 @@ sources() {
 }
 
 c_sources() {
-	sources '*.[ch]' '*.cc' '*.hh'
+	sources '*.[ch]' '*.cc' '*.hh' "${GENERATED[@]}"
 }
 
 shell_sources() {
@@ -75,7 +83,7 @@ check_checkpatch() (
 	checkpatch=(env -C build/checkpatch "$tools/scripts/checkpatch.pl"
 		--no-tree --root . --strict --quiet --terse --no-summary --show-types
 		--ignore "$NEVER" --file)
-	sources 'kmod/*.[ch]' 'include/*.h' :!include/infiniband |
+	sources 'kmod/*.[ch]' 'include/*.h' :!include/infiniband "${GENERATED[@]}" |
 		each "${checkpatch[@]}" || status=1
 	{ sources '*.[ch]' :!kmod :!include && sources 'include/infiniband/*.h'; } |
 		each "${checkpatch[@]}" --ignore "$KERNEL_ONLY" || status=1
@@ -115,12 +123,52 @@ check_mypy() {
 		--ignore-missing-imports --cache-dir build/mypy
 }
 
-check_uapi() {
-	local tools
+# Prints "FILE HEADER" for each of kmod/'s own includes, relative to kmod/.
+kmod_includes() {
+	local file header
 
-	tools=$(scripts/kernel.sh source) || return
-	scripts/check_uapi.py "$tools" include/netlink/seqbalance.yaml \
-		include/uapi/linux/seqbalance.h
+	sources 'kmod/*.[ch]' | xargs -d '\n' grep -Ho '^#include "[^"]*' |
+		while IFS=':"' read -r file _ header; do
+			[[ -f ${file%/*}/$header ]] && header=${file%/*}/$header ||
+				header=kmod/$header
+			[[ $header != *..* ]] || header=$(realpath -s --relative-to=. "$header")
+			echo "${file#kmod/} ${header#kmod/}"
+		done
+}
+
+# A call needs a prototype, and each file declares its own in its own header. So
+# the includes show who calls whom.
+check_layers() {
+	local includes status=0
+
+	includes=$(kmod_includes) || return
+	awk -v layers="${LAYERS[*]}" '
+		function layer(file) {
+			if (file ~ /^core\/base\.h$/)
+				return "core/base"
+			if (file ~ /^core\/(step|paths)\.[ch]$/)
+				return "core/step"
+			return sub(/\/[^\/]*$/, "", file) ? file : "."
+		}
+		BEGIN {
+			for (i = split(layers, list, " "); i; i--)
+				for (j = split(list[i], names, ","); j; j--)
+					rank[names[j]] = i
+		}
+		{ from = layer($1); to = layer($2) }
+		!rank[from] || !rank[to] || (from != to && rank[from] <= rank[to]) {
+			print "kmod/" $1 ": layer " from " must not include " $2
+			failed = 1
+		}
+		END { exit failed }' <<<"$includes" || status=1
+	# Nor may files call each other in a circle. paths.c reads the step that holds it.
+	grep -vx 'core/paths.c core/step.h' <<<"$includes" | sed 's/\.[ch]\b//g' |
+		tsort >/dev/null || status=1
+	return "$status"
+}
+
+check_uapi() {
+	scripts/gen-netlink.sh --check
 }
 
 # The build also applies W=1, and the tests reuse it. sparse exits with 0 after

@@ -10,7 +10,7 @@ SIM_TESTS := selftests/sim/decisions.py selftests/sim/fidelity.py
 
 programs: $(SIM)
 
-.PHONY: simulator sim sim-paper sim-calibrate
+.PHONY: simulator sim sim-paper sim-ablate sim-calibrate
 
 $(BUILD)/sim/%.c.o: %.c $(UNIT_HEADERS) $(SIM_HEADERS)
 	@mkdir -p $(@D)
@@ -35,6 +35,9 @@ sim: simulator ## Simulate a grid of small cases, stock and with the module; tak
 
 sim-paper: simulator ## Simulate the paper's experiment; takes SIM_OPTIONS=--help
 	@scripts/bench/paper.py $(SIM_OPTIONS)
+
+sim-ablate: simulator ## Run the grid without each of the controller's mechanisms
+	@scripts/bench/ablate.py $(SIM_OPTIONS)
 
 sim-calibrate: simulator ## Compare the simulator with the guest
 	@$(MAKE) bench BENCH_OPTIONS=calibration

@@ -1,22 +1,19 @@
 // SPDX-License-Identifier: GPL-2.0
 /*
- * The glue around kmod/core: what hooks.c, hold.c, probe.c, cnp.c and restart.c
- * do in the kernel, less locks, bytes and distrust. Pairing takes no time.
+ * The glue around kmod/core: what kmod/rx and kmod/tx do in the kernel, less
+ * locks, bytes and distrust. Pairing takes no time.
  */
 #include "module.h"
 
 #include <stdlib.h>
 
-#include "parse.h"
-#include "recovery.h"
+#include "requests.h"
 #include "responses.h"
 
 /* The core takes a time of 0 for "never". */
 #define UPTIME_NS (1000000ULL * SB_MS)
-#define BUSY_MEMORY_NS (10000ULL * SB_MS)
 #define ECHO_COST_NS (50ULL * SB_US)
 #define ECHO_BURST_NS (512 * ECHO_COST_NS)
-#define PSNS_PER_CNP 4
 #define PROBE_BYTES (ROCE_BYTES + sizeof(struct sb_probe))
 #define KIND_FLAGS (SB_PROBE_FENCE | SB_PROBE_CHECK | SB_PROBE_AS_RESPONSE)
 
@@ -60,8 +57,8 @@ static void begin(struct module_qp *qp, struct sb_step *step)
 		.paths = &qp->peer->paths,
 		.host_queue = ops_of(qp)->backlog(qp->socket),
 		.timeout_ns = qp->timeout_ns,
-		.mtu = qp->requests.order.mtu,
-		.fabric_busy = now_ns() < qp->peer->device->busy_until,
+		.mtu = qp->requests.gate.order.mtu,
+
 	};
 }
 
@@ -86,7 +83,7 @@ static void send_probe(struct module_qp *qp, const struct sb_probe_order *order,
 		.bytes = PROBE_BYTES,
 		.port = order->port,
 		.probe = { .sent_at = now,
-			   .arrived_ns = qp->requests.escape.token,
+			   .arrived_ns = qp->requests.recovery.escape.token,
 			   .port = order->port,
 			   .echo_port = order->echo_port ?: qp->peer_port,
 			   .flags = order->flags,
@@ -96,8 +93,8 @@ static void send_probe(struct module_qp *qp, const struct sb_probe_order *order,
 	if (order->size == SB_SIZE_DATA)
 		probe.bytes = sb_max(PROBE_BYTES, qp->longest_bytes);
 	else if (order->size == SB_SIZE_TRIAL)
-		probe.bytes = qp->requests.order.mtu + ROCE_BYTES + RETH_BYTES +
-			      sizeof(u32);
+		probe.bytes = qp->requests.gate.order.mtu + ROCE_BYTES +
+			      RETH_BYTES + sizeof(u32);
 	counters.probes++;
 	send_control(qp, probe, order->flags);
 }
@@ -108,12 +105,10 @@ static void finish(struct module_qp *qp, const struct sb_step *step)
 	uint64_t *moves[] = { &counters.moves_idle, &counters.moves_drained,
 			      &counters.moves_forced, &counters.moves_aborted };
 
-	if (step->round == SB_ROUND_CONGESTED)
-		qp->peer->device->busy_until = now_ns() + BUSY_MEMORY_NS;
 	for (uint32_t i = 0; i < step->event_count; i++)
 		++*moves[step->events[i].type];
 	counters.holds_expired += !!(step->outcomes & SB_HOLD_EXPIRED);
-	wake_by(qp, qp->requests.escape.check_at);
+	wake_by(qp, qp->requests.recovery.escape.check_at);
 	for (uint32_t i = 0; i < step->probe_count; i++)
 		send_probe(qp, &step->probes[i], step->now);
 	if (step->outcomes & SB_DROP_COPY) {
@@ -121,7 +116,7 @@ static void finish(struct module_qp *qp, const struct sb_step *step)
 		qp->copy = NULL;
 	}
 	if (qp->copy && step->outcomes & SB_SEND_COPY) {
-		qp->copy->port = qp->requests.steering.port;
+		qp->copy->port = qp->requests.gate.steering.port;
 		qp->copy->asks = true;
 		send_control(qp, *qp->copy, false);
 	}
@@ -146,7 +141,7 @@ static struct sb_response response_of(const struct packet *packet)
 {
 	bool is_data = packet->kind == PACKET_READ_DATA;
 
-	return (struct sb_response){ packet->bytes, is_data,
+	return (struct sb_response){ packet->psn & SB_BTH_NUMBER_MASK, is_data,
 				     !is_data || packet->first };
 }
 
@@ -164,7 +159,7 @@ static bool admit_request(struct module_qp *qp, struct packet *packet,
 		free(qp->copy);
 		qp->copy = packet_copy(packet);
 	}
-	packet->port = qp->requests.steering.port;
+	packet->port = qp->requests.gate.steering.port;
 	packet->asks = request.asks;
 	return true;
 }
@@ -173,10 +168,10 @@ static bool admit_response(struct module_qp *qp, struct packet *packet,
 			   struct sb_step *step)
 {
 	if (!sb_responses_admit(&qp->responses, response_of(packet), step)) {
-		wake_by(qp, sb_responses_deadline(&qp->responses));
+		wake_by(qp, sb_fence_deadline(&qp->responses.fence));
 		return false;
 	}
-	packet->port = qp->responses.steering.port;
+	packet->port = qp->responses.fence.steering.port;
 	return true;
 }
 
@@ -195,9 +190,24 @@ static struct packet *take(struct module_qp *qp, struct hold *hold,
 	return packet;
 }
 
+static void discard_if_told(struct module_qp *qp, struct sb_step *step)
+{
+	struct hold *hold = &qp->held_requests;
+
+	for (; step->outcomes & SB_DISCARD_HELD && hold->length;
+	     hold->length--) {
+		struct packet *packet = STAILQ_FIRST(&hold->packets);
+
+		STAILQ_REMOVE_HEAD(&hold->packets, link);
+		ops_of(qp)->discard(qp->socket, packet);
+	}
+	step->outcomes &= ~SB_DISCARD_HELD;
+}
+
 /* Ends a step, and sends all that it has freed. */
 static void end(struct module_qp *qp, struct sb_step *step)
 {
+	discard_if_told(qp, step);
 	for (;;) {
 		struct packet *packet =
 			take(qp, &qp->held_requests, step) ?:
@@ -217,20 +227,20 @@ static void timer_fired(void *data)
 	struct sb_step step;
 
 	begin(qp, &step);
-	sb_recovery_tick(&qp->requests, &step);
+	sb_requests_tick(&qp->requests, &step);
 	end(qp, &step);
 }
 
 static bool passes(struct module_qp *qp, struct packet *packet)
 {
 	if (packet_is_request(packet)) {
-		packet->port = qp->requests.steering.port;
+		packet->port = qp->requests.gate.steering.port;
 		return !qp->held_requests.length &&
 		       sb_requests_pass(&qp->requests,
 					packet->psn & SB_BTH_NUMBER_MASK,
 					packet->asks);
 	}
-	packet->port = qp->responses.steering.port;
+	packet->port = qp->responses.fence.steering.port;
 	return !qp->held_responses.length &&
 	       packet->bytes <= qp->longest_bytes &&
 	       sb_responses_pass(&qp->responses, response_of(packet));
@@ -256,6 +266,7 @@ void module_send(struct module_qp *qp, struct packet *packet)
 					      sb_min(request.read_bytes,
 						     qp->peer->device->mtu));
 		sb_requests_offer(&qp->requests, &request, hold->length, &step);
+		discard_if_told(qp, &step);
 	} else if (hold->length >= SB_RESPONSES_MAX_HELD) {
 		sb_responses_overflow(&qp->responses, &step);
 	}
@@ -271,19 +282,17 @@ static void pair(struct module_qp *qp)
 	if (qp->paired || !qp->tracked)
 		return;
 	qp->paired = true;
-	qp->requests.order.mtu = qp->peer->device->mtu;
+	qp->requests.gate.order.mtu = qp->peer->device->mtu;
 	qp->timeout_ns = sb_min(qp->peer->device->timeout_ns, SB_LONGEST_NS);
-	sb_requests_stir(&qp->requests);
-	sb_responses_stir(&qp->responses);
+	sb_requests_leave_fast_path(&qp->requests);
+	sb_responses_leave_fast_path(&qp->responses);
 }
 
 static void answer_mark(struct module_qp *qp, const struct packet *packet,
 			struct sb_step *step)
 {
-	bool needless =
-		packet_is_request(packet) ?
-			step->paths->probes_us && packet->psn % PSNS_PER_CNP :
-			sb_reads_content(&qp->requests.reads, step->paths);
+	bool needless = packet->kind == PACKET_READ_DATA &&
+			!sb_requests_data_marked(&qp->requests, step);
 
 	if (needless || packet->bytes < CNP_BYTES ||
 	    step->now - qp->cnp_sent_at <
@@ -323,7 +332,7 @@ static bool take_response(struct module_qp *qp, const struct packet *packet,
 static void restart(struct module_qp *qp, const struct packet *probe,
 		    struct sb_step *step)
 {
-	if (probe->probe.arrived_ns != qp->responses.moves)
+	if (probe->probe.arrived_ns != qp->responses.fence.moves)
 		return;
 	if (qp->paired && probe->probe.flags & SB_PROBE_MOVE)
 		sb_responses_escape(&qp->responses, probe->probe.echo_port,
@@ -333,8 +342,9 @@ static void restart(struct module_qp *qp, const struct packet *probe,
 			     .kind = PACKET_NAK,
 			     .bytes = ROCE_BYTES + AETH_BYTES,
 			     .psn = ops_of(qp)->expected_psn(qp->socket),
-			     .port = qp->tracked ? qp->responses.steering.port :
-						   probe->probe.echo_port,
+			     .port = qp->tracked ?
+					     qp->responses.fence.steering.port :
+					     probe->probe.echo_port,
 		     },
 		     false);
 }
@@ -348,7 +358,7 @@ static void take_probe(struct module_qp *qp, const struct packet *probe,
 	bool check = probe->probe.flags & SB_PROBE_CHECK;
 	struct module_peer *peer = qp->peer;
 
-	peer->paths.probes_us = true;
+	peer->paths.probed_us = true;
 	if (peer->echo_clock >= step->now + ECHO_BURST_NS)
 		return;
 	peer->echo_clock = sb_max(peer->echo_clock, step->now) + ECHO_COST_NS;
@@ -356,7 +366,7 @@ static void take_probe(struct module_qp *qp, const struct packet *probe,
 		restart(qp, probe, step);
 		return;
 	}
-	echo.probe.arrived_ns = check ? qp->responses.moves : step->now;
+	echo.probe.arrived_ns = check ? qp->responses.fence.moves : step->now;
 	echo.probe.flags &= KIND_FLAGS;
 	if (probe->marked)
 		echo.probe.flags |= SB_PROBE_MARKED;
@@ -378,7 +388,7 @@ static void take_echo(struct module_qp *qp, const struct packet *packet,
 {
 	struct sb_echo echo = {
 		.sent_at = packet->probe.sent_at,
-		.delay = packet->probe.arrived_ns - packet->probe.sent_at,
+
 		.token = packet->probe.arrived_ns,
 		.port = packet->probe.port,
 		.echo_port = packet->probe.echo_port,
@@ -465,9 +475,10 @@ struct module_qp *module_qp_new(struct module_peer *peer, struct Socket *socket,
 	sb_requests_init(&qp->requests, home_port);
 	sb_responses_init(&qp->responses, home_port);
 	if (settings->pin) {
-		sb_steering_order(&qp->requests.steering, home_port, true);
-		sb_steering_order(&qp->responses.steering, home_port, true);
+		sb_steering_order(&qp->requests.gate.steering, home_port, true);
+		sb_steering_order(&qp->responses.fence.steering, home_port,
+				  true);
 	}
-	sb_responses_stir(&qp->responses);
+	sb_responses_leave_fast_path(&qp->responses);
 	return qp;
 }

@@ -14,6 +14,7 @@ struct module_ops {
 	/* `in_order` puts the packet behind the socket's own in the host's queue. */
 	void (*transmit)(struct Socket *socket, struct packet *packet,
 			 bool in_order);
+	void (*discard)(struct Socket *socket, struct packet *packet);
 	uint32_t (*backlog)(const struct Socket *socket);
 	uint64_t (*expected_psn)(const struct Socket *socket);
 };
@@ -22,7 +23,6 @@ struct module_device {
 	const struct module_ops *ops;
 	uint32_t mtu;
 	uint64_t timeout_ns;
-	uint64_t busy_until;
 };
 
 struct module_peer *module_peer_new(struct module_device *device,

@@ -341,6 +341,10 @@ const module_ops ops = {
 	[](Socket *end, packet *p, bool in_order) {
 		static_cast<End *>(end)->hand_over(p, in_order);
 	},
+	[](Socket *end, packet *p) {
+		end->has_left(*p);
+		free(p);
+	},
 	[](const Socket *end) { return host_backlog(end->host); },
 	[](const Socket *end) {
 		return static_cast<const Responder *>(end)->expected;
@@ -356,7 +360,7 @@ void load_module(End &end, const module_settings &chosen)
 
 	if (!peer) {
 		module_device device = { &ops, uint32_t(settings->mtu),
-					 uint64_t(settings->timeout_ns), 0 };
+					 uint64_t(settings->timeout_ns) };
 
 		peer = module_peer_new(&devices.emplace(end.host, device)
 						.first->second,

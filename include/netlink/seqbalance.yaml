@@ -1,6 +1,6 @@
-# SPDX-License-Identifier: ((GPL-2.0 WITH Linux-syscall-note) OR BSD-2-Clause)
+# SPDX-License-Identifier: ((GPL-2.0 WITH Linux-syscall-note) OR BSD-3-Clause)
 #
-# "make lint" checks that include/uapi/linux/seqbalance.h says the same.
+# "make netlink" generates the UAPI header and the module's policies from this.
 # Numbers are positions in these lists, so only ever append.
 
 name: seqbalance
@@ -33,22 +33,22 @@ definitions:
     doc: How readily a stream leaves a congested path.
     entries:
       - name: normal
-        doc: After one to eight congested round trips.
+        doc: After a few congested round trips.
       - name: never
         doc: Only a dead path makes it move.
       - name: low
         doc: After 64 to 128, and never for the sake of one message.
       - name: high
-        doc: After one, and it tries again at least four times a second.
+        doc: After one.
   - type: enum
     name: class
     entries:
       - name: auto
-        doc: Each message is judged by its size, and by what is queued behind it.
+        doc: It also leaves a long path, unless it gets the link's rate there.
       - name: latency
         doc: It takes the quickest path, and is slowed last.
       - name: bulk
-        doc: It takes the path with the shortest queue, however long that path.
+        doc: It moves only to get out of a queue, however long its path.
   - type: enum
     name: source
     doc: Where a QP's setting has come from.
@@ -103,13 +103,13 @@ definitions:
       - name: draining
         doc: It is waiting for the old path to empty.
       - name: settling
-        doc: It has just moved.
+        doc: It is congested, and waits before it looks for another port.
       - name: no-better-path
         doc: No other port is clearly less congested.
       - name: own-queue
         doc: The queue on its path is its own, and would move with it.
       - name: delay-elsewhere
-        doc: The delay is on the way back, or in the peer.
+        doc: Unused.
       - name: no-feedback
         doc: The peer echoes no probes, so it can only move blindly.
       - name: recovering
@@ -179,6 +179,7 @@ attribute-sets:
     attributes:
       - name: dev-name
         type: string
+        checks: { max-len: 63 }
         doc: |
           One RDMA device or its network interface, without a port. It need not
           exist yet. Optional in a rule.
@@ -260,11 +261,11 @@ attribute-sets:
         type: nest
         nested-attributes: path
         multi-attr: true
-        doc: The candidates. A port that a QP uses comes with that QP.
+        doc: The ports last heard of. One that a QP uses also comes with that QP.
   - name: qp
     attributes:
       - { name: pad, type: pad }
-      - { name: dev-name, type: string }
+      - { name: dev-name, type: string, checks: { max-len: 63 } }
       - { name: lqpn, type: u32, doc: Missing until the peer has answered. }
       - { name: rqpn, type: u32 }
       - { name: src, type: binary, doc: 4 or 16 bytes. }

@@ -8,6 +8,7 @@
 
 #ifdef __KERNEL__
 #include <linux/bitops.h>
+#include <linux/compiler.h>
 #include <linux/math64.h>
 #include <linux/string.h>
 #include <linux/types.h>
@@ -25,6 +26,8 @@
 #define u64 __u64
 #define s32 __s32
 #define __ffs __builtin_ctz
+#define READ_ONCE(x) (x)
+#define WRITE_ONCE(x, value) ((x) = (value))
 
 static inline u64 div_u64(u64 dividend, u32 divisor)
 {

@@ -1,24 +1,10 @@
 // SPDX-License-Identifier: GPL-2.0
 /*
- * A request stream: which packet may leave, and what answers tell. phases.c
- * decides from which port, and recovery.c sees to dead paths.
- *
- * Two rules hold throughout. The port changes only while order.drained is set,
- * unless its path is dead. And a packet is held only while an answer is due
- * that will release it, with a deadline in case that answer never comes: a held
- * packet pins its QP, and enough of them stop rxe from retransmitting. Only the
- * rate cap holds packets for the clock alone, and never for longer.
+ * A request stream. Each event goes to the gate, which keeps order; to recovery,
+ * which watches for a dead path; and to the policy, which may only ask the gate
+ * for a port or a limit.
  */
 #include "requests.h"
-
-#include "hold.h"
-#include "outlook.h"
-#include "phases.h"
-#include "recovery.h"
-
-/* Far below the 50 s after which rxe frees a QP that packets still pin. */
-#define HOLD_AGE_NS (4000ULL * SB_MS)
-#define PAUSE_RTTS 4
 
 /* With no window, ACKs are only for timing. */
 #define UNWINDOWED_ASK_EVERY 16
@@ -26,326 +12,244 @@
 void sb_requests_init(struct sb_requests *stream, u16 home_port)
 {
 	*stream = (struct sb_requests){ 0 };
-	sb_steering_init(&stream->steering, home_port, false);
-	sb_window_init(&stream->window);
-	sb_escape_forget(&stream->escape);
+	sb_steering_init(&stream->gate.steering, home_port, false);
+	sb_escape_forget(&stream->recovery.escape);
 }
 
-/*
- * The answer is late. If it or its request was lost, one more packet draws
- * another; if it is stuck in a queue, a burst would only make that longer.
- */
-static void expire(struct sb_requests *stream, struct sb_step *step)
+static bool has_paused(const struct sb_requests *stream,
+		       const struct sb_step *step)
 {
-	step->outcomes |= SB_HOLD_EXPIRED;
-	if (sb_steering_awaits_echo(&stream->steering))
-		sb_paths_unanswered(step->paths);
-	stream->silent_ns += stream->patience_ns;
-	if (stream->silent_ns >= sb_hold_longest_ns(stream, step)) {
-		sb_phases_open(stream, step);
+	return !sb_order_in_flight(&stream->gate.order) &&
+	       step->now - stream->answered_at >
+		       (u64)SB_PAUSE_RTTS * stream->sense.rtt_ns;
+}
+
+static void start_afresh(struct sb_requests *stream, u32 message,
+			 const struct sb_step *step)
+{
+	sb_window_start(&stream->window, message, step);
+	sb_choose_arrive(&stream->chooser);
+}
+
+/* What has been measured holds for one port only. */
+static void follow_port(struct sb_requests *stream, const struct sb_step *step)
+{
+	const struct sb_steering *steering = &stream->gate.steering;
+
+	if (stream->sensed_port == steering->port)
 		return;
-	}
-	sb_phases_abort(stream, step);
-	stream->nudge = true;
+	stream->sensed_port = steering->port;
+	sb_sense_new_path(&stream->sense);
+	if (!stream->starting)
+		start_afresh(stream, 0, step);
+	/* Only an escape has just timed its new path, and seen how it changes. */
+	if (steering->reason != SEQBALANCE_REASON_DEAD_PATH)
+		sb_escape_forget(&stream->recovery.escape);
 }
 
-static void steer(struct sb_requests *stream, const struct sb_request *request,
-		  struct sb_step *step)
+/* The window is in full packets, and so has room for more short ones. */
+static struct sb_limit limit_for(const struct sb_requests *stream,
+				 const struct sb_request *request,
+				 const struct sb_step *step)
 {
-	if (stream->order.drained &&
-	    step->now - stream->answered_at >
-		    (u64)PAUSE_RTTS * stream->sense.rtt_ns)
-		sb_window_restart(&stream->window);
-	sb_phases_steer(stream, request, step);
-}
+	struct sb_limit limit = { ~0U,
+				  sb_pacer_on(step) ? stream->pacer.due : 0 };
+	u32 longest_ns = sb_gate_longest_hold_ns(&stream->gate, step);
+	u32 mtu = step->mtu ?: SB_LARGEST_MTU;
+	/* Only the last packet of a message may be short, and it always asks. */
+	u32 bytes =
+		request->asks ?
+			sb_min((u64)request->bytes + request->read_bytes, mtu) :
+			mtu;
 
-static bool must_wait(struct sb_requests *stream, const struct sb_step *step)
-{
-	if (stream->open || stream->nudge)
-		return false;
-	if (sb_steering_awaits_echo(&stream->steering))
-		return true;
-	if (stream->steering.phase == SB_PHASE_DRAINING)
-		return sb_order_can_drain(&stream->order);
-	if (!sb_requests_windowed(stream, step) || !stream->order.tail_asks ||
-	    sb_sense_awaits_twin(&stream->sense) ||
-	    sb_order_in_flight(&stream->order) < stream->window.size)
-		return false;
-
-	stream->window.limited = true;
-	return true;
-}
-
-static bool is_over_cap(const struct sb_requests *stream,
-			const struct sb_step *step)
-{
-	return sb_pacer_on(step) && !stream->open &&
-	       step->now < stream->pacer.due;
-}
-
-/* Packets that may follow the last AckReq before we want another. */
-static u32 ask_interval(const struct sb_requests *stream,
-			const struct sb_step *step)
-{
-	if (stream->steering.phase == SB_PHASE_DRAINING || stream->nudge ||
-	    sb_sense_awaits_twin(&stream->sense))
-		return 1;
-	if (!sb_step_balancing(step))
-		return SB_RXE_WINDOW;
-	/* The first ACK pairs the QP, and times a path free of our own queue. */
-	if (!stream->order.started ||
-	    (!stream->sense.min_rtt_ns && !stream->sense.in_flight &&
-	     stream->order.drained))
-		return 1;
-	if (!sb_window_on(&stream->window))
-		return SB_RXE_WINDOW;
-	if (!step->config->congestion_control)
-		return sb_max(stream->window.ask_every, UNWINDOWED_ASK_EVERY);
-	return sb_window_ask_interval(&stream->window,
-				      sb_order_in_flight(&stream->order),
-				      stream->unasked,
-				      sb_psn_diff(stream->message_end,
-						  stream->order.next));
+	if (stream->starting)
+		limit.due = sb_max(limit.due, sb_choose_due(&stream->chooser,
+							    longest_ns, step));
+	if (sb_requests_windowed(stream, step))
+		limit.window = stream->window.size * (mtu / bytes);
+	return limit;
 }
 
 static void follow_message(struct sb_requests *stream,
 			   const struct sb_request *request)
 {
-	if (request->opens_long) {
-		stream->message_end = sb_outlook_message_end(request);
-		sb_window_expect(&stream->window,
-				 request->write_bytes / request->bytes);
-	} else if (!stream->order.started ||
-		   sb_psn_diff(request->psn, stream->message_end) > 0) {
-		/* Left behind, it would come to lie ahead as PSNs wrap. */
-		stream->message_end = sb_psn_add(request->psn, -1);
-	}
+	u32 packets = sb_min(request->write_bytes / request->bytes,
+			     SB_BTH_NUMBER_MASK / 4);
+
+	/* Left behind, the end would come to lie ahead as PSNs wrap. */
+	if (packets || !stream->gate.order.started ||
+	    sb_psn_diff(request->psn, stream->message_end) > 0)
+		stream->message_end = sb_psn_add(request->psn, packets);
+}
+
+/* Packets that may follow the last AckReq before we want another. */
+static u32 ask_interval(const struct sb_requests *stream, u32 psn,
+			const struct sb_step *step)
+{
+	const struct sb_order *order = &stream->gate.order;
+	u32 interval = sb_window_ask_every(&stream->window);
+
+	if (sb_gate_needs_answer(&stream->gate))
+		return 1;
+	if (!sb_step_balancing(step))
+		return SB_RXE_WINDOW;
+	/* rxe ignores NAKs until a retransmission has made progress. */
+	if (sb_order_is_rewind(order, psn) ||
+	    sb_sense_wants_answer(&stream->sense, order))
+		return 1;
+	if (!sb_window_on(&stream->window))
+		interval = SB_RXE_WINDOW;
+	else if (!step->config->congestion_control)
+		interval = sb_max(interval, UNWINDOWED_ASK_EVERY);
+	return sb_pacer_on(step) ?
+		       sb_min(interval,
+			      sb_pacer_ask_every(&stream->pacer, step)) :
+		       interval;
 }
 
 static void send(struct sb_requests *stream, struct sb_request *request,
 		 struct sb_step *step)
 {
+	struct sb_sense *sense = &stream->sense;
+	struct sb_gate *gate = &stream->gate;
 	u32 interval;
 
-	sb_requests_stir(stream);
+	sb_requests_leave_fast_path(stream);
 	follow_message(stream, request);
-	interval = ask_interval(stream, step);
-	/* rxe ignores NAKs until a retransmission has made progress. */
-	if (sb_order_is_rewind(&stream->order, request->psn)) {
-		interval = 1;
-		sb_sense_cancel(&stream->sense);
-	}
-
-	if (sb_pacer_on(step)) {
+	if (sb_pacer_on(step))
 		sb_pacer_sent(&stream->pacer, request,
-			      sb_hold_longest_ns(stream, step), step);
-		interval = sb_min(interval,
-				  sb_pacer_ask_every(&stream->pacer, step));
-	}
-	if (sb_step_balancing(step) ||
-	    stream->steering.phase == SB_PHASE_DRAINING)
+			      sb_gate_longest_hold_ns(gate, step), step);
+	interval = ask_interval(stream, request->psn, step);
+	if (sb_step_balancing(step) || gate->steering.draining)
 		request->asks |= stream->unasked + 1U >= interval;
-
-	if (stream->order.started && request->psn != stream->order.next)
-		step->outcomes |= SB_PSN_JUMPED | SB_DROP_COPY;
-	sb_order_sent(&stream->order, request);
-	if (request->asks)
-		sb_recovery_watch(stream, step);
-	sb_sense_sent(&stream->sense, &stream->order, request, step);
-	stream->deadline = 0;
-	stream->nudge = false;
-	stream->raced = false;
-	if (sb_psn_diff(request->psn, stream->held_psn) >= 0)
-		stream->held_since = 0;
+	sb_gate_sent(gate, request, step);
 
 	if (request->asks) {
-		/* Only full packets go without asking. */
-		sb_paths_earn(step->paths, stream->unasked * stream->order.mtu +
-						   request->bytes);
+		/* With no packet being timed, a queue may have grown unseen. */
+		if (!sense->in_flight && gate->order.tail_unique)
+			sb_escape_gap(&stream->recovery.escape,
+				      sb_elapsed(step->now,
+						 sense->sent_at +
+							 sense->rtt_ns));
+		sb_recovery_watch(&stream->recovery, gate, step);
+		sb_sense_sent(sense, &gate->order, request, step);
 		stream->unasked = 0;
 		return;
 	}
 	stream->unasked = sb_min(stream->unasked + 1, SB_RXE_WINDOW);
-	if (stream->order.tail_unique && !sb_pacer_on(step))
+	if (gate->order.tail_unique && !sb_pacer_on(step))
 		stream->quick = sb_excess(interval, stream->unasked + 1);
 	stream->unasked += stream->quick;
 }
 
-/* A retransmission may also begin in the middle of the newest READ. */
-static bool is_retry(const struct sb_requests *stream,
-		     const struct sb_request *request)
-{
-	s32 ahead = sb_psn_diff(request->psn, stream->offered);
-	u32 whole = stream->offered_read_bytes;
-	u32 mtu;
-
-	if (ahead < (s32)sb_order_span(&stream->order, whole))
-		return true;
-	if (stream->order.mtu || !request->read_bytes)
-		return false;
-
-	/* Until we know the MTU: is it the rest of that READ at any MTU? */
-	for (mtu = SB_SMALLEST_MTU; mtu <= SB_LARGEST_MTU; mtu *= 2)
-		if ((u64)ahead * mtu + request->read_bytes == whole)
-			return true;
-	return false;
-}
-
-/* rxe hands over a packet, with `held` others waiting ahead of it. */
-void sb_requests_offer(struct sb_requests *stream,
-		       const struct sb_request *request, u32 held,
-		       struct sb_step *step)
-{
-	if (held >= SB_REQUESTS_MAX_HELD) {
-		step->outcomes |= SB_HOLD_OVERFLOWED;
-		sb_phases_open(stream, step);
-	} else if (stream->order.started && is_retry(stream, request)) {
-		/* What we hold must not keep a retransmission waiting. */
-		sb_phases_open(stream, step);
-	}
-	if (!held && (stream->order.drained || !stream->order.started)) {
-		stream->races = false;
-		stream->lap.futile = 0;
-		sb_lap_arrive(&stream->lap, request->psn, step->now);
-	}
-	stream->offered = request->psn;
-	stream->offered_read_bytes = request->read_bytes;
-}
-
 /*
- * May the oldest waiting packet leave? If so it counts as sent from
- * its port, and request->asks says whether it must carry AckReq. If not,
- * ask again after the next event, and at sb_requests_due().
+ * May the oldest waiting packet leave? If so it counts as sent from its port,
+ * and request->asks says whether it must carry AckReq. If not, ask again after
+ * the next event, and at sb_requests_due().
  */
 bool sb_requests_admit(struct sb_requests *stream, struct sb_request *request,
 		       struct sb_step *step)
 {
-	bool rewind = sb_order_is_rewind(&stream->order, request->psn);
-	bool awaits_answer;
+	bool rewind = sb_order_is_rewind(&stream->gate.order, request->psn);
 
-	if (stream->deadline && step->now >= stream->deadline &&
-	    !sb_phases_finish_wait(stream, step))
-		expire(stream, step);
-	if (rewind || (stream->held_since &&
-		       step->now - stream->held_since > HOLD_AGE_NS))
-		sb_phases_open(stream, step);
-	else if (stream->steering.phase == SB_PHASE_STEADY)
-		steer(stream, request, step);
+	u32 packets = request->write_bytes / request->bytes + 1;
 
-	awaits_answer = must_wait(stream, step);
-	if (awaits_answer || is_over_cap(stream, step)) {
-		if (!stream->held_since) {
-			stream->held_since = step->now;
-			stream->held_psn = stream->offered;
-		}
-		if (!awaits_answer)
-			stream->deadline = 0;
-		else if (!stream->deadline)
-			sb_hold_set_deadline(stream, step);
+	if (!stream->starting && has_paused(stream, step)) {
+		stream->starting = true;
+		start_afresh(stream, packets, step);
+		sb_choose_before(&stream->chooser, packets,
+				 &stream->gate.steering, step);
+	}
+	if (!sb_gate_admit(&stream->gate, request,
+			   limit_for(stream, request, step), step))
 		return false;
-	}
 
-	if (rewind)
-		sb_recovery_retry(stream, step);
-	send(stream, request, step);
-	/* A retransmission starts afresh, unless nothing is being answered. */
 	if (rewind) {
-		stream->open =
-			stream->silent_ns >= sb_hold_longest_ns(stream, step);
-		if (request->read_bytes)
-			sb_reads_expect(&stream->reads, request->psn);
-		else
-			stream->reads.state = SB_READING_BETWEEN;
-		step->outcomes |= SB_KEEP_COPY;
+		sb_sense_cancel(&stream->sense);
+		if (!stream->not_ready)
+			sb_sense_lost(&stream->sense, step);
+		sb_window_lost(&stream->window);
+		sb_recovery_retry(&stream->recovery, &stream->gate, request,
+				  step);
 	}
+	follow_port(stream, step);
+	stream->starting = false;
+	send(stream, request, step);
+	if (rewind)
+		step->outcomes |= SB_KEEP_COPY;
 	return true;
+}
+
+static void move_by_choice(struct sb_requests *stream, u16 port,
+			   struct sb_step *step)
+{
+	if (sb_steering_aim(&stream->gate.steering, port,
+			    stream->chooser.reason))
+		sb_gate_move(&stream->gate, step);
 }
 
 static void finish_round(struct sb_requests *stream, struct sb_round *round,
 			 struct sb_step *step)
 {
-	stream->marked = false;
-	sb_escape_round(&stream->escape);
-	step->round = round->marked || round->delayed ? SB_ROUND_CONGESTED :
-							SB_ROUND_CALM;
-	sb_nearest_sample(&step->paths->nearest, stream->steering.port,
-			  round->rtt_ns, step->now);
-	sb_window_update(&stream->window, round);
-	if (sb_steering_free(&stream->steering) &&
-	    step->config->mode != SEQBALANCE_MODE_OFF)
-		sb_phases_round(stream, round, step);
-}
+	const struct sb_sense *sense = &stream->sense;
+	struct sb_gate *gate = &stream->gate;
+	s32 ahead = sb_psn_diff(stream->message_end, gate->order.next);
 
-static void take_answer(struct sb_requests *stream, enum sb_answer answer,
-			u32 psn, u16 from_port, struct sb_step *step)
-{
-	struct sb_round round = {
-		.marked = stream->marked,
-		.content_rounds = stream->steering.policy.content,
-		.urgent = sb_step_urgent(step),
-		/* A pinned stream never learns that a queue is its own. */
-		.modest = step->config->class == SEQBALANCE_CLASS_BULK ||
-			  stream->steering.pinned_port
-	};
-	u32 delivered;
+	/* A train that a rival has slowed is no measure of the path. */
+	round->content &= !sb_window_has_rival(&stream->window);
+	step->round =
+		sb_round_congested(round) ? SB_ROUND_CONGESTED : SB_ROUND_CALM;
+	sb_escape_round(&stream->recovery.escape, sense->rtt_ns, step);
+	sb_window_update(&stream->window, round, step);
+	/* The first packet of a burst is answered long before the last. */
+	if (sense->packet_ns || !sense->is_full)
+		gate->rtt_ns =
+			sb_clamp((u64)sense->packet_ns * stream->window.size,
+				 sense->rtt_ns, SB_LONGEST_NS);
 
-	delivered = sb_order_answered(&stream->order, psn);
-	if (!delivered)
+	/* READ data comes by a path that is the peer's to choose. */
+	if (sense->is_read)
 		return;
-
-	sb_reads_follow(&stream->reads, answer, psn);
-	stream->open = false;
-	stream->nudge = false;
-	stream->silent_ns = 0;
-	if (!sb_steering_awaits_echo(&stream->steering))
-		stream->deadline = 0;
-	sb_paths_delivered(step->paths, delivered, step->now);
-	if (stream->answer_port && from_port != stream->answer_port) {
-		sb_sense_new_path(&stream->sense);
-		sb_reads_new_path(&stream->reads);
-	} else if (answer != SB_ANSWER_ACK) {
-		/* A wait that began before the READ left was the application's. */
-		sb_reads_arrived(&stream->reads,
-				 answer == SB_ANSWER_READ_FIRST ? 1 : delivered,
-				 sb_elapsed(step->now,
-					    sb_max(stream->answered_at,
-						   stream->escape.quiet_since)),
-				 answer != SB_ANSWER_READ_FIRST,
-				 stream->sense.rtt_ns, step->paths);
-	}
-	stream->answer_port = from_port;
-
-	if (sb_sense_answered(&stream->sense, &stream->order, step, &round))
-		finish_round(stream, &round, step);
-	step->outcomes |= SB_DROP_COPY;
-	if (sb_psn_diff(stream->order.acked, stream->lost_psn) > 0)
-		stream->recovering = false;
-	stream->answered_at = step->now;
-	if (stream->steering.phase == SB_PHASE_DRAINING &&
-	    stream->order.drained)
-		sb_phases_finish_drain(stream, step);
+	round->ahead = ahead > 0 ? ahead : 0;
+	move_by_choice(stream,
+		       sb_choose_round(&stream->chooser, round, &gate->steering,
+				       step),
+		       step);
 }
 
 /* A response has arrived from `from_port`. Returns false to keep it from rxe. */
 bool sb_requests_answer(struct sb_requests *stream, enum sb_answer answer,
 			u32 psn, u16 from_port, struct sb_step *step)
 {
-	if (!sb_recovery_admit(stream, answer, psn, from_port, step))
-		return false;
+	struct sb_gate *gate = &stream->gate;
+	struct sb_round round;
+	u32 delivered;
 
-	if (sb_answer_is_nak(answer)) {
-		stream->silent_ns = 0;
+	sb_requests_leave_fast_path(stream);
+	if (!sb_recovery_admit(&stream->recovery, gate, answer, psn, from_port,
+			       step))
+		return false;
+	stream->not_ready |= answer == SB_ANSWER_RNR;
+	delivered =
+		sb_recovery_answer(&stream->recovery, gate, answer, psn, step);
+	if (gate->open)
 		sb_sense_cancel(&stream->sense);
-		sb_phases_open(stream, step);
-		sb_recovery_nak(stream, answer, step);
-	} else if (sb_reads_gap(&stream->reads, &stream->order, answer, psn)) {
-		sb_recovery_note_loss(stream, step);
-		sb_recovery_nak(stream, answer, step);
-	} else {
-		sb_escape_heard(&stream->escape, step->now);
-		take_answer(stream, answer, psn, from_port, step);
-		sb_recovery_heard(stream, step);
-	}
+	if (!delivered)
+		return true;
+
+	stream->answered_at = step->now;
+	stream->not_ready = false;
+	if (stream->answer_port && from_port != stream->answer_port)
+		sb_sense_new_path(&stream->sense);
+	stream->answer_port = from_port;
+	if (stream->sensed_port == gate->steering.port &&
+	    sb_sense_answered(&stream->sense, &gate->order, delivered, step,
+			      &round))
+		finish_round(stream, &round, step);
+	if (stream->sense.measured)
+		sb_window_measured(&stream->window,
+				   sb_sense_capacity(&stream->sense));
+	follow_port(stream, step);
 	return true;
 }
 
@@ -353,61 +257,75 @@ bool sb_requests_answer(struct sb_requests *stream, enum sb_answer answer,
 bool sb_requests_cnp(struct sb_requests *stream, u16 port,
 		     const struct sb_step *step)
 {
-	if (!stream->order.started ||
-	    !sb_steering_cnp(&stream->steering, port, !stream->sense.min_rtt_ns,
-			     step))
+	/* Our own CNPs name the port. Hardware's do not, so go by the time. */
+	if (!stream->gate.order.started ||
+	    step->config->mode == SEQBALANCE_MODE_OFF ||
+	    (port != stream->gate.steering.port &&
+	     (sb_paths_peer_echoes(step->paths) || !stream->sense.min_rtt_ns)))
 		return false;
-	stream->marked = true;
-	if (sb_window_alarm(&stream->window))
-		sb_requests_stir(stream);
+	stream->sense.marked = true;
 	return true;
+}
+
+/*
+ * READ data has come with an ECN mark. Returns false if a CNP would only move a
+ * stream away from its own queue. A peer that never echoes may need it to slow.
+ */
+bool sb_requests_data_marked(struct sb_requests *stream,
+			     const struct sb_step *step)
+{
+	stream->sense.marked = true;
+	return !stream->sense.content || !READ_ONCE(step->paths->probed_us);
 }
 
 void sb_requests_echo(struct sb_requests *stream, const struct sb_echo *echo,
 		      struct sb_step *step)
 {
-	struct sb_steering *steering = &stream->steering;
-
-	if (echo->flags & SB_PROBE_CHECK) {
-		sb_recovery_echo(stream, echo, step);
-		return;
-	}
-	if (echo->port == steering->port && sb_echo_is_timed(echo))
-		sb_path_sample(&steering->policy.own, echo);
-	sb_phases_echo(stream, echo, step);
+	sb_requests_leave_fast_path(stream);
+	if (echo->flags & SB_PROBE_CHECK)
+		sb_recovery_echo(&stream->recovery, &stream->gate, echo, step);
+	else
+		move_by_choice(stream,
+			       sb_choose_echo(&stream->chooser, echo,
+					      &stream->gate.steering, step),
+			       step);
 }
 
 /* Move to `port` as soon as that is safe, however many drains it takes. */
 void sb_requests_order_move(struct sb_requests *stream, u16 port, bool pin,
 			    struct sb_step *step)
 {
-	sb_phases_abort(stream, step);
-	sb_steering_order(&stream->steering, port, pin);
-	if (sb_steering_aim_as_told(&stream->steering, step))
-		sb_phases_start_move(stream, step);
+	sb_requests_leave_fast_path(stream);
+	sb_gate_abort(&stream->gate, step);
+	sb_steering_order(&stream->gate.steering, port, pin);
+	if (sb_steering_aim_as_told(&stream->gate.steering, step))
+		sb_gate_move(&stream->gate, step);
 }
 
 enum seqbalance_status sb_requests_status(const struct sb_requests *stream,
 					  bool paired,
 					  const struct sb_step *step)
 {
-	if (sb_step_balancing(step) && sb_steering_free(&stream->steering)) {
-		if (!stream->order.started)
+	const struct sb_gate *gate = &stream->gate;
+
+	if (sb_step_balancing(step) && sb_steering_free(&gate->steering)) {
+		if (!gate->order.started)
 			return SEQBALANCE_STATUS_RESPONDER;
 		if (!paired)
 			return SEQBALANCE_STATUS_UNPAIRED;
-		if (stream->open)
+		if (gate->open)
 			return SEQBALANCE_STATUS_RECOVERING;
+		if (has_paused(stream, step) && !sb_step_stays(step))
+			return SEQBALANCE_STATUS_CLEAR;
 	}
-	return sb_steering_status(&stream->steering, step);
+	return sb_choose_status(&stream->chooser, &gate->steering, step);
 }
 
 /* Could rxe carry on without us, and keep its packets in order? */
 bool sb_requests_at_home(const struct sb_requests *stream)
 {
-	const struct sb_steering *steering = &stream->steering;
+	const struct sb_steering *steering = &stream->gate.steering;
 
-	return stream->order.drained ||
-	       (steering->port == steering->home_port &&
-		steering->phase == SB_PHASE_STEADY);
+	return stream->gate.order.drained ||
+	       (steering->port == steering->home_port && !steering->draining);
 }

@@ -2,70 +2,72 @@
 #ifndef SB_CORE_RESPONSES_H
 #define SB_CORE_RESPONSES_H
 
-#include "steering.h"
-
-/* rxe never throttles a READ's responses, so this cap does bind. */
-#define SB_RESPONSES_MAX_HELD 1024
+#include "order/fence.h"
+#include "policy/choose.h"
 
 /**
  * struct sb_responses - the response stream of one QP
- * @steering: its port
- * @since: when the fence left
- * @round_at: when the policy last had a round
- * @patience_ns: how long its echo may take
+ * @fence: its order, its port and its holds
+ * @chooser: its own choice of port
+ * @round_at: when the chooser last had a round
+ * @sent: packets of READ data since then
+ * @last_psn: that of the newest
  * @rtt_ns: round trip of the last probe of its port, or 0
- * @moves: counts its moves, so that word of an earlier port is known as such
- * @restless: packets need a closer look
- * @aimed: the policy has chosen a port, for the next message boundary
+ * @chosen_port: where the chooser would go at the next message, or 0
+ * @attentive: each message gets a closer look
  * @carries_data: it has sent READ data, and not only ACKs
  */
 struct sb_responses {
-	struct sb_steering steering;
-	u64 since;
+	struct sb_fence fence;
+	struct sb_chooser chooser;
 	u64 round_at;
-	u32 patience_ns;
+	u32 sent;
+	u32 last_psn;
 	u32 rtt_ns;
-	u8 moves;
-	bool restless;
-	bool aimed;
+	u16 chosen_port;
+	bool attentive;
 	bool carries_data;
 };
 
-/* A response's length, whether it is READ data, and whether it opens a message. */
-struct sb_response {
-	u32 bytes;
-	bool is_data;
-	bool at_boundary;
-};
+static inline bool sb_responses_repeat(const struct sb_responses *stream,
+				       struct sb_response response)
+{
+	return response.is_data && stream->carries_data &&
+	       sb_psn_diff(response.psn, stream->last_psn) <= 0;
+}
+
+static inline void sb_responses_sent(struct sb_responses *stream,
+				     struct sb_response response)
+{
+	if (!response.is_data)
+		return;
+	stream->carries_data = true;
+	stream->last_psn = response.psn;
+	stream->sent++;
+}
 
 /* The fast path, as sb_requests_pass(). */
 static inline bool sb_responses_pass(struct sb_responses *stream,
 				     struct sb_response response)
 {
-	if (stream->restless)
+	if (stream->fence.steering.draining ||
+	    (response.at_boundary &&
+	     (stream->attentive || sb_responses_repeat(stream, response))))
 		return false;
-	stream->carries_data |= response.is_data;
+	sb_responses_sent(stream, response);
 	return true;
 }
 
-/* When the hold ends at the latest, or 0 if nothing is to be held. */
-static inline u64 sb_responses_deadline(const struct sb_responses *stream)
-{
-	return stream->steering.phase == SB_PHASE_STEADY ?
-		       0 :
-		       stream->since + stream->patience_ns;
-}
-
 /* Something has changed that the fast path would not notice. */
-static inline void sb_responses_stir(struct sb_responses *stream)
+static inline void sb_responses_leave_fast_path(struct sb_responses *stream)
 {
-	stream->restless = true;
+	stream->attentive = true;
 }
 
 static inline bool sb_responses_movable(const struct sb_responses *stream,
 					const struct sb_step *step)
 {
-	return sb_step_balancing(step) && !stream->steering.pinned_port;
+	return sb_step_balancing(step) && !stream->fence.steering.pinned_port;
 }
 
 void sb_responses_init(struct sb_responses *stream, u16 home_port);

@@ -8,13 +8,10 @@
 #include "paths.h"
 
 #define SB_HOLD_RTTS 8
-#define SB_HOLD_MIN_NS (20 * SB_MS)
+#define SB_HOLD_UNTIMED_NS (20 * SB_MS)
 #define SB_HOLD_MAX_NS (250 * SB_MS)
 
-/*
- * The settings in force for one QP. `pin` is its application's, or 0, and
- * `narrowed` says that the port range is the application's too.
- */
+/* The settings in force for one QP. `pin` is its application's, or 0. */
 struct sb_config {
 	u32 cnp_interval_us;
 	u32 seed;
@@ -28,7 +25,6 @@ struct sb_config {
 	u8 eagerness;
 	u8 class;
 	u8 app_policy;
-	bool narrowed;
 	bool pinned_by_admin;
 	bool unloading;
 };
@@ -45,6 +41,8 @@ enum sb_outcome {
 	SB_SEND_COPY = 1 << 6,
 	/* A RESET to the same peer shows as no more than this. */
 	SB_PSN_JUMPED = 1 << 7,
+	/* The held requests lie behind a gap, and rxe will send them again. */
+	SB_DISCARD_HELD = 1 << 8,
 };
 
 /* Whether a request stream's round has ended, and what it met. */
@@ -79,8 +77,8 @@ struct sb_probe_order {
 	u8 size;
 };
 
-/* A survey, a check and a few more. */
-#define SB_STEP_PROBES (SB_PATHS + 12)
+/* A race for each stream, a round of checks, and a few more. */
+#define SB_STEP_PROBES 24
 
 /* More than both streams of a QP can do in one step. */
 #define SB_STEP_EVENTS 8
@@ -89,13 +87,11 @@ struct sb_probe_order {
  * struct sb_step - the surroundings of one event, and what it calls for
  * @now: monotonic time in nanoseconds
  * @config: the QP's settings
- * @paths: the congestion table of the QP's address pair
+ * @paths: what is known of the QP's address pair
  * @host_queue: packets waiting in this host's own transmit queue
  * @timeout_ns: the QP's retransmission timeout, or 0 until it is paired
  * @mtu: its path MTU, likewise
- * @bonded: the host has several links, whose queues probes may not feel
  * @cpu_saturated: the kernel's work has left this CPU no idle time of late
- * @fabric_busy: a QP of this device has met a queue in the fabric of late
  * @round: out, enum sb_round_kind
  * @outcomes: out, a set of enum sb_outcome
  * @event_count: out, how many of @events have happened
@@ -110,9 +106,7 @@ struct sb_step {
 	u32 host_queue;
 	u32 timeout_ns;
 	u16 mtu;
-	bool bonded;
 	bool cpu_saturated;
-	bool fabric_busy;
 
 	u8 round;
 	u32 outcomes;
@@ -130,13 +124,6 @@ static inline bool sb_step_balancing(const struct sb_step *step)
 static inline bool sb_step_stays(const struct sb_step *step)
 {
 	return step->config->eagerness == SEQBALANCE_EAGERNESS_NEVER;
-}
-
-/* Moves that no queue of the stream's own has called for are left out. */
-static inline bool sb_step_reluctant(const struct sb_step *step)
-{
-	return sb_step_stays(step) ||
-	       step->config->eagerness == SEQBALANCE_EAGERNESS_LOW;
 }
 
 static inline bool sb_step_urgent(const struct sb_step *step)
@@ -162,14 +149,10 @@ static inline void sb_step_send(struct sb_step *step,
 		step->probes[step->probe_count++] = order;
 }
 
-/* A path that has died may still pass small packets. */
-static inline void sb_step_probe(struct sb_step *step, u16 port)
+/* How long an answer may take before it is late. */
+static inline u64 sb_hold_patience_ns(u32 rtt_ns)
 {
-	struct sb_probe_order probe = { .port = port };
-
-	if (sb_paths_death_recent(step->paths, step->now))
-		probe.size = SB_SIZE_DATA;
-	sb_step_send(step, probe);
+	return rtt_ns ? (u64)SB_HOLD_RTTS * rtt_ns : SB_HOLD_UNTIMED_NS;
 }
 
 /*

@@ -33,9 +33,10 @@ def guest_case(cell: plan.Cell, scheme: str, seed: int, variant: int) -> simulat
         settings={"pool": 4, "tick_ns": TICK_NS})
 
 
-def simulate(job: tuple[plan.Cell, str, int, int]) -> dict[str, float]:
+def simulate(job: tuple[plan.Cell, str, int, int],
+             program: Path = simulator.PROGRAM) -> dict[str, float]:
     case = guest_case(*job)
-    result = simulator.run(case)
+    result = simulator.run(case, program)
     size = sum(flow.size for (flow, _), done in zip(case.work, result.finished) if done)
     fct_ms = [ns / 1e6 for ns in result.fct_ns]
     return {"mbit_s": 8e3 * size / result.counters["end_ns"], "mean_fct_ms": fmean(fct_ms),

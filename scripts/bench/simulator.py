@@ -177,9 +177,9 @@ def describe(case: Case, order: list[int]) -> Iterator[str]:
     yield f"run {case.balancer}\n"
 
 
-def run(case: Case) -> Result:
+def run(case: Case, program: Path = PROGRAM) -> Result:
     order = sorted(range(len(case.work)), key=lambda i: case.work[i][0].start_ns)
-    output = subprocess.run(PROGRAM, input="\n".join(describe(case, order)), text=True,
+    output = subprocess.run(program, input="\n".join(describe(case, order)), text=True,
                             stdout=subprocess.PIPE, check=True).stdout
     rows = defaultdict(list)
     for name, *words in map(str.split, output.splitlines()):

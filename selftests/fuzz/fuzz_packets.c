@@ -6,11 +6,10 @@
  */
 #include <arpa/inet.h>
 
-/* By its path, as the command has a parse.h too. */
-#include "../../kmod/core/parse.h"
 #include "fuzz.h"
-#include "recovery.h"
+#include "requests.h"
 #include "responses.h"
+#include "wire/parse.h"
 
 #define HOME_PORT 50000
 #define PSN_OFFSET (SB_UDP_LEN + offsetof(struct sb_bth, psn))
@@ -48,7 +47,9 @@ static struct {
 	u32 held_head;
 	u32 held_requests;
 	u32 held_responses;
-	struct sb_echo last_probe;
+	/* The echoes that the last step with any probes would draw. */
+	struct sb_echo probes[SB_STEP_PROBES];
+	u32 probe_count;
 } qp;
 
 static void check_deadline(u64 deadline)
@@ -57,12 +58,20 @@ static void check_deadline(u64 deadline)
 	require(deadline <= qp.step.now + SB_HOLD_MAX_NS, "a hold is too long");
 }
 
+static void discard_if_told(void)
+{
+	if (qp.step.outcomes & SB_DISCARD_HELD)
+		qp.held_requests = 0;
+	qp.step.outcomes &= ~SB_DISCARD_HELD;
+}
+
 /* What the kernel glue does after every event. */
 static void release(void)
 {
 	struct sb_response data = { .is_data = true, .at_boundary = true };
 	struct sb_step *step = &qp.step;
 
+	discard_if_told();
 	while (qp.held_requests &&
 	       sb_requests_admit(&qp.requests, &qp.held[qp.held_head], step)) {
 		qp.held_head = (qp.held_head + 1) % HELD_SLOTS;
@@ -77,17 +86,19 @@ static void release(void)
 	if (qp.held_requests)
 		check_deadline(sb_requests_due(&qp.requests));
 	if (qp.held_responses)
-		check_deadline(sb_responses_deadline(&qp.responses));
+		check_deadline(sb_fence_deadline(&qp.responses.fence));
 
 	if (step->probe_count)
-		qp.last_probe = (struct sb_echo){
+		qp.probe_count = step->probe_count;
+	for (u32 i = 0; i < step->probe_count; i++)
+		qp.probes[i] = (struct sb_echo){
 			.sent_at = step->now,
-			.port = step->probes[0].port,
-			.echo_port = step->probes[0].echo_port,
-			.mtu = step->probes[0].size == SB_SIZE_TRIAL ?
+			.port = step->probes[i].port,
+			.echo_port = step->probes[i].echo_port,
+			.mtu = step->probes[i].size == SB_SIZE_TRIAL ?
 				       step->mtu :
 				       0,
-			.flags = step->probes[0].flags,
+			.flags = step->probes[i].flags,
 			.movable = true,
 		};
 	step->outcomes = 0;
@@ -103,6 +114,7 @@ static void send_requests(struct sb_request request, u32 count)
 			continue;
 		sb_requests_offer(&qp.requests, &request, qp.held_requests,
 				  &qp.step);
+		discard_if_told();
 		qp.held[(qp.held_head + qp.held_requests++) % HELD_SLOTS] =
 			request;
 		release();
@@ -124,11 +136,17 @@ static void receive_echo(const struct sb_echo *echo)
 	sb_responses_echo(&qp.responses, echo, &qp.step);
 }
 
+static void echo_probe(u32 nth)
+{
+	if (qp.probe_count)
+		receive_echo(&qp.probes[nth % qp.probe_count]);
+}
+
 static void receive_probe(const struct sb_probe *probe)
 {
 	struct sb_echo echo = {
-		.sent_at = qp.last_probe.sent_at,
-		.delay = ntohl(probe->arrived_ns),
+		.sent_at = qp.probes[0].sent_at,
+		.token = ntohl(probe->arrived_ns),
 		.port = ntohs(probe->port),
 		.echo_port = ntohs(probe->echo_port),
 		.flags = probe->flags,
@@ -145,10 +163,12 @@ static void change_setting(u8 argument)
 	qp.config.mode = argument % (SEQBALANCE_MODE_BALANCE + 1);
 	qp.config.congestion_control = argument % 7;
 	qp.config.rate_cap_mbit = argument % 11 ? 0 : argument;
-	qp.requests.order.mtu = 256 << (argument / 4 % 5);
-	qp.step.mtu = qp.requests.order.mtu;
+	qp.requests.gate.order.mtu = 256 << (argument / 4 % 5);
+	qp.step.host_queue = argument % 5 ? 0 : ~0U >> argument % 32;
+	qp.step.cpu_saturated = !(argument % 13);
+	qp.step.mtu = qp.requests.gate.order.mtu;
 	qp.step.timeout_ns = argument & 0x80 ? 4096U << (argument % 20) : 0;
-	sb_responses_stir(&qp.responses);
+	sb_responses_leave_fast_path(&qp.responses);
 }
 
 static void change_policy(u8 argument)
@@ -157,10 +177,10 @@ static void change_policy(u8 argument)
 
 	qp.config.eagerness = argument % (SEQBALANCE_EAGERNESS_HIGH + 1);
 	qp.config.class = argument % (SEQBALANCE_CLASS_BULK + 1);
-	sb_steering_order(&qp.requests.steering, pin, pin);
-	sb_steering_order(&qp.responses.steering, pin, pin);
-	sb_requests_stir(&qp.requests);
-	sb_responses_stir(&qp.responses);
+	sb_steering_order(&qp.requests.gate.steering, pin, pin);
+	sb_steering_order(&qp.responses.fence.steering, pin, pin);
+	sb_requests_leave_fast_path(&qp.requests);
+	sb_responses_leave_fast_path(&qp.responses);
 }
 
 static void act(const struct record *record, const u8 *udp, u32 len)
@@ -192,15 +212,13 @@ static void act(const struct record *record, const u8 *udp, u32 len)
 			receive_probe(&probe);
 		break;
 	case RECEIVE_CNP:
-		sb_requests_cnp(&qp.requests, qp.requests.steering.port,
+		sb_requests_cnp(&qp.requests, qp.requests.gate.steering.port,
 				&qp.step);
-		sb_responses_cnp(&qp.responses, qp.responses.steering.port,
-				 &qp.step);
+		sb_responses_cnp(&qp.responses,
+				 qp.responses.fence.steering.port, &qp.step);
 		break;
 	case ECHO_LAST_PROBE:
-		qp.last_probe.delay = record->argument * 100 * SB_US;
-		if (qp.last_probe.port)
-			receive_echo(&qp.last_probe);
+		echo_probe(record->argument);
 		break;
 	case ORDER_MOVE:
 		sb_requests_order_move(&qp.requests, port, odd, &qp.step);
@@ -224,8 +242,8 @@ static void aim_psn(const struct record *record, u8 *udp)
 	memcpy(&word, udp + PSN_OFFSET, sizeof(word));
 	word = ntohl(word);
 	near = record->action % ACTIONS == SEND_REQUESTS ?
-		       qp.requests.offered + 1 :
-		       qp.requests.order.tail;
+		       qp.requests.gate.offered + 1 :
+		       qp.requests.gate.order.tail;
 	word = htonl((word & ~SB_BTH_NUMBER_MASK) |
 		     sb_psn_add(near, (int8_t)word));
 	memcpy(udp + PSN_OFFSET, &word, sizeof(word));
@@ -236,7 +254,7 @@ static void play(const struct record *record, u32 extra_len)
 {
 	u32 len = SB_MIN_UDP_LEN + extra_len;
 	u8 *udp = calloc(len, 1);
-	u64 due = qp.requests.escape.check_at;
+	u64 due = qp.requests.recovery.escape.check_at;
 
 	require(udp, "out of memory");
 	memcpy(udp + SB_UDP_LEN,
@@ -246,7 +264,7 @@ static void play(const struct record *record, u32 extra_len)
 
 	qp.step.now += 1ULL << (record->log_delay_ns % 34);
 	if (due && due <= qp.step.now)
-		sb_recovery_tick(&qp.requests, &qp.step);
+		sb_requests_tick(&qp.requests, &qp.step);
 	act(record, udp, len);
 	release();
 	free(udp);

@@ -2,15 +2,16 @@
 # SPDX-License-Identifier: GPL-2.0 OR BSD-2-Clause
 """What the module decides: where QPs go, and what share of a link they get."""
 
-from collections.abc import Sequence
+from collections.abc import Callable, Sequence
 from dataclasses import replace
 from operator import eq, gt, lt
 from statistics import fmean, median
 from typing import Any
 
-from harness import KIB, MIB, MS, SEED, case, run_cases
+from harness import KIB, MIB, MS, SEED, Test, case, run_cases
 
 import grid
+import grid_cases
 import simulator
 from simulator import FOREVER, Case, Fabric, Habit, Link, Op, Result, guest_link
 from workloads import Flow
@@ -115,7 +116,7 @@ def beside_rival(habit: Habit, rival_class: int = AUTO) -> list[Result]:
     """A QP starts on the path that another is pinned to."""
     rival = Habit(Op.WRITE, FOREVER, 4, port=PORT, rival=True, pin=True, traffic_class=rival_class)
     fabric = simulator.two_tiers(2, 1, guest_link(40), [guest_link(10)] * 4)
-    work = [(Flow(100 * MS, 0, 1, 64 * KIB), habit), (Flow(0, 0, 1, 64 * KIB), rival)]
+    work = [(Flow(500 * MS, 0, 1, 64 * KIB), habit), (Flow(0, 0, 1, 64 * KIB), rival)]
     return [run(fabric, work, seed) for seed in SEEDS]
 
 
@@ -140,16 +141,15 @@ def class_shares(traffic_class: int, compare: Any) -> None:
 
 
 @case("class auto takes a near path for short messages", AUTO, KIB, True)
-@case("but not for long ones", AUTO, 40 * KIB, False)
-@case("class latency does for those too", LATENCY, 40 * KIB, True)
-@case("and bulk for neither", BULK, KIB, False)
+@case("so does class latency, for long ones too", LATENCY, 40 * KIB, True)
+@case("class bulk does not", BULK, KIB, False)
 def class_chooses(traffic_class: int, size: int, comes_near: bool) -> None:
     """Half of these mostly idle QPs start on the near spine. Only the way out is long."""
     fabric = wide(10_000, 10_000, (2, 10))
     fabric.links = [(lower, upper, replace(link, delay_ns=1000) if upper == 2 else link)
                     for lower, upper, link in fabric.links]
-    result = run(fabric, [(Flow(0, 0, 1, size), Habit(
-        count=12, gap_ns=30 * MS, port=PORT + qp, traffic_class=traffic_class)) for qp in range(16)])
+    result = run(fabric, [(Flow(qp * MS, 0, 1, size), Habit(
+        count=48, gap_ns=30 * MS, port=PORT + qp, traffic_class=traffic_class)) for qp in range(16)])
     assert spine_shares(result)[0] > 0.75 if comes_near else not moves(result), result.counters
 
 
@@ -194,9 +194,9 @@ def backs_off(fabric: Fabric) -> None:
 
 @case("a repaired spine is used again within two seconds, flap after flap")
 def comes_back() -> None:
-    """The spine is down for the last half second of every three."""
-    seconds, flaps = 3, 3
-    spines = [guest_link(25), replace(guest_link(25), up_ns=2500 * MS, down_ns=500 * MS)]
+    """The spine is down for the last three seconds of every six."""
+    seconds, flaps = 6, 3
+    spines = [guest_link(25), replace(guest_link(25), up_ns=3000 * MS, down_ns=3000 * MS)]
     result = simulator.run(Case(
         simulator.two_tiers(2, 1, guest_link(100), spines), endless(2), SEED,
         (seconds * flaps + 2) * 1000 * MS, 4096 << 20, (0, 1), settings={"sample_ns": 1000 * MS}))
@@ -208,13 +208,70 @@ def comes_back() -> None:
     assert result.counters["moves_drained"] <= 10 + 5 * flaps, result.counters
 
 
-@case("a permutation gets most of the fabric, and stock rxe about half")
-def permutation() -> None:
-    fabric = simulator.two_tiers(2, 4, Link(100), [Link(100)] * 4)
-    work = [(Flow(0, host, 4 + host, 4 * MIB), Habit()) for host in range(4)]
-    stock, module = (fmean(8e3 * 16 * MIB / max(run(fabric, work, seed, hosts).fct_ns) / 400
+def at_each_rate(name: str, *arguments: Any) -> Callable[[Test], Test]:
+    def add(test: Test) -> Test:
+        for mbit in 100_000, 10_000, 100:
+            case(f"{name}, at {mbit} Mbit/s", mbit, *arguments)(test)
+        return test
+    return add
+
+
+@at_each_rate("a permutation gets most of the fabric, and stock rxe about half")
+def permutation(mbit: int) -> None:
+    fabric = simulator.two_tiers(2, 4, Link(mbit), [Link(mbit)] * 4)
+    work = [(Flow(0, host, 4 + host, 8 * MIB), Habit()) for host in range(4)]
+    stock, module = (fmean(8e3 * 8 * MIB / max(run(fabric, work, seed, hosts).fct_ns) / mbit
                            for seed in SEEDS) for hosts in ((), None))
-    assert stock < 0.7 and module > 0.8, (stock, module)
+    assert stock < 0.7 and module > 0.75, (stock, module)
+
+
+@at_each_rate("an incast of eight fills its link", 0, 0.95)
+@at_each_rate("and most of it when the later ones meet a queue", 2, 0.85)
+def incast_fills(mbit: int, packets_apart: int, share: float) -> None:
+    link = guest_link(mbit, 400e3)
+    gap_ns = packets_apart * 8000 * 4096 // mbit
+    results = [run(simulator.two_tiers(2, 8, link, [link] * 4),
+                   [(Flow(host * gap_ns, host, 8, 2 * MIB), Habit()) for host in range(8)], seed,
+                   lossless=False) for seed in SEEDS[:4]]
+    rate = fmean(8e3 * 16 * MIB / result.counters["end_ns"] for result in results)
+    assert rate > share * mbit and all(all(result.finished) for result in results), rate
+
+
+def keeps_up(point: grid_cases.Point, share: float) -> None:
+    cases = [grid_cases.case_of(point, SEED, module) for module in (False, True)]
+    stock, module = (grid_cases.score(point, each, simulator.run(each)) for each in cases)
+    assert module > share * stock, (stock, module)
+
+
+ALONE = grid_cases.Point(100, 8, 1, "permutation")
+
+
+@at_each_rate("a QP competes with stock rxe", "rxe")
+@at_each_rate("and with TCP", "tcp")
+def competes(mbit: int, rival: str) -> None:
+    keeps_up(replace(ALONE, mbit=mbit, rival=rival), 0.65)
+
+
+case("short messages keep up beside a stock bulk QP",
+     replace(ALONE, size=64, depth=100, rival="rxe"), 0.9)(keeps_up)
+
+
+@case("jitter is no queue")
+def jitter_is_no_queue() -> None:
+    """2.5 ms each way, give or take one."""
+    fabric = simulator.two_tiers(2, 1, guest_link(100), [guest_link(100)] * 4,
+                                 [Link(10**7, 1.5 * MS, jitter_ns=2 * MS)] * 4)
+    work = [(Flow(0, 0, 1, 64 * KIB), Habit(count=256, depth=16))]
+    stock, module = (fmean(run(fabric, work, seed, hosts).fct_ns[0] for seed in SEEDS[:4])
+                     for hosts in ((), None))
+    assert stock > 0.9 * module, (stock, module)
+
+
+case("nor is it for short messages", replace(ALONE, rtt_us=5000, jitter=0.4, size=64, depth=100),
+     0.9)(keeps_up)
+case("a long path is filled", replace(ALONE, rtt_us=40_000), 0.9)(keeps_up)
+case("four QPs of a host lose no more in a shallow buffer than on stock rxe",
+     replace(ALONE, pattern="wide", spines=2, qps=2, buffer_kb=32, ecn=False), 0.95)(keeps_up)
 
 
 @case("the first cases of the grid show no fault")

@@ -2,9 +2,10 @@
 #
 # Each test_NAME.c is a cmocka program, linked with the module's own core.
 
-CORE_SOURCES := $(wildcard kmod/core/*.c)
+CORE_SOURCES := $(wildcard kmod/core/*.c kmod/core/*/*.c)
 UNIT_SUPPORT := $(wildcard selftests/unit/model_*.c)
-UNIT_HEADERS := $(wildcard kmod/core/*.h include/*/*.h selftests/unit/*.h)
+UNIT_HEADERS := $(wildcard kmod/core/*.h kmod/core/*/*.h include/*/*.h \
+	selftests/unit/*.h)
 UNIT_FLAGS := -Iinclude -Ikmod/core -fsanitize=address,undefined \
 	-fno-sanitize-recover=all
 UNIT_OBJECTS := $(patsubst %.c,$(BUILD)/unit/%.o,$(CORE_SOURCES) $(UNIT_SUPPORT))

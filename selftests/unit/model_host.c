@@ -4,14 +4,14 @@
 
 struct sb_step host_begin(struct host *host)
 {
-	u16 mtu = host == &world.requester ? world.requests.order.mtu : RXE_MTU;
+	u16 mtu = host == &world.requester ? world.requests.gate.order.mtu :
+					     RXE_MTU;
 	/* A RESET can shorten it unnoticed. Only a rate cap depends on knowing. */
 	u32 timeout_ns = world.stale_timeout && !host->config.rate_cap_mbit ?
 				 SB_LONGEST_NS :
 				 world.rxe.timeout_ns;
 
 	return (struct sb_step){ .now = world.now,
-				 .fabric_busy = host->paths.queued_at,
 				 .timeout_ns = mtu ? timeout_ns : 0,
 				 .mtu = mtu,
 				 .config = &host->config,
@@ -27,6 +27,7 @@ void host_transmit(struct host *host, u16 port, const struct packet *packet)
 	else
 		link_push(link, packet, world.now,
 			  random_below(&world.seed, world.service_ns));
+	world.troubled |= link->failed_at != 0;
 }
 
 /* For the packets of a stream, whose order counts. */
@@ -52,12 +53,19 @@ void host_check_deadline(u64 deadline)
 		"a hold has no deadline");
 }
 
-static void check_choice(const struct host *host, u16 port)
+static void check_choice(const struct host *host, const struct sb_event *event)
 {
+	const struct sb_steering *steering =
+		event->responses ? &world.responses.fence.steering :
+				   &world.requests.gate.steering;
+	bool balancing = host->config.mode == SEQBALANCE_MODE_BALANCE;
 	bool could_know =
 		host->sends_icmp || sb_paths_peer_echoes(&host->paths);
 
-	require(port % PATHS != host->narrow || !could_know,
+	world.coverage->choices[event->responses][event->type]++;
+	require(balancing && !steering->pinned_port,
+		"a choice has outlived the freedom to make it");
+	require(event->port % PATHS != host->narrow || !could_know,
 		"a stream has chosen a path that is too narrow");
 }
 
@@ -65,13 +73,13 @@ static void send_probe(struct host *host, const struct sb_probe_order *order)
 {
 	struct packet probe = { .kind = PACKET_PROBE,
 				.sent_at = world.now,
-				.token = world.requests.escape.token,
+				.token = world.requests.recovery.escape.token,
 				.probe = *order };
 
 	if (order->size != SB_SIZE_TRIAL || order->port % PATHS != host->narrow)
 		host_transmit(host, order->port, &probe);
 	else if (host->sends_icmp)
-		sb_paths_too_big(&host->paths, order->port, world.now);
+		sb_paths_note_mtu(&host->paths, order->port, SB_TRIAL_TOO_BIG);
 }
 
 void host_act(struct host *host, struct sb_step *step)
@@ -85,7 +93,7 @@ void host_act(struct host *host, struct sb_step *step)
 		if (sb_event_is_move(event) &&
 		    (event->reason == SEQBALANCE_REASON_CNP ||
 		     event->reason == SEQBALANCE_REASON_DELAY))
-			check_choice(host, event->port);
+			check_choice(host, event);
 	}
 	for (i = 0; i < step->probe_count; i++)
 		send_probe(host, &step->probes[i]);
@@ -98,7 +106,6 @@ void host_echo(struct host *host, struct packet packet)
 	if (happens(world.hazards.no_echo))
 		return;
 	packet.kind = PACKET_ECHO;
-	packet.delay = world.now - packet.sent_at;
 	host_transmit(host, packet.probe.echo_port, &packet);
 	/* A second echo, by any path, is also what a replay looks like. */
 	if (!(packet.probe.flags & SB_PROBE_CHECK) &&
@@ -109,7 +116,6 @@ void host_echo(struct host *host, struct packet packet)
 struct sb_echo host_take_echo(struct host *host, const struct packet *packet)
 {
 	struct sb_echo echo = { .sent_at = packet->sent_at,
-				.delay = packet->delay,
 				.token = packet->token,
 				.movable = packet->movable,
 				.mtu = packet->probe.size == SB_SIZE_TRIAL ?

@@ -3,7 +3,7 @@
 #ifndef MODEL_LINK_H
 #define MODEL_LINK_H
 
-#include "recovery.h"
+#include "requests.h"
 #include "responses.h"
 
 #define LINK_CAPACITY 1024
@@ -31,7 +31,6 @@ struct packet {
 	u32 connection;
 	/* Counts the packets that a stream has put on the wire. */
 	u32 serial;
-	u32 delay;
 	u32 token;
 	enum sb_answer answer;
 	u16 port;

@@ -14,11 +14,11 @@ void responder_end(struct sb_step *step)
 		struct packet packet = link_pop(&host->held);
 
 		host_act(host, step);
-		host_send(host, stream->steering.port, &packet);
+		host_send(host, stream->fence.steering.port, &packet);
 	}
 	host_act(host, step);
 	if (host->held.count)
-		host_check_deadline(sb_responses_deadline(stream));
+		host_check_deadline(sb_fence_deadline(&stream->fence));
 }
 
 static struct packet response(enum packet_kind kind, u32 offset)
@@ -40,7 +40,7 @@ static void offer(struct packet *packet)
 	struct sb_step step = host_begin(host);
 
 	if (!host->held.count && sb_responses_pass(stream, packet->response)) {
-		host_send(host, stream->steering.port, packet);
+		host_send(host, stream->fence.steering.port, packet);
 		return;
 	}
 	link_push(&host->held, packet, world.now, 0);
@@ -56,6 +56,7 @@ static void respond(const struct packet *request)
 					 happens(world.hazards.not_ready));
 	u32 i;
 
+	world.troubled |= reply.kind == PACKET_RNR;
 	for (i = 0; i < reply.count; i++) {
 		struct packet packet = response(reply.kind, reply.offset + i);
 
@@ -71,13 +72,14 @@ static void restart(const struct packet *packet, struct sb_step *step)
 {
 	struct packet nak = response(PACKET_NAK, world.rxe.expected);
 
-	if (packet->token != stream->moves)
+	if (packet->token != stream->fence.moves)
 		return;
 	if (packet->probe.flags & SB_PROBE_MOVE)
 		sb_responses_escape(stream, packet->probe.echo_port, step);
-	if (packet->token != stream->moves)
+	if (packet->token != stream->fence.moves)
 		world.abandoned_serial = host->sent_serial;
-	nak.port = stream->steering.port;
+	world.troubled = true;
+	nak.port = stream->fence.steering.port;
 	host_transmit(host, nak.port, &nak);
 }
 
@@ -89,8 +91,8 @@ static void echo_probe(struct packet packet, const struct sb_step *step)
 		probe->flags & SB_PROBE_CHECK ?
 			sb_responses_check_port(stream, probe->echo_port,
 						probe->flags, step) :
-			stream->steering.port;
-	packet.token = stream->moves;
+			stream->fence.steering.port;
+	packet.token = stream->fence.moves;
 	packet.movable = sb_responses_movable(stream, step);
 	host_echo(host, packet);
 }
@@ -116,7 +118,8 @@ void responder_receive(struct packet packet)
 		if (happens(world.hazards.duplicate))
 			respond(&packet);
 		if (happens(world.hazards.cnp))
-			sb_responses_cnp(stream, stream->steering.port, &step);
+			sb_responses_cnp(stream, stream->fence.steering.port,
+					 &step);
 	}
 	responder_end(&step);
 }

@@ -19,6 +19,7 @@ void rxe_connect(struct rxe *rxe, u32 first_psn, u64 now, u64 *seed)
 		.timeout_ns =
 			(20 + random_below(seed, longest_timeout_ms)) * SB_MS,
 		.retry_at = NEVER,
+		.rewound = true,
 	};
 	for (i = 0; i < rxe->message_count; i++) {
 		struct message *message = &rxe->messages[i];
@@ -79,16 +80,24 @@ struct packet rxe_send(struct rxe *rxe, u64 now)
 			      rxe->unasked++ >= PACKETS_PER_ACK;
 	if (packet.request.asks)
 		rxe->unasked = 0;
+	rxe->rewound = false;
 	rxe->next += message->is_read ? left : 1;
 	if (rxe->retry_at == NEVER)
 		rxe->retry_at = now + rxe->timeout_ns;
 	return packet;
 }
 
+/* Will all that is open be sent again, with no wait for a timeout? */
+bool rxe_will_retry(const struct rxe *rxe, u64 now)
+{
+	return rxe->rewound || rxe->retry_at <= now + RNR_WAIT_NS;
+}
+
 void rxe_retry(struct rxe *rxe)
 {
 	rxe->next = rxe->completed;
 	rxe->retrying = true;
+	rxe->rewound = true;
 	rxe->retry_at = NEVER;
 }
 

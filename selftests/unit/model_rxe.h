@@ -27,6 +27,8 @@ struct rxe {
 	u32 timeout_ns;
 	u64 retry_at;
 	bool retrying;
+	/* The next packet opens a retransmission or a connection. */
+	bool rewound;
 
 	u32 expected;
 	bool nak_sent;
@@ -43,6 +45,7 @@ void rxe_connect(struct rxe *rxe, u32 first_psn, u64 now, u64 *seed);
 bool rxe_done(const struct rxe *rxe);
 u64 rxe_ready_at(const struct rxe *rxe);
 struct packet rxe_send(struct rxe *rxe, u64 now);
+bool rxe_will_retry(const struct rxe *rxe, u64 now);
 void rxe_retry(struct rxe *rxe);
 void rxe_complete(struct rxe *rxe, const struct packet *response, u64 now);
 enum sb_answer rxe_read_part(const struct rxe *rxe, u32 offset);

@@ -72,6 +72,13 @@ struct world {
 	bool gaps_show;
 	bool tail_asks;
 	bool told_to_let_go;
+	/* There has been a loss, an RNR NAK, a timeout, a restart or a RESET. */
+	bool troubled;
+	/* The offset after the newest request on the wire. */
+	u32 sent_end;
+	/* The packet that opened the last retransmission. */
+	struct packet copy;
+	bool has_copy;
 
 	struct host requester;
 	struct host responder;
@@ -103,6 +110,7 @@ void host_echo(struct host *host, struct packet packet);
 struct sb_echo host_take_echo(struct host *host, const struct packet *packet);
 
 /* model_requester.c */
+void requester_tick(void);
 void requester_end(struct sb_step *step);
 void requester_excuse_stragglers(void);
 void requester_send(void);

@@ -20,6 +20,7 @@ static void reset(void)
 	struct rxe *rxe = &world.rxe;
 
 	world.resets_left--;
+	world.troubled = true;
 	world.coverage->resets++;
 	world.drained_at = 0;
 	rxe_connect(rxe, random_psn(rxe->first_psn + rxe->next), world.now,
@@ -47,11 +48,11 @@ static void change_pin(struct host *host)
 	u16 port = happens(500) ? sb_paths_random_port(&step, 0) : 0;
 
 	if (host == &world.requester) {
-		sb_steering_order(&world.requests.steering, port, port);
-		sb_requests_stir(&world.requests);
+		sb_steering_order(&world.requests.gate.steering, port, port);
+		sb_requests_leave_fast_path(&world.requests);
 	} else {
-		sb_steering_order(&world.responses.steering, port, port);
-		sb_responses_stir(&world.responses);
+		sb_steering_order(&world.responses.fence.steering, port, port);
+		sb_responses_leave_fast_path(&world.responses);
 	}
 }
 
@@ -67,7 +68,7 @@ static void meddle(void)
 	if (happens(world.hazards.mode_change)) {
 		host->config.mode = happens(600) ? SEQBALANCE_MODE_BALANCE :
 						   random_below(&world.seed, 2);
-		sb_responses_stir(&world.responses);
+		sb_responses_leave_fast_path(&world.responses);
 	}
 	if (happens(world.hazards.death) && happens(300))
 		link->dead_until =
@@ -97,7 +98,7 @@ static u64 requester_timer(void)
 	return sb_min(world.requester.held.count ?
 			      sb_requests_due(&world.requests) :
 			      NEVER,
-		      world.requests.escape.check_at ?: NEVER);
+		      world.requests.recovery.escape.check_at ?: NEVER);
 }
 
 static void next_event(void)
@@ -107,7 +108,7 @@ static void next_event(void)
 			NEVER :
 			sb_max(rxe_ready_at(&world.rxe), world.rxe_idle_at);
 	u64 responder_at = world.responder.held.count ?
-				   sb_responses_deadline(&world.responses) :
+				   sb_fence_deadline(&world.responses.fence) :
 				   NEVER;
 	struct link *forward = next_link(&world.requester);
 	struct link *back = next_link(&world.responder);
@@ -125,13 +126,12 @@ static void next_event(void)
 
 	if (at == world.rxe.retry_at) {
 		world.coverage->retransmissions++;
+		world.troubled = true;
 		rxe_retry(&world.rxe);
 	} else if (at == send_at) {
 		requester_send();
 	} else if (at == requester_timer()) {
-		step = host_begin(&world.requester);
-		sb_recovery_tick(&world.requests, &step);
-		requester_end(&step);
+		requester_tick();
 	} else if (at == responder_at) {
 		step = host_begin(&world.responder);
 		responder_end(&step);
@@ -155,7 +155,7 @@ static void create_host(struct host *host)
 
 	for (i = 0; i < PATHS; i++)
 		link_reset(&host->links[i], sometimes(longest_ns));
-	host->narrow = happens(200) ? random_below(&world.seed, PATHS) : PATHS;
+	host->narrow = happens(500) ? random_below(&world.seed, PATHS) : PATHS;
 	host->sends_icmp = happens(500);
 	link_reset(&host->held, 0);
 	host->sent_serial = 0;
@@ -203,6 +203,9 @@ static void create(u64 seed)
 	world.drained_at = 0;
 	world.paired_at = world.now + sometimes(25 * SB_MS);
 	world.told_to_let_go = false;
+	world.troubled = false;
+	world.has_copy = false;
+	world.sent_end = 0;
 	world.heard_at = world.now;
 	world.timed_out_at = 0;
 	world.echoed_at = 0;
@@ -217,8 +220,10 @@ static void create(u64 seed)
 	sb_requests_init(&world.requests, HOME_PORT);
 	sb_responses_init(&world.responses, HOME_PORT);
 	if (happens(100)) {
-		sb_steering_start_on(&world.requests.steering, HOME_PORT + 1);
-		sb_steering_start_on(&world.responses.steering, HOME_PORT + 1);
+		sb_steering_start_on(&world.requests.gate.steering,
+				     HOME_PORT + 1);
+		sb_steering_start_on(&world.responses.fence.steering,
+				     HOME_PORT + 1);
 	}
 	rxe_connect(&world.rxe, random_psn(0), world.now, &world.seed);
 }

@@ -8,7 +8,11 @@
 struct coverage {
 	/* For requests and for responses, by enum seqbalance_event_type. */
 	u64 events[2][8];
-	u64 drained_races;
+	/* The same, of the moves that the policy chose. */
+	u64 choices[2][8];
+	u64 waits_for_race;
+	u64 discards;
+	u64 copies;
 	u64 early_verdicts;
 	u64 stragglers;
 	u64 expired_holds;

@@ -19,89 +19,107 @@ SCHEDULES = 50000
 
 
 class Guard(NamedTuple):
-    """Without the guard, `code` in `file` reads `without`. Spacing is free."""
+    """Without the guard, `code` in `file` reads `without`. Spacing is free.
+
+    `backed_by` is a second line of defence, which has to go too.
+    """
 
     name: str
     file: str
     code: str
     without: str
+    backed_by: "Guard | None" = None
 
 
 GUARDS = [
-    Guard("the proof needs the tail's PSN", "order.c",
+    Guard("the proof needs the tail's PSN", "order/proof.c",
           "order->tail_unique && sb_psn_diff(psn, order->tail) >= 0",
           "order->tail_unique"),
-    Guard("the proof needs a unique tail", "order.c",
+    Guard("the proof needs a unique tail", "order/proof.c",
           "order->tail_unique && sb_psn_diff(psn, order->tail) >= 0",
           "sb_psn_diff(psn, order->tail) >= 0"),
-    Guard("a sent request withdraws the proof", "order.c",
+    Guard("a sent request withdraws the proof", "order/proof.c",
           "order->drained = false;", ""),
-    Guard("the fast path withdraws the proof", "order.h",
-          "order->drained = false;", ""),
-    Guard("a NAK is no proof", "requests.c",
-          "sb_sense_cancel(&stream->sense); sb_phases_open(stream, step);",
-          "sb_sense_cancel(&stream->sense); sb_phases_open(stream, step);"
-          " sb_order_answered(&stream->order, psn);"),
-    Guard("a READ spans its responses", "order.c",
+    Guard("the fast path withdraws the proof", "order/proof.h",
+          "order->unused = order->next; order->drained = false;", "order->unused = order->next;",
+          Guard("an answer ends the fast path", "requests.c",
+                "u32 delivered; sb_requests_leave_fast_path(stream);", "u32 delivered;")),
+    Guard("so does a copy", "escape/recovery.c", "sb_order_copy_sent(&gate->order);", ""),
+    Guard("a NAK is no proof", "escape/recovery.c",
+          "sb_gate_nak(gate, psn, step);",
+          "sb_gate_nak(gate, psn, step); sb_order_answered(&gate->order, psn);"),
+    Guard("a READ spans its responses", "order/proof.c",
           "sb_order_span(order, request->read_bytes)", "1"),
-    Guard("PSNs wrap", "psn.h",
+    Guard("PSNs wrap", "wire/psn.h",
           "(s32)((a - b) << 8) >> 8", "(s32)(a - b)"),
-    Guard("an idle move needs the proof", "phases.c",
-          "stream->was_busy = !stream->order.drained;", "stream->was_busy = false;"),
-    Guard("a race needs the proof", "phases.c",
-          "!stream->order.drained || stream->raced", "stream->raced"),
-    Guard("so does a race after a slow lap", "phases.c",
-          "stream->steering.target_port = 0; enter(stream, SB_PHASE_DRAINING);",
-          "stream->steering.target_port = 0; sb_phases_finish_drain(stream, step);"),
-    Guard("a drain ends only with the proof", "requests.c",
-          "== SB_PHASE_DRAINING && stream->order.drained)",
-          "== SB_PHASE_DRAINING)"),
-    Guard("a drain holds only if the tail asks", "order.h",
+    Guard("a move is refused without the proof", "order/steering.c",
+          "!drained ||", ""),
+    Guard("an idle move needs the proof", "order/gate.c",
+          "gate->order.drained, step) ||", "true, step) ||"),
+    Guard("a drain ends only with the proof", "order/gate.c",
+          "gate->order.drained, step);", "true, step);"),
+    Guard("a pin overrules a choice", "order/steering.c",
+          "&& !steering->pinned_port", ""),
+    Guard("so does the mode", "order/steering.c",
+          "return sb_step_balancing(step) &&", "return"),
+    Guard("a drain holds only if the tail asks", "order/proof.h",
           "order->tail_asks && order->tail_unique", "order->tail_unique"),
-    Guard("the window holds only if the tail asks", "requests.c",
-          "|| !stream->order.tail_asks", ""),
-    Guard("a hold has a deadline", "requests.c",
-          "else if (!stream->deadline) sb_hold_set_deadline(stream, step);", ""),
-    Guard("a rate cap lets a retransmission go", "requests.c",
-          "sb_pacer_on(step) && !stream->open &&", "sb_pacer_on(step) &&"),
-    Guard("a rate cap's wait is bounded", "pacer.h",
+    Guard("the window holds only if the tail asks", "order/gate.c",
+          "gate->order.tail_asks &&", ""),
+    Guard("a hold has a deadline", "order/gate.c", "set_deadline(gate, step);", ""),
+    Guard("a rate cap lets a retransmission go", "order/gate.c",
+          "gate->open || step->now >= limit.due", "step->now >= limit.due"),
+    Guard("a rate cap's wait is bounded", "policy/pacer.h",
           "step->now + longest_wait_ns", "~0ULL"),
-    Guard("a hold ends at its deadline", "requests.c",
-          "stream->deadline && step->now >= stream->deadline", "false"),
-    Guard("a hold has a cap", "requests.c",
+    Guard("so is the wait for a race", "policy/choose.c",
+          "rtt_ns, longest_ns)", "rtt_ns, ~0ULL)"),
+    Guard("only a stream that has paused waits for one", "requests.c",
+          "if (stream->starting) limit.due", "limit.due"),
+    Guard("a hold ends at its deadline", "order/gate.c",
+          "gate->deadline && step->now >= gate->deadline", "false"),
+    Guard("a hold has a cap", "order/gate.c",
           "held >= SB_REQUESTS_MAX_HELD", "false"),
-    Guard("a NAK ends the hold", "requests.c",
-          "sb_sense_cancel(&stream->sense); sb_phases_open(stream, step);",
-          "sb_sense_cancel(&stream->sense);"),
-    Guard("a rewind ends the hold", "requests.c",
-          "is_retry(stream, request)", "false"),
-    Guard("so does a rewind into a READ", "requests.c",
-          "stream->offered_read_bytes = request->read_bytes;", ""),
-    Guard("a response move needs the fence's echo", "responses.c",
-          "(step->paths->echoed_at) { fence(stream, step);",
-          "(step->paths->echoed_at) {"
-          " move(stream, SEQBALANCE_EVENT_TYPE_MOVED_DRAINED, step);"),
-    Guard("a stale fence echo does not count", "responses.c",
-          "&& echo->sent_at >= stream->since", ""),
-    Guard("a survey echo is no fence", "responses.c",
-          "echo->port == steering->port && echo->flags & SB_PROBE_FENCE &&", ""),
-    Guard("a response hold ends at its deadline", "responses.c",
-          "!deadline || step->now < deadline", "true"),
-    Guard("a trial holds every packet", "steering.h",
-          "|| steering->phase == SB_PHASE_TRYING", ""),
-    Guard("requests move only after their trial", "phases.c",
-          "if (sb_steering_target_fits(steering, step)) {", "if (true) {"),
-    Guard("so do responses", "responses.c",
-          "sb_steering_target_fits(steering, step)", "true"),
-    Guard("ICMP fails a trial", "steering.h", "== SB_TRIAL_TOO_BIG", "== 0xffff"),
-    Guard("a verdict needs a lead", "escape.c",
+    Guard("a NAK ends the hold", "escape/recovery.c",
+          "sb_gate_nak(gate, psn, step);", ""),
+    Guard("a rewind ends the hold", "order/gate.c",
+          "may_be_retry(gate, request)", "false"),
+    Guard("so does a rewind into a READ", "order/gate.c",
+          "gate->offered_read_bytes = request->read_bytes;", ""),
+    Guard("a stale NAK discards nothing", "order/gate.c",
+          "sb_psn_diff(psn, gate->order.acked) >= 0", "true"),
+    Guard("nor does one past the tail", "order/gate.c",
+          "sb_psn_diff(psn, gate->order.next) < 0", "true"),
+    Guard("nor one that rxe will ignore", "order/gate.c", "!gate->retrying &&", ""),
+    Guard("nor a READ that only looks like a retry", "order/gate.c",
+          "sb_psn_diff(request->psn, gate->offered) <= 0", "true"),
+    Guard("nor a silence with no retransmission", "order/gate.c", "!gate->retrying ||", ""),
+    Guard("nor a short one", "order/gate.c", "patience_ns < step->timeout_ns / 2", "patience_ns < 0"),
+    Guard("a response move needs the fence's echo", "order/fence.c",
+          "fence->steering.draining = true;",
+          "sb_steering_move(&fence->steering, true, step);"),
+    Guard("a stale fence echo does not count", "order/fence.c",
+          "echo->sent_at < fence->since", "false"),
+    Guard("a race's echo is no fence", "order/fence.c",
+          "!(echo->flags & SB_PROBE_FENCE) || echo->port != steering->port", "false"),
+    Guard("a response hold ends at its deadline", "order/fence.c",
+          "step->now < sb_fence_deadline(fence)", "true"),
+    Guard("a trial comes before a move", "policy/choose.c",
+          "mtu >= step->mtu || (too_big && !sb_paths_peer_echoes(step->paths)))"
+          " return judge_trial(chooser, false,",
+          "true) return judge_trial(chooser, true,"),
+    Guard("and still stands when the drain ends", "order/steering.c",
+          "fails_trial(steering, step)", "false"),
+    Guard("ICMP fails a trial", "paths.c",
+          "return trial & 0xffff;", "return trial & 0xffff & ~SB_TRIAL_TOO_BIG;"),
+    Guard("a verdict needs a lead", "escape/escape.c",
           "escape->lead_ns < escape->patience_ns", "false"),
-    Guard("or else a timeout", "escape.c", "if (!has_timed_out(escape, step))", "if (false)"),
-    Guard("a port that echoes is alive", "escape.c",
+    Guard("or else a timeout", "escape/escape.c",
+          "if (!has_timed_out(escape, step))", "if (false)"),
+    Guard("a port that echoes is alive", "escape/escape.c",
           "escape->forward_alive = true;", ";"),
-    Guard("stragglers are dropped", "recovery.c",
-          "sb_is_straggler(&stream->stragglers, psn, from_port)", "false"),
-    Guard("so they are once the new port is in use", "stragglers.h",
+    Guard("stragglers are dropped", "escape/recovery.c",
+          "sb_is_straggler(&recovery->stragglers, psn, from_port)", "false"),
+    Guard("so they are once the new port is in use", "escape/stragglers.h",
           "|| sb_psn_diff(psn, stragglers->limit) < 0", ""),
 ]
 
@@ -121,23 +139,28 @@ def run_model(tree: Path) -> str | None:
     return broken[0] if broken else None
 
 
-def try_without(guard: Guard, intact: Path) -> tuple[bool, str]:
+def take_out(guard: Guard, tree: Path) -> None:
     pattern = r"\s*".join(map(re.escape, re.findall(r"\w+|\S", guard.code)))
-    text, count = re.subn(pattern, guard.without, (intact / guard.file).read_text())
+    text, count = re.subn(pattern, guard.without, (tree / guard.file).read_text())
     if count != 1:
-        return False, f"its code is in {guard.file} {count} times"
+        raise LookupError(f"its code is in {guard.file} {count} times")
+    (tree / guard.file).write_text(text)
+    if guard.backed_by:
+        take_out(guard.backed_by, tree)
 
+
+def try_without(guard: Guard, intact: Path) -> tuple[bool, str]:
     tree = intact.with_name(str(GUARDS.index(guard)))
     shutil.copytree(intact, tree)
-    (tree / guard.file).write_text(text)
     # The model has its own use for psn.h, and must keep the right one.
-    stale = "*.c" if guard.file.endswith(".h") else guard.file
+    stale = "**/*.c" if guard.file.endswith(".h") or guard.backed_by else guard.file
     sources = [path for path in tree.glob(stale)
-               if guard.file != "psn.h" or "model" not in path.name]
+               if guard.file != "wire/psn.h" or "model" not in path.name]
     try:
+        take_out(guard, tree)
         build(tree, sources)
         broken = run_model(tree)
-    except subprocess.SubprocessError as error:
+    except (LookupError, subprocess.SubprocessError) as error:
         return False, str(error)
     return bool(broken), broken or "the model did not notice"
 
@@ -149,13 +172,13 @@ def main() -> int:
         for pattern in "model_*", "test_model.c", "unit.h":
             for path in (ROOT / "selftests/unit").glob(pattern):
                 shutil.copy(path, intact)
-        build(intact, list(intact.glob("*.c")))
+        build(intact, list(intact.glob("**/*.c")))
         if broken := run_model(intact):
             sys.exit(f"the model fails with every guard in place: {broken}")
 
         failed = 0
         print(f"1..{len(GUARDS)}")
-        with ThreadPoolExecutor(os.cpu_count()) as pool:
+        with ThreadPoolExecutor(len(os.sched_getaffinity(0))) as pool:
             results = pool.map(lambda guard: try_without(guard, intact), GUARDS)
             for number, (guard, (ok, why)) in enumerate(zip(GUARDS, results), 1):
                 print(f"{'ok' if ok else 'not ok'} {number} {guard.name} # {why}",

@@ -1,6 +1,6 @@
 // SPDX-License-Identifier: GPL-2.0
 /* What counts as evidence of a dead path, and what rxe is kept from seeing. */
-#include "recovery.h"
+#include "requests.h"
 #include "unit.h"
 
 #define OWN_PORT 50000
@@ -54,7 +54,7 @@ static int start(void **state __attribute__((unused)))
 {
 	sb_paths_init(&paths, 1);
 	sb_requests_init(&stream, OWN_PORT);
-	stream.order.mtu = MTU;
+	stream.gate.order.mtu = MTU;
 	step = (struct sb_step){ .now = 1000 * SB_MS,
 				 .config = &config,
 				 .paths = &paths,
@@ -97,14 +97,15 @@ static void check_after(u32 ms)
 	struct sb_step round;
 
 	pass_ms(ms);
-	sb_recovery_tick(&stream, &step);
+	sb_requests_tick(&stream, &step);
 	round = step;
 	echo_round(&round, avoids_dead_paths);
 }
 
 static bool has_escaped(void)
 {
-	return stream.steering.port != OWN_PORT || stream.stragglers.port;
+	return stream.gate.steering.port != OWN_PORT ||
+	       stream.recovery.stragglers.port;
 }
 
 /* With a request unanswered: how long to a verdict, in steps of `step_ms`? */
@@ -125,9 +126,10 @@ TEST(a_measured_path_is_dead_once_others_lead_by_a_quarter_second)
 		time_rounds(3, 1);
 		send(psn, 0);
 		assert_in_range(ms_to_verdict(fault, 1), 250, 400);
-		assert_int_equal(stream.steering.port != OWN_PORT,
+		assert_int_equal(stream.gate.steering.port != OWN_PORT,
 				 fault != RETURN);
-		assert_int_equal(stream.stragglers.waiting, fault != FORWARD);
+		assert_int_equal(stream.recovery.stragglers.waiting,
+				 fault != FORWARD);
 	}
 }
 
@@ -164,7 +166,7 @@ TEST(so_does_a_long_read)
 TEST(so_does_a_long_round_trip)
 {
 	time_rounds(3, 1);
-	stream.sense.rtt_ns = 500 * SB_MS;
+	stream.gate.rtt_ns = 500 * SB_MS;
 	send(psn, 0);
 	assert_in_range(ms_to_verdict(FORWARD, 1), 1500, 2400);
 }
@@ -189,7 +191,7 @@ TEST(paths_that_echo_are_never_left_and_checks_end)
 	send(psn, 0);
 	assert_int_equal(ms_to_verdict(0, 10), NEVER_MS);
 	assert_false(step.outcomes & SB_SEND_COPY);
-	assert_int_equal(stream.escape.check_at, 0);
+	assert_int_equal(stream.recovery.escape.check_at, 0);
 }
 
 TEST(an_outage_that_ends_before_the_verdict_leads_to_a_restart)
@@ -211,27 +213,26 @@ TEST(restarts_that_bring_no_progress_end)
 {
 	time_rounds(3, 1);
 	send(psn, 0);
-	sb_recovery_note_loss(&stream, &step);
+	stream.recovery.recovering = true;
+	stream.recovery.lost_psn = psn;
 	for (u32 ms = 0; ms < NEVER_MS; ms += 10) {
 		check_after(10);
 		if (step.probe_count)
 			answer(SB_ANSWER_NAK, psn, PEER_PORT);
 	}
-	assert_int_equal(stream.escape.check_at, 0);
+	assert_int_equal(stream.recovery.escape.check_at, 0);
 }
 
 static void wait_in_silence(u32 ms)
 {
 	for (; ms; ms--) {
 		pass_ms(1);
-		sb_recovery_tick(&stream, &step);
+		sb_requests_tick(&stream, &step);
 	}
 }
 
 TEST(without_echoes_only_the_timeout_moves_a_stream)
 {
-	u32 new_size = stream.window.size;
-
 	paths.echoed_at = step.now;
 	time_rounds(3, 1);
 	send(psn, 0);
@@ -240,7 +241,7 @@ TEST(without_echoes_only_the_timeout_moves_a_stream)
 	stream.window.size = 2;
 	send(psn, 0);
 	assert_true(has_escaped());
-	assert_int_equal(stream.window.size, new_size);
+	assert_int_equal(stream.window.size, SB_INITIAL_WINDOW);
 }
 
 TEST(a_timeout_that_a_paused_host_has_slept_through_moves_nothing)
@@ -288,7 +289,7 @@ static void time_out(u32 rtt_ms, bool (*passes)(const struct sb_probe_order *))
 
 	for (u32 ms = 0; ms < TIMEOUT_MS; ms++) {
 		pass_ms(1);
-		sb_recovery_tick(&stream, &step);
+		sb_requests_tick(&stream, &step);
 		rounds[ms] = step;
 		if (ms >= rtt_ms)
 			echo_round(&rounds[ms - rtt_ms], passes);
@@ -329,10 +330,12 @@ TEST(a_move_that_the_peer_has_missed_is_ordered_again_or_given_up)
 		start(NULL);
 		step.timeout_ns = TIMEOUT_MS * SB_MS;
 		send(psn, 0);
-		sb_stragglers_expect(&stream.stragglers, PEER_PORT + 1);
+		sb_stragglers_expect(&stream.recovery.stragglers,
+				     PEER_PORT + 1);
 		time_out(rtt_ms, drops_nothing);
-		assert_int_not_equal(stream.stragglers.port, PEER_PORT + 1);
-		assert_true(!stream.stragglers.port ||
+		assert_int_not_equal(stream.recovery.stragglers.port,
+				     PEER_PORT + 1);
+		assert_true(!stream.recovery.stragglers.port ||
 			    step.probes[0].flags & SB_PROBE_MOVE);
 	}
 }
@@ -344,14 +347,16 @@ TEST(stragglers_are_dropped_and_later_responses_are_not)
 	time_rounds(3, 1);
 	send(psn, 1000 * MTU);
 	ms_to_verdict(RETURN, 1);
-	port = stream.stragglers.port;
+	port = stream.recovery.stragglers.port;
 	assert_false(answer(SB_ANSWER_READ_FIRST, psn, PEER_PORT));
 	assert_false(sb_requests_glimpse(&stream, psn + 1, PEER_PORT));
 	assert_true(answer(SB_ANSWER_READ_FIRST, psn, port));
 	assert_false(answer(SB_ANSWER_READ_LAST, psn + 999, PEER_PORT));
 
+	/* The copy may have left behind the first of these. */
 	send(psn + 1000, 0);
-	assert_true(answer(SB_ANSWER_ACK, psn + 1000, PEER_PORT));
+	send(psn + 1001, 0);
+	assert_true(answer(SB_ANSWER_ACK, psn + 1001, PEER_PORT));
 }
 
 TEST(an_old_ack_is_dropped_only_within_read_data)

@@ -2,9 +2,9 @@
 /* The constant-time patch against zlib's CRC over the whole packet. */
 #include <zlib.h>
 
-#include "icrc.h"
 #include "model_random.h"
 #include "unit.h"
+#include "wire/icrc.h"
 
 #define HEADER_LEN 48 /* the masked route and IPv6 headers */
 #define ACK_REQ_BYTE 16

@@ -29,7 +29,15 @@ TEST(no_move_reorders_and_every_hold_ends)
 		assert_true(type == SEQBALANCE_EVENT_TYPE_MOVED_IDLE ||
 			    coverage.events[1][type] > schedules / 1000);
 	}
-	assert_true(coverage.drained_races > schedules / 1000);
+	assert_true(coverage.choices[0][SEQBALANCE_EVENT_TYPE_MOVED_IDLE] >
+		    schedules / 1000);
+	assert_true(coverage.choices[0][SEQBALANCE_EVENT_TYPE_MOVED_DRAINED] >
+		    schedules / 1000);
+	assert_true(coverage.choices[1][SEQBALANCE_EVENT_TYPE_MOVED_DRAINED] >
+		    schedules / 1000);
+	assert_true(coverage.waits_for_race > schedules / 1000);
+	assert_true(coverage.discards > schedules / 100);
+	assert_true(coverage.copies > schedules / 100);
 	assert_true(coverage.early_verdicts > schedules / 1000);
 	assert_true(coverage.stragglers > schedules / 1000);
 	assert_true(coverage.expired_holds > schedules / 100);

@@ -17,10 +17,11 @@ static struct sb_step step = { .now = SB_MS,
 static void retransmit(u32 first_read_bytes)
 {
 	sb_requests_init(&stream, PORT);
-	stream.order.mtu = 1024;
+	stream.gate.order.mtu = 1024;
 	for (u32 i = 0; i < 4; i++) {
 		struct sb_request request = {
 			.psn = i % 2 * READ_PSNS,
+			.bytes = 40,
 			.read_bytes =
 				i % 2 ? READ_PSNS * 1024 : first_read_bytes,
 			.asks = true,
@@ -37,8 +38,8 @@ TEST(nothing_gets_past_a_read_that_has_had_no_data)
 	     answer++) {
 		retransmit(READ_PSNS * 1024);
 		sb_requests_answer(&stream, answer, READ_PSNS, PORT, &step);
-		assert_int_equal(stream.order.acked, 0);
-		assert_true(stream.recovering);
+		assert_int_equal(stream.gate.order.acked, 0);
+		assert_true(stream.recovery.recovering);
 	}
 }
 
@@ -47,29 +48,33 @@ TEST(read_data_acknowledges_an_earlier_write)
 	retransmit(0);
 	sb_requests_answer(&stream, SB_ANSWER_READ_FIRST, READ_PSNS, PORT,
 			   &step);
-	assert_int_equal(stream.order.acked, READ_PSNS + 1);
+	assert_int_equal(stream.gate.order.acked, READ_PSNS + 1);
 }
 
 /* Does another READ, `ahead` PSNs on, free one that waits for a drain? */
 static bool frees_held_read(u16 known_mtu, int ahead, u32 bytes)
 {
 	struct sb_request first = { .psn = SB_BTH_NUMBER_MASK - 2,
+				    .bytes = 40,
 				    .asks = true };
 	struct sb_request read = { .psn = sb_psn_add(first.psn, 1),
+				   .bytes = 40,
 				   .read_bytes = READ_PSNS * 1024,
 				   .asks = true };
 	struct sb_request later = { .psn = sb_psn_add(read.psn, ahead),
 				    .read_bytes = bytes,
+				    .bytes = 40,
 				    .asks = true };
 
 	sb_requests_init(&stream, PORT);
-	stream.order.mtu = known_mtu;
+	stream.gate.order.mtu = known_mtu;
 	sb_requests_offer(&stream, &first, 0, &step);
 	assert_true(sb_requests_admit(&stream, &first, &step));
 	sb_requests_order_move(&stream, PORT + 1, false, &step);
 	sb_requests_offer(&stream, &read, 0, &step);
 	assert_false(sb_requests_admit(&stream, &read, &step));
 
+	step.outcomes = 0;
 	sb_requests_offer(&stream, &later, 1, &step);
 	return sb_requests_admit(&stream, &read, &step);
 }
@@ -82,6 +87,13 @@ TEST(a_retry_from_within_a_held_read_ends_the_hold)
 		assert_true(frees_held_read(1024, ahead, rest));
 		assert_true(frees_held_read(0, ahead, rest));
 	}
+}
+
+/* At an MTU of 4096 this is the next READ, and rxe will send nothing again. */
+TEST(what_only_looks_like_one_discards_nothing)
+{
+	assert_true(frees_held_read(0, 1, (READ_PSNS - 1) * 1024));
+	assert_false(step.outcomes & SB_DISCARD_HELD);
 }
 
 TEST(the_next_read_does_not)
@@ -99,6 +111,7 @@ int main(void)
 		cmocka_unit_test(nothing_gets_past_a_read_that_has_had_no_data),
 		cmocka_unit_test(read_data_acknowledges_an_earlier_write),
 		cmocka_unit_test(a_retry_from_within_a_held_read_ends_the_hold),
+		cmocka_unit_test(what_only_looks_like_one_discards_nothing),
 		cmocka_unit_test(the_next_read_does_not),
 	};
 

@@ -1,240 +1,145 @@
 // SPDX-License-Identifier: GPL-2.0
-/* The window against a model of one link, and the rate cap. */
-#include "pacer.h"
-#include "unit.h"
-#include "window.h"
+/* The window on a pipe with one queue, and the rate cap. */
+#include "fixture.h"
+#include "policy/pacer.h"
+#include "policy/window.h"
 
-#define STREAMS 3
-/* Enough for a burst to have become a lasting stream. */
-#define ROUNDS 100
-/* The queue at which the lab's switches mark every packet. */
-#define MARKED_PACKETS 30
+static struct sb_window window;
 
-static bool all_urgent;
-
-/* One round of every stream. Returns the packets that stood in the queue. */
-static u32 share_link(struct sb_window *windows, u32 count, u32 link_ns,
-		      u32 min_rtt_ns)
+static int start(void **state __attribute__((unused)))
 {
-	u32 in_flight = 0, rtt_ns, i;
-
-	for (i = 0; i < count; i++)
-		in_flight += windows[i].size;
-	rtt_ns = sb_max(min_rtt_ns, (u64)in_flight * link_ns);
-
-	for (i = 0; i < count; i++) {
-		u32 size = windows[i].size;
-		struct sb_round round = {
-			.rtt_ns = rtt_ns,
-			.queue_ns = rtt_ns - min_rtt_ns,
-			.in_flight = size,
-			.queued = size - sb_scale(size, min_rtt_ns, rtt_ns),
-			.packet_ns = rtt_ns / size,
-			.link_ns = link_ns,
-			.near = min_rtt_ns < 8 * link_ns,
-			.urgent = all_urgent,
-		};
-
-		round.delayed = round.queued >= 2;
-		round.marked = round.queue_ns > MARKED_PACKETS * link_ns;
-		windows[i].limited = true;
-		sb_window_update(&windows[i], &round);
-	}
-	return (rtt_ns - min_rtt_ns) / link_ns;
+	fresh_step();
+	sb_window_start(&window, 0, &step);
+	return 0;
 }
 
-TEST(any_link_is_filled_with_a_short_queue)
+/* One round on a path that holds `capacity`, beside `others` packets. */
+static void share(struct sb_window *own, u32 capacity, u32 others)
 {
-	/* Full packets at 25, 100 and 1,000 Mbit/s. */
-	static const u32 link_ns[] = { 1330 * SB_US, 332 * SB_US, 33 * SB_US };
-	static const u32 rtt_ns[] = { 50 * SB_US, 2 * SB_MS, 10 * SB_MS };
-	struct sb_window windows[STREAMS];
+	u32 length = sb_max(own->size + others, capacity);
+	struct sb_round round = { .in_flight = own->size,
+				  .pipe = own->size * capacity / length,
+				  .capacity = capacity,
+				  .length = length,
+				  .backlog = length - capacity,
+				  .delayed = length > capacity + 1,
+				  .content = !others };
 
-	for (u32 both = 0; both < 9; both++) {
-		u32 link = link_ns[both / 3], rtt = rtt_ns[both % 3];
+	sb_window_update(own, &round, &step);
+}
 
-		for (u32 i = 0; i < STREAMS; i++)
-			sb_window_init(&windows[i]);
-		for (u32 i = 0; i < ROUNDS; i++)
-			share_link(windows, STREAMS, link, rtt);
-		for (u32 i = 0; i < ROUNDS; i++)
-			assert_in_range(share_link(windows, STREAMS, link, rtt),
-					1, 5 * STREAMS);
+static void run(u32 rounds, u32 capacity, u32 others)
+{
+	for (; rounds; rounds--)
+		share(&window, capacity, others);
+}
+
+TEST(it_settles_at_the_pipe_with_headroom_from_any_size)
+{
+	for (u32 pipe = 1; pipe < SB_LONG_PIPE; pipe++) {
+		for (u32 size = 1; size <= SB_RXE_WINDOW; size *= 2) {
+			start(NULL);
+			window.size = size;
+			run(50, pipe, 0);
+			assert_int_equal(window.size,
+					 pipe + pipe / SB_HEADROOM + SB_QUEUED);
+		}
 	}
 }
 
 TEST(a_latecomer_gets_its_share)
 {
-	struct sb_window windows[2];
+	struct sb_window late = window;
 
-	sb_window_init(&windows[0]);
-	sb_window_init(&windows[1]);
-	for (u32 i = 0; i < 2 * ROUNDS; i++)
-		share_link(windows, i < ROUNDS ? 1 : 2, 332 * SB_US, SB_MS);
-	assert_in_range(windows[1].size, windows[0].size - 1,
-			windows[0].size + 1);
-}
-
-/* The longest queue that `count` streams keep, from a pause on. */
-static u32 longest_queue(struct sb_window *windows, u32 count, u32 min_rtt_ns)
-{
-	u32 longest = 0;
-
-	for (u32 i = 0; i < count; i++)
-		sb_window_restart(&windows[i]);
-	for (u32 i = 0; i < ROUNDS; i++) {
-		u32 queue = share_link(windows, count, 332 * SB_US, min_rtt_ns);
-
-		longest = sb_max(longest, queue);
+	run(50, 16, 0);
+	for (u32 i = 0; i < 50; i++) {
+		share(&late, 16, window.size);
+		share(&window, 16, late.size);
 	}
-	return longest;
+	assert_in_range(late.size, window.size * 2 / 3, window.size * 3 / 2);
+	assert_in_range(late.size + window.size, 16, 16 + SB_RIVAL);
 }
 
-TEST(each_burst_on_a_near_path_earns_a_reserve)
+TEST(marks_shrink_it_though_the_queue_passes_for_distance)
 {
-	struct sb_window window;
-
-	sb_window_init(&window);
-	assert_in_range(longest_queue(&window, 1, SB_MS), 16, 24);
-	assert_in_range(longest_queue(&window, 1, SB_MS), 16, 24);
-	assert_in_range(longest_queue(&window, 1, 10 * SB_MS), 1, 5);
-}
-
-TEST(a_longer_write_earns_none)
-{
-	struct sb_window window;
-
-	sb_window_init(&window);
-	sb_window_expect(&window, 2048);
-	for (u32 i = 0; i < ROUNDS; i++)
-		assert_in_range(share_link(&window, 1, 332 * SB_US, SB_MS), 1,
-				5);
-}
-
-static u32 size_after(u32 rounds, bool urgent, bool bulk)
-{
-	struct sb_round round = { .in_flight = 6,
-				  .queued = 5,
-				  .link_ns = SB_MS,
-				  .packet_ns = SB_MS,
-				  .near = true,
-				  .delayed = true,
-				  .urgent = urgent,
-				  .modest = bulk };
-	struct sb_window window;
-
-	sb_window_init(&window);
-	while (rounds--)
-		sb_window_update(&window, &round);
-	return window.size;
-}
-
-TEST(latency_outranks_a_burst_and_bulk_is_none)
-{
-	assert_true(size_after(4, true, false) > size_after(20, false, false));
-	assert_int_equal(size_after(20, false, true),
-			 size_after(1, false, true));
-}
-
-TEST(many_bursts_share_one_reserve)
-{
-	struct sb_window windows[8];
-
-	for (u32 i = 0; i < 8; i++)
-		sb_window_init(&windows[i]);
-	assert_in_range(longest_queue(windows, 8, SB_MS), 40, 40 + 8 * 3);
-}
-
-TEST(urgent_bursts_share_it_too)
-{
-	struct sb_window windows[8];
-	u32 queue;
-
-	for (u32 i = 0; i < 8; i++)
-		sb_window_init(&windows[i]);
-	all_urgent = true;
-	queue = longest_queue(windows, 8, SB_MS);
-	all_urgent = false;
-	assert_in_range(queue, 8 * 8, 8 * 10);
-}
-
-TEST(staggered_bursts_get_equal_shares)
-{
-	for (u32 count = 2; count <= 8; count++) {
-		struct sb_window windows[8];
-		u32 first, last;
-
-		for (u32 i = 0; i < count; i++) {
-			sb_window_init(&windows[i]);
-			share_link(windows, i + 1, 332 * SB_US, 50 * SB_US);
-			share_link(windows, i + 1, 332 * SB_US, 50 * SB_US);
-		}
-		for (u32 i = 0; i < 24; i++)
-			share_link(windows, count, 332 * SB_US, 50 * SB_US);
-		first = windows[0].size;
-		last = windows[count - 1].size;
-		assert_in_range(last, first - sb_max(first / 4, 2), first);
-	}
-}
-
-TEST(marks_do_not_pin_the_smallest_window)
-{
-	struct sb_round round = { .in_flight = 2,
-				  .queued = 2,
-				  .link_ns = SB_MS,
-				  .rtt_ns = 20 * SB_MS,
-				  .packet_ns = 10 * SB_MS,
-				  .queue_ns = 19 * SB_MS,
-				  .near = true,
-				  .delayed = true,
-				  .marked = true };
-	struct sb_window window;
-
-	sb_window_init(&window);
-	for (u32 i = 0; i < 8; i++) {
-		window.limited = true;
-		sb_window_update(&window, &round);
-	}
-	assert_true(window.size > 2);
-}
-
-static struct sb_window opened_window(void)
-{
-	struct sb_window window;
-
-	sb_window_init(&window);
-	for (u32 i = 0; i < 100; i++) {
+	for (u32 i = 0; i < SB_INITIAL_WINDOW; i++) {
 		struct sb_round round = { .in_flight = window.size,
-					  .queued = window.size - 1,
-					  .quiet = true };
+					  .pipe = window.size,
+					  .marked = true };
 
-		window.limited = true;
-		sb_window_update(&window, &round);
+		sb_window_update(&window, &round, &step);
 	}
-	assert_false(sb_window_on(&window));
-	return window;
+	assert_int_equal(window.size, 1);
 }
 
-TEST(it_opens_until_a_cnp_or_a_pause)
+TEST(class_latency_keeps_more_in_the_queue)
 {
-	struct sb_window window = opened_window();
+	config.class = SEQBALANCE_CLASS_LATENCY;
+	run(50, 8, 0);
+	assert_int_equal(window.size, 8 + 8 / SB_HEADROOM + SB_URGENT_QUEUED);
+}
 
-	assert_true(sb_window_alarm(&window));
-	assert_true(sb_window_on(&window));
-	assert_false(sb_window_alarm(&window));
+TEST(a_long_path_gets_rxes_own)
+{
+	run(1, SB_LONG_PATH, 0);
+	assert_false(sb_window_on(&window));
+}
 
-	window = opened_window();
-	sb_window_restart(&window);
-	assert_true(sb_window_on(&window));
+TEST(it_competes_with_a_rival_until_that_leaves)
+{
+	run(SB_RIVAL_ROUNDS - 1, 8, 64);
+	assert_true(window.size < SB_INITIAL_WINDOW);
+	run(8, 8, 64);
+	assert_false(sb_window_on(&window));
+	run(SB_RETRY_ROUNDS, 8, 0);
+	assert_false(sb_window_has_rival(&window));
+	assert_true(window.size <= 8 + 8 / SB_HEADROOM + SB_QUEUED);
+}
+
+TEST(it_backs_off_again_ever_less_often_but_never_stops)
+{
+	u32 due = SB_RETRY_ROUNDS, last = 0;
+
+	for (u32 round = 1; round < 200000; round++) {
+		bool was_on = sb_window_on(&window);
+
+		run(1, 8, 64);
+		if (was_on || !sb_window_on(&window))
+			continue;
+		assert_true(round == due || due > 0xffff);
+		due *= 2;
+		last = round;
+	}
+	assert_true(last > 200000 - 0xffff);
+}
+
+TEST(losses_halve_it_and_it_recovers)
+{
+	run(50, 16, 0);
+	sb_window_lost(&window);
+	assert_int_equal(window.size, (16 + 16 / SB_HEADROOM + SB_QUEUED) / 2);
+	for (u32 i = 0; i < 10; i++)
+		sb_window_lost(&window);
+	assert_int_equal(window.size, 1);
+	run(10, 16, 0);
+	assert_true(window.size >= 16);
+}
+
+TEST(a_short_message_leaves_at_once)
+{
+	sb_window_start(&window, SB_SHORT_MESSAGE, &step);
+	assert_true(window.size > SB_SHORT_MESSAGE);
+	sb_window_start(&window, SB_SHORT_MESSAGE + 1, &step);
+	assert_int_equal(window.size, SB_INITIAL_WINDOW);
 }
 
 TEST(a_cap_is_kept_though_timers_are_late)
 {
-	struct sb_config config = { .rate_cap_mbit = 80 };
-	struct sb_step step = { .now = SB_MS, .config = &config };
 	struct sb_request request = { .bytes = 1000 };
 	struct sb_pacer pacer = { 0 };
 
+	config.rate_cap_mbit = 80;
+	step.now = SB_MS;
 	for (u32 i = 0; i < 10000; i++) {
 		sb_pacer_sent(&pacer, &request, SB_HOLD_MAX_NS, &step);
 		if (pacer.due > step.now)
@@ -243,20 +148,21 @@ TEST(a_cap_is_kept_though_timers_are_late)
 	assert_in_range(step.now, 999 * SB_MS, 1001 * SB_MS);
 }
 
+#define CASE(name) cmocka_unit_test_setup(name, start)
+
 int main(void)
 {
 	const struct CMUnitTest tests[] = {
-		cmocka_unit_test(any_link_is_filled_with_a_short_queue),
-		cmocka_unit_test(a_latecomer_gets_its_share),
-		cmocka_unit_test(each_burst_on_a_near_path_earns_a_reserve),
-		cmocka_unit_test(a_longer_write_earns_none),
-		cmocka_unit_test(latency_outranks_a_burst_and_bulk_is_none),
-		cmocka_unit_test(many_bursts_share_one_reserve),
-		cmocka_unit_test(urgent_bursts_share_it_too),
-		cmocka_unit_test(staggered_bursts_get_equal_shares),
-		cmocka_unit_test(marks_do_not_pin_the_smallest_window),
-		cmocka_unit_test(it_opens_until_a_cnp_or_a_pause),
-		cmocka_unit_test(a_cap_is_kept_though_timers_are_late),
+		CASE(it_settles_at_the_pipe_with_headroom_from_any_size),
+		CASE(a_latecomer_gets_its_share),
+		CASE(marks_shrink_it_though_the_queue_passes_for_distance),
+		CASE(class_latency_keeps_more_in_the_queue),
+		CASE(a_long_path_gets_rxes_own),
+		CASE(it_competes_with_a_rival_until_that_leaves),
+		CASE(it_backs_off_again_ever_less_often_but_never_stops),
+		CASE(losses_halve_it_and_it_recovers),
+		CASE(a_short_message_leaves_at_once),
+		CASE(a_cap_is_kept_though_timers_are_late),
 	};
 
 	return cmocka_run_group_tests(tests, NULL, NULL);

@@ -218,7 +218,8 @@ anyone_reads_and_only_root_changes() {
 
 	# The checkout may be closed to others.
 	cp "$(type -P seqbalance)" /tmp/seqbalance
-	load_module
+	# Its bursts draw marks, and any move must be one that was asked for.
+	load_module eagerness=never
 	start_qps 1 --gap-us 10000 "$IPV4_PAIR"
 	for words in status 'qp history' 'path show' 'dev show' 'rule show' stats metrics; do
 		# shellcheck disable=SC2086

@@ -55,7 +55,8 @@ survives_death() {
 # each verdict takes one of the QP's timeouts. Stock rxe would use up all.
 survives_dead_start() {
 	find_paths
-	load_module
+	# Or READ data that is lost might leave by choice.
+	load_module eagerness=never
 	"${@:3}"
 	break_paths "$1"
 	transfer "${ONE_QP[@]}" --op "$2" --count 4 --timeout 15 "$IPV4_PAIR"

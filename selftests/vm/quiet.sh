@@ -9,9 +9,8 @@
 stays_quiet() {
 	load_module
 	transfer --qps 4 --flow-label 1 "$IPV4_PAIR"
-	expect_zero_counters np_ecn_marked_roce_packets np_cnp_sent moves_drained moves_aborted
-	# An idle stream may take a nearer port, after its trial.
-	expect_counter probes_sent -le "$(<"$MODULE_DIR/counters/moves_idle")"
+	expect_zero_counters np_ecn_marked_roce_packets np_cnp_sent \
+		moves_idle moves_drained moves_aborted moves_suppressed
 	expect_disorder -eq 0
 }
 

@@ -95,13 +95,18 @@ corrupt() {
 take_captures() {
 	local mode
 
+	# These come first, as RED goes on marking for a while after a queue.
+	load_test_module test_move_every=3
+	capture_transfer own_ce4 3 "${VARIED[@]}" --count 8 "$IPV4_PAIR"
+	capture_transfer own_ce6 3 "${VARIED[@]}" --count 8 "$IPV6_PAIR"
+
 	# The window would keep the queue too short for many marks.
 	load_module congestion_control=0
 	capture_transfer ipv4 0 "${COLLISION[@]}" --count 3 "$IPV4_PAIR"
 	# An interval long enough that marks arrive faster than CNPs may leave.
 	load_module congestion_control=0 cnp_dscp=46 cnp_interval_us=5000
 	capture_transfer ipv6 104 "${COLLISION[@]}" --count 4 "$IPV6_PAIR"
-	# With it, rounds are short enough for a survey to come in time.
+	# With it, rounds are short enough for a race to come in time.
 	load_module
 	filter=$PRIVATE_OPCODES capture_transfer probes4 0 "${COLLISION[@]}" --count 8 "$IPV4_PAIR"
 	filter=$PRIVATE_OPCODES capture_transfer probes6 104 "${COLLISION[@]}" --count 8 "$IPV6_PAIR"
@@ -113,8 +118,6 @@ take_captures() {
 	capture uc 0 pingpong ibv_uc_pingpong
 	filter='udp[12:4] & 0xffffff = 1' capture qp1 0 run_rping -C 1
 	link=h0 filter="dst $MULTICAST_GROUP" capture multicast 0 wait_until send_multicast
-	capture_transfer own_ce4 3 "${VARIED[@]}" --count 8 "$IPV4_PAIR"
-	capture_transfer own_ce6 3 "${VARIED[@]}" --count 8 "$IPV6_PAIR"
 
 	# The switches have the hooks too, and stay in balance mode.
 	seqbalance dev set r0 mode off

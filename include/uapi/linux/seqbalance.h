@@ -1,21 +1,38 @@
-/* SPDX-License-Identifier: ((GPL-2.0 WITH Linux-syscall-note) OR BSD-2-Clause) */
-/* The generic netlink family. include/netlink/seqbalance.yaml describes it. */
+/* SPDX-License-Identifier: ((GPL-2.0 WITH Linux-syscall-note) OR BSD-3-Clause) */
+/* Do not edit directly, auto-generated from: */
+/*	include/netlink/seqbalance.yaml */
+/* YNL-GEN uapi header */
+
 #ifndef _UAPI_LINUX_SEQBALANCE_H
 #define _UAPI_LINUX_SEQBALANCE_H
 
-#define SEQBALANCE_FAMILY_NAME "seqbalance"
-#define SEQBALANCE_FAMILY_VERSION 1
-#define SEQBALANCE_MCGRP_EVENTS "events"
+#define SEQBALANCE_FAMILY_NAME		"seqbalance"
+#define SEQBALANCE_FAMILY_VERSION	1
 
-#define SEQBALANCE_MAX_DEVICES 256
-#define SEQBALANCE_MAX_RULES 1024
+#define SEQBALANCE_MAX_DEVICES	256
+#define SEQBALANCE_MAX_RULES	1024
 
+/**
+ * enum seqbalance_mode
+ * @SEQBALANCE_MODE_OFF: Leave packets alone.
+ * @SEQBALANCE_MODE_OBSERVE: Leave packets alone, and count what would have
+ *   been done.
+ * @SEQBALANCE_MODE_BALANCE: Move QPs off congested paths.
+ */
 enum seqbalance_mode {
 	SEQBALANCE_MODE_OFF,
 	SEQBALANCE_MODE_OBSERVE,
 	SEQBALANCE_MODE_BALANCE,
 };
 
+/**
+ * enum seqbalance_eagerness - How readily a stream leaves a congested path.
+ * @SEQBALANCE_EAGERNESS_NORMAL: After a few congested round trips.
+ * @SEQBALANCE_EAGERNESS_NEVER: Only a dead path makes it move.
+ * @SEQBALANCE_EAGERNESS_LOW: After 64 to 128, and never for the sake of one
+ *   message.
+ * @SEQBALANCE_EAGERNESS_HIGH: After one.
+ */
 enum seqbalance_eagerness {
 	SEQBALANCE_EAGERNESS_NORMAL,
 	SEQBALANCE_EAGERNESS_NEVER,
@@ -23,12 +40,27 @@ enum seqbalance_eagerness {
 	SEQBALANCE_EAGERNESS_HIGH,
 };
 
+/**
+ * enum seqbalance_class
+ * @SEQBALANCE_CLASS_AUTO: It also leaves a long path, unless it gets the
+ *   link's rate there.
+ * @SEQBALANCE_CLASS_LATENCY: It takes the quickest path, and is slowed last.
+ * @SEQBALANCE_CLASS_BULK: It moves only to get out of a queue, however long
+ *   its path.
+ */
 enum seqbalance_class {
 	SEQBALANCE_CLASS_AUTO,
 	SEQBALANCE_CLASS_LATENCY,
 	SEQBALANCE_CLASS_BULK,
 };
 
+/**
+ * enum seqbalance_source - Where a QP's setting has come from.
+ * @SEQBALANCE_SOURCE_ADMIN: From qp-set or qp-pin.
+ * @SEQBALANCE_SOURCE_APPLICATION: From app-set.
+ * @SEQBALANCE_SOURCE_LIMIT: The application asked for more than the
+ *   administrator allows.
+ */
 enum seqbalance_source {
 	SEQBALANCE_SOURCE_GLOBAL,
 	SEQBALANCE_SOURCE_DEVICE,
@@ -38,6 +70,18 @@ enum seqbalance_source {
 	SEQBALANCE_SOURCE_LIMIT,
 };
 
+/**
+ * enum seqbalance_reason - Why a stream moved.
+ * @SEQBALANCE_REASON_NONE: It has not moved.
+ * @SEQBALANCE_REASON_CNP: The peer reported ECN marks.
+ * @SEQBALANCE_REASON_DELAY: Round trips showed a queue in the fabric.
+ * @SEQBALANCE_REASON_MANUAL: It was moved or pinned by hand.
+ * @SEQBALANCE_REASON_RESTORE: Balancing was switched off, so it went back to
+ *   rxe's port.
+ * @SEQBALANCE_REASON_DEAD_PATH: Its path lost every packet.
+ * @SEQBALANCE_REASON_MTU: The path that it left, or that an aborted move led
+ *   to, has too small an MTU.
+ */
 enum seqbalance_reason {
 	SEQBALANCE_REASON_NONE,
 	SEQBALANCE_REASON_CNP,
@@ -48,6 +92,29 @@ enum seqbalance_reason {
 	SEQBALANCE_REASON_MTU,
 };
 
+/**
+ * enum seqbalance_status - What a QP is doing, or why it is not moving.
+ * @SEQBALANCE_STATUS_CLEAR: It has seen no congestion lately.
+ * @SEQBALANCE_STATUS_OFF: Its mode is off.
+ * @SEQBALANCE_STATUS_OBSERVING: Its mode is observe.
+ * @SEQBALANCE_STATUS_PINNED: It is pinned to its port.
+ * @SEQBALANCE_STATUS_UNPAIRED: Nothing has come back from the peer yet.
+ * @SEQBALANCE_STATUS_RESPONDER: It has sent nothing but ACKs.
+ * @SEQBALANCE_STATUS_SURVEYING: It is congested, and looking for a better
+ *   port.
+ * @SEQBALANCE_STATUS_DRAINING: It is waiting for the old path to empty.
+ * @SEQBALANCE_STATUS_SETTLING: It is congested, and waits before it looks for
+ *   another port.
+ * @SEQBALANCE_STATUS_NO_BETTER_PATH: No other port is clearly less congested.
+ * @SEQBALANCE_STATUS_OWN_QUEUE: The queue on its path is its own, and would
+ *   move with it.
+ * @SEQBALANCE_STATUS_DELAY_ELSEWHERE: Unused.
+ * @SEQBALANCE_STATUS_NO_FEEDBACK: The peer echoes no probes, so it can only
+ *   move blindly.
+ * @SEQBALANCE_STATUS_RECOVERING: A loss or an RNR NAK keeps it from proving a
+ *   drain.
+ * @SEQBALANCE_STATUS_STAYING: Its eagerness is never.
+ */
 enum seqbalance_status {
 	SEQBALANCE_STATUS_CLEAR,
 	SEQBALANCE_STATUS_OFF,
@@ -66,6 +133,13 @@ enum seqbalance_status {
 	SEQBALANCE_STATUS_STAYING,
 };
 
+/**
+ * enum seqbalance_feedback - The best that a peer has ever sent back.
+ * @SEQBALANCE_FEEDBACK_NONE: Nothing, so it is not known to run SeqBalance.
+ * @SEQBALANCE_FEEDBACK_SILENT: Nothing, although it was probed.
+ * @SEQBALANCE_FEEDBACK_CNP: CNPs, but no echo.
+ * @SEQBALANCE_FEEDBACK_ECHO: Echoes, so it runs SeqBalance.
+ */
 enum seqbalance_feedback {
 	SEQBALANCE_FEEDBACK_NONE,
 	SEQBALANCE_FEEDBACK_SILENT,
@@ -73,6 +147,14 @@ enum seqbalance_feedback {
 	SEQBALANCE_FEEDBACK_ECHO,
 };
 
+/**
+ * enum seqbalance_path_state
+ * @SEQBALANCE_PATH_STATE_UNKNOWN: No probe of this port has been answered in
+ *   the last second.
+ * @SEQBALANCE_PATH_STATE_CLEAR: The last probe met no queue.
+ * @SEQBALANCE_PATH_STATE_CONGESTED: The last probe met a queue or a mark.
+ * @SEQBALANCE_PATH_STATE_DEAD: The port lost every packet while others worked.
+ */
 enum seqbalance_path_state {
 	SEQBALANCE_PATH_STATE_UNKNOWN,
 	SEQBALANCE_PATH_STATE_CLEAR,
@@ -80,6 +162,17 @@ enum seqbalance_path_state {
 	SEQBALANCE_PATH_STATE_DEAD,
 };
 
+/**
+ * enum seqbalance_event_type
+ * @SEQBALANCE_EVENT_TYPE_MOVED_IDLE: A stream with nothing in flight changed
+ *   its port.
+ * @SEQBALANCE_EVENT_TYPE_MOVED_DRAINED: A busy stream changed its port after a
+ *   drain.
+ * @SEQBALANCE_EVENT_TYPE_MOVED_FORCED: A stream changed its port with no proof
+ *   of drain.
+ * @SEQBALANCE_EVENT_TYPE_MOVE_ABORTED: A drain ended without its proof, and
+ *   the stream stayed.
+ */
 enum seqbalance_event_type {
 	SEQBALANCE_EVENT_TYPE_MOVED_IDLE,
 	SEQBALANCE_EVENT_TYPE_MOVED_DRAINED,
@@ -101,7 +194,7 @@ enum {
 	SEQBALANCE_A_SETTINGS_APP_POLICY,
 
 	__SEQBALANCE_A_SETTINGS_MAX,
-	SEQBALANCE_A_SETTINGS_MAX = __SEQBALANCE_A_SETTINGS_MAX - 1
+	SEQBALANCE_A_SETTINGS_MAX = (__SEQBALANCE_A_SETTINGS_MAX - 1)
 };
 
 enum {
@@ -112,7 +205,7 @@ enum {
 	SEQBALANCE_A_OVERRIDE_SETTINGS,
 
 	__SEQBALANCE_A_OVERRIDE_MAX,
-	SEQBALANCE_A_OVERRIDE_MAX = __SEQBALANCE_A_OVERRIDE_MAX - 1
+	SEQBALANCE_A_OVERRIDE_MAX = (__SEQBALANCE_A_OVERRIDE_MAX - 1)
 };
 
 enum {
@@ -123,7 +216,7 @@ enum {
 	SEQBALANCE_A_CONFIG_RULE,
 
 	__SEQBALANCE_A_CONFIG_MAX,
-	SEQBALANCE_A_CONFIG_MAX = __SEQBALANCE_A_CONFIG_MAX - 1
+	SEQBALANCE_A_CONFIG_MAX = (__SEQBALANCE_A_CONFIG_MAX - 1)
 };
 
 enum {
@@ -132,14 +225,14 @@ enum {
 	SEQBALANCE_A_COUNTER_VALUE,
 
 	__SEQBALANCE_A_COUNTER_MAX,
-	SEQBALANCE_A_COUNTER_MAX = __SEQBALANCE_A_COUNTER_MAX - 1
+	SEQBALANCE_A_COUNTER_MAX = (__SEQBALANCE_A_COUNTER_MAX - 1)
 };
 
 enum {
 	SEQBALANCE_A_STATS_COUNTER = 1,
 
 	__SEQBALANCE_A_STATS_MAX,
-	SEQBALANCE_A_STATS_MAX = __SEQBALANCE_A_STATS_MAX - 1
+	SEQBALANCE_A_STATS_MAX = (__SEQBALANCE_A_STATS_MAX - 1)
 };
 
 enum {
@@ -152,7 +245,7 @@ enum {
 	SEQBALANCE_A_DEV_POLICIES,
 
 	__SEQBALANCE_A_DEV_MAX,
-	SEQBALANCE_A_DEV_MAX = __SEQBALANCE_A_DEV_MAX - 1
+	SEQBALANCE_A_DEV_MAX = (__SEQBALANCE_A_DEV_MAX - 1)
 };
 
 enum {
@@ -164,7 +257,7 @@ enum {
 	SEQBALANCE_A_PATH_MARKS,
 
 	__SEQBALANCE_A_PATH_MAX,
-	SEQBALANCE_A_PATH_MAX = __SEQBALANCE_A_PATH_MAX - 1
+	SEQBALANCE_A_PATH_MAX = (__SEQBALANCE_A_PATH_MAX - 1)
 };
 
 enum {
@@ -178,7 +271,7 @@ enum {
 	SEQBALANCE_A_PEER_PATH,
 
 	__SEQBALANCE_A_PEER_MAX,
-	SEQBALANCE_A_PEER_MAX = __SEQBALANCE_A_PEER_MAX - 1
+	SEQBALANCE_A_PEER_MAX = (__SEQBALANCE_A_PEER_MAX - 1)
 };
 
 enum {
@@ -221,7 +314,7 @@ enum {
 	SEQBALANCE_A_QP_LANE_OF,
 
 	__SEQBALANCE_A_QP_MAX,
-	SEQBALANCE_A_QP_MAX = __SEQBALANCE_A_QP_MAX - 1
+	SEQBALANCE_A_QP_MAX = (__SEQBALANCE_A_QP_MAX - 1)
 };
 
 enum {
@@ -240,7 +333,9 @@ enum {
 	SEQBALANCE_CMD_APP_SET,
 
 	__SEQBALANCE_CMD_MAX,
-	SEQBALANCE_CMD_MAX = __SEQBALANCE_CMD_MAX - 1
+	SEQBALANCE_CMD_MAX = (__SEQBALANCE_CMD_MAX - 1)
 };
 
-#endif
+#define SEQBALANCE_MCGRP_EVENTS	"events"
+
+#endif /* _UAPI_LINUX_SEQBALANCE_H */

@@ -80,7 +80,7 @@ test: ## Run unit tests and kselftests; takes KERNELS=, TESTS= and SEED=
 		$(SIM_TESTS)
 
 test-long: ## The same at full sizes and counts, with longer timeouts
-	@SEQBALANCE_LONG=1 $(MAKE) test
+	@LAB_LONG=1 $(MAKE) test
 
 test-debug: ## Run kselftests under KASAN, lockdep, kmemleak and UBSAN; takes TESTS=
 	@$(call install-deps,build lab test debug)

@@ -9,7 +9,7 @@
 set -euo pipefail
 . "$(dirname "$0")/lib.sh"
 
-if [[ -z ${SEQBALANCE_GUEST-} ]]; then
+if [[ -z ${LAB_GUEST-} ]]; then
 	say "booting the guest"
 	exec "$ROOT/scripts/vm" --kernel 6.12 -- scripts/demo.sh
 fi

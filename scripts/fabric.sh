@@ -15,7 +15,7 @@
 #
 # Starting a process is slow under emulation, hence the batches and builtins.
 
-if [[ -z ${SEQBALANCE_GUEST-} ]]; then
+if [[ -z ${LAB_GUEST-} ]]; then
 	echo "fabric.sh rewires the network; run it under scripts/vm" >&2
 	return 1
 fi
@@ -283,7 +283,7 @@ _fabric_check_cpu() {
 	((present == 1)) ||
 		_fabric_error "cpu_speed stays $present until the guest ends" || return
 	((cpu_speed <= 4000)) || _fabric_error "cpu_speed is 4000 at most" || return
-	[[ $SEQBALANCE_GUEST/$cpus == 6.12/1 ]] ||
+	[[ $LAB_GUEST/$cpus == 6.12/1 ]] ||
 		_fabric_error "cpu_speed=$cpu_speed needs Linux 6.12 on one CPU" || return
 	[[ -e $FABRIC_CLOCK_KO ]] || _fabric_error "cpu_speed needs 'make clock'"
 }

@@ -6,12 +6,12 @@
 # Runs the unit programs, and the kselftests in the guests that
 # selftests/vm/boots lists. Prints KTAP, with progress on stderr, and keeps the
 # logs in build/logs. TESTS lists names or paths; "unit" means all unit programs.
-# SEQBALANCE_LONG=1 runs each kselftest on each kernel, in a guest of its own.
+# LAB_LONG=1 runs each kselftest on each kernel, in a guest of its own.
 #
 # A kselftest may carry these lines:
 #
 #   # guest: OPTION...    for scripts/vm
-#   # kernels: KERNEL...  the only ones that SEQBALANCE_LONG=1 runs it on
+#   # kernels: KERNEL...  the only ones that LAB_LONG=1 runs it on
 
 set -euo pipefail
 . "$(dirname "$0")/lib.sh"
@@ -84,7 +84,7 @@ add_listed_boots() {
 add_own_boots() {
 	local kernel kernels
 
-	if [[ ${SEQBALANCE_LONG-} == 1 && $KERNELS != debug ]]; then
+	if [[ ${LAB_LONG-} == 1 && $KERNELS != debug ]]; then
 		kernels=$(header "$1" kernels)
 		for kernel in $KERNELS; do
 			[[ " ${kernels:-$kernel} " != *" $kernel "* ]] || add_job "$kernel" "$1"
@@ -97,7 +97,7 @@ add_own_boots() {
 plan_jobs() {
 	local file wanted guests
 
-	[[ ${SEQBALANCE_LONG-} == 1 && $KERNELS != debug ]] || add_listed_boots
+	[[ ${LAB_LONG-} == 1 && $KERNELS != debug ]] || add_listed_boots
 	for file in selftests/vm/*.sh; do
 		[[ ! -x $file || $file == */lib.sh ]] || add_own_boots "$file"
 	done
@@ -125,7 +125,7 @@ run_program() {
 		CMOCKA_MESSAGE_OUTPUT=TAP timeout 600 nice -n 19 "$2" &
 	else
 		read -ra options < <(header "$2" guest) || true
-		[[ ${SEQBALANCE_LONG-} != 1 ]] || options=(--memory 4096 "${options[@]}")
+		[[ ${LAB_LONG-} != 1 ]] || options=(--memory 4096 "${options[@]}")
 		# Less memory is less to scan for leaks.
 		[[ $1 != debug ]] ||
 			options+=(--memory 768 --cpus 2 --clock wall --timeout 1200)

@@ -31,7 +31,7 @@ watch_spines() {
 load() {
 	case $* in
 	-) ;;
-	*test_*) insmod "$SEQBALANCE_TEST_KO" "$@" ;;
+	*test_*) insmod "$LAB_TEST_KO" "$@" ;;
 	*) modprobe seqbalance "$@" ;;
 	esac
 }

@@ -16,7 +16,7 @@ PAIR=10.0.0.2,10.0.1.2
 for name; do
 	[[ " ${BENCHMARKS[*]} " == *" $name "* ]] || die "$(usage)"
 done
-if [[ -z ${SEQBALANCE_GUEST-} ]]; then
+if [[ -z ${LAB_GUEST-} ]]; then
 	exec "$ROOT/scripts/vm" --timeout 1800 --memory 4096 -- scripts/bench/scenarios.sh "$@"
 fi
 . scripts/fabric.sh

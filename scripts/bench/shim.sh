@@ -20,7 +20,7 @@ SHAPER=(seqbalance run --split 4 --)
 for name; do
 	[[ " ${BENCHMARKS[*]} " == *" $name "* ]] || die "$(usage)"
 done
-if [[ -z ${SEQBALANCE_GUEST-} ]]; then
+if [[ -z ${LAB_GUEST-} ]]; then
 	exec "$ROOT/scripts/vm" --timeout 3600 -- env SEEDS="${SEEDS:-6}" scripts/bench/shim.sh "$@"
 fi
 . scripts/fabric.sh

@@ -11,11 +11,11 @@ mapfile -d '' command </run/job/command
 
 export PATH=$ROOT/build/bin:/usr/sbin:/usr/bin:/sbin:/bin
 export HOME=/tmp LANG=C TERM=$term
-export SEQBALANCE_GUEST=$kernel
-[[ $long != 1 ]] || export SEQBALANCE_LONG=1
+export LAB_GUEST=$kernel
+[[ $long != 1 ]] || export LAB_LONG=1
 [[ -z $seed ]] || export SEED=$seed
-export SEQBALANCE_KO=$ROOT/build/kmod-$kernel/seqbalance.ko
-export SEQBALANCE_TEST_KO=$ROOT/build/kmod-$kernel-test/seqbalance.ko
+export LAB_KO=$ROOT/build/kmod-$kernel/seqbalance.ko
+export LAB_TEST_KO=$ROOT/build/kmod-$kernel-test/seqbalance.ko
 export KTAP_HELPERS=$source_dir/tools/testing/selftests/kselftest/ktap_helpers.sh
 
 # The cached module index cannot know our build, so a rule stands in for it.

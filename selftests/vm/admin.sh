@@ -90,7 +90,7 @@ parameters_are_checked() {
 	expect_refused class bulk fast 1
 	expect_refused app_policy off 2 sometimes
 
-	described=$'\n'$(modinfo -p "$SEQBALANCE_KO")
+	described=$'\n'$(modinfo -p "$LAB_KO")
 	for name in mode port_range cnp_dscp cnp_interval_us seed congestion_control \
 		rate_cap_mbit eagerness class app_policy; do
 		expect_match modinfo "$described" $'\n'"$name:[A-Za-z]"
@@ -224,7 +224,7 @@ install_module() {
 	local dir=$SCRATCH/$1/lib/modules/$RELEASE
 
 	mkdir -p "$dir"
-	[[ -e $SCRATCH/small.ko ]] || strip -g -o "$SCRATCH/small.ko" "$SEQBALANCE_KO"
+	[[ -e $SCRATCH/small.ko ]] || strip -g -o "$SCRATCH/small.ko" "$LAB_KO"
 	sed -z "${2-}" "$SCRATCH/small.ko" >"$dir/seqbalance.ko"
 	depmod -b "$SCRATCH/$1" 2>/dev/null
 	installed=("$SCRATCH/$1/lib/modules" /lib/modules)

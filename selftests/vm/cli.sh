@@ -9,7 +9,7 @@
 OUT=$SCRATCH/out
 CONF=$SCRATCH/test.conf
 # A dump of either number takes many messages.
-DUMPED_QPS=$((${SEQBALANCE_LONG:-0} ? 10000 : 1000))
+DUMPED_QPS=$((${LAB_LONG:-0} ? 10000 : 1000))
 
 # expect_match TEXT REGEX...
 expect_match() {

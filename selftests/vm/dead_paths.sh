@@ -11,7 +11,7 @@
 
 # A short last packet gets through where only large ones are lost.
 ONE_QP=(--flow-label "$DEAD_LABEL" --size 32832)
-FLAPS=$((${SEQBALANCE_LONG:-0} ? 10 : 2))
+FLAPS=$((${LAB_LONG:-0} ? 10 : 2))
 
 # A host no faster than a spine has no other reason to move.
 quiet_fabric() {

@@ -13,7 +13,7 @@ HOME_PORT=49153
 TRAFFIC=(--flow-label 1 --mtu 256 --size 1K --depth 4 --duration 10000)
 FLOOD=1000 QUIET=(--depth 1 --gap-us 5000)
 # A debug kernel needs milliseconds for each packet.
-[[ $SEQBALANCE_GUEST != debug || ${SEQBALANCE_LONG-} == 1 ]] ||
+[[ $LAB_GUEST != debug || ${LAB_LONG-} == 1 ]] ||
 	FLOOD=200 QUIET=(--depth 1 --gap-us 50000)
 UNUSED_QPN=60000
 
@@ -351,7 +351,7 @@ add_case "forged echoes do not reorder READ data" forged_proof_keeps_order fence
 on_both_kernels add_plain_case "a user's UDP passes byte for byte, and is no QP" local_user
 on_both_kernels add_plain_case "what OUTPUT drops stays dropped" dropped_stays_dropped output 0
 # A debug kernel posts so slowly that packet 40 is never held.
-[[ $SEQBALANCE_GUEST == debug ]] ||
+[[ $LAB_GUEST == debug ]] ||
 	on_both_kernels add_case "what POSTROUTING drops stays dropped, though it was held" \
 		dropped_stays_dropped postrouting 1
 add_plain_case "what INPUT drops is neither echoed nor obeyed" dropped_input_is_not_seen

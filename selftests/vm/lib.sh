@@ -19,7 +19,7 @@ export SEED=${SEED:-1}
 MODULE_DIR=/sys/module/seqbalance
 SCRATCH=$(mktemp -d)
 WAIT_LIMIT_S=60
-[[ $SEQBALANCE_GUEST != debug ]] || WAIT_LIMIT_S=180
+[[ $LAB_GUEST != debug ]] || WAIT_LIMIT_S=180
 
 # The two hosts of the wide fabric.
 # shellcheck disable=SC2034
@@ -46,12 +46,12 @@ add_case() {
 
 # add_plain_case CASE...: one that would gain little from a debug kernel's checks.
 add_plain_case() {
-	[[ $SEQBALANCE_GUEST == debug && ${SEQBALANCE_LONG-} != 1 ]] || add_case "$@"
+	[[ $LAB_GUEST == debug && ${LAB_LONG-} != 1 ]] || add_case "$@"
 }
 
 # add_long_case CASE...: one for "make test-long" alone.
 add_long_case() {
-	[[ ${SEQBALANCE_LONG-} != 1 ]] || add_case "$@"
+	[[ ${LAB_LONG-} != 1 ]] || add_case "$@"
 }
 
 # on_both_kernels ADD_COMMAND...: for a case that meets what differs in Linux
@@ -98,7 +98,7 @@ strictly() {
 run_cases() {
 	local i status cases=("${!case_names[@]}")
 
-	if [[ $SEQBALANCE_GUEST == 6.1 && ${SEQBALANCE_LONG-} != 1 && -v cases_on_both ]]; then
+	if [[ $LAB_GUEST == 6.1 && ${LAB_LONG-} != 1 && -v cases_on_both ]]; then
 		cases=("${cases_on_both[@]}")
 	fi
 	ktap_print_header
@@ -165,13 +165,13 @@ unload_module() {
 # shellcheck disable=SC2120
 load_module() {
 	unload_module
-	insmod "$SEQBALANCE_KO" seed="$SEED" "$@"
+	insmod "$LAB_KO" seed="$SEED" "$@"
 }
 
 # The same for the test build, which can force moves.
 load_test_module() {
 	unload_module
-	insmod "$SEQBALANCE_TEST_KO" seed="$SEED" "$@"
+	insmod "$LAB_TEST_KO" seed="$SEED" "$@"
 }
 
 parameter() {

@@ -9,8 +9,8 @@
 
 CYCLES=2 DRAINING_QPS=3
 # More would leave a debug kernel no time for anything else.
-[[ $SEQBALANCE_GUEST != debug ]] || DRAINING_QPS=2
-[[ ${SEQBALANCE_LONG-} != 1 ]] || CYCLES=100
+[[ $LAB_GUEST != debug ]] || DRAINING_QPS=2
+[[ ${LAB_LONG-} != 1 ]] || CYCLES=100
 # Flow label 1's.
 HOME_PORT=49153
 # Hosts 0 and 1 are on one leaf, 2 and 3 on the other.
@@ -288,7 +288,7 @@ same_faults_on_stock() {
 on_both_kernels add_case "$CYCLES rounds of load, mode changes and unload keep the order" \
 	cycles_with_forced_moves
 # A debug kernel is too slow to congest anything.
-[[ $SEQBALANCE_GUEST == debug ]] ||
+[[ $LAB_GUEST == debug ]] ||
 	add_case "so they do under congestion" cycles_under_congestion
 # The first of these builds their fabric, and the last two break it.
 on_both_kernels add_case "kill -9 in mid-drain" killed

@@ -9,7 +9,7 @@
 # shellcheck source=selftests/vm/lib.sh
 . "${0%/*}/lib.sh"
 
-LOADS=$((${SEQBALANCE_LONG:-0} ? 50 : 2))
+LOADS=$((${LAB_LONG:-0} ? 50 : 2))
 
 # load_behind_a_queue SEED
 load_behind_a_queue() {

@@ -113,5 +113,5 @@ add_case "a WRITE that starts on it escapes" is_escaped "$IPV6_PAIR" write
 add_case "so does a READ" is_escaped "$IPV4_PAIR" read
 # This comes last because it leaves the MTU cached. On a failed send, rxe in
 # Linux 6.1 retries in a busy loop.
-[[ $SEQBALANCE_GUEST == 6.1 ]] || add_case "mode observe hides no ICMP" observing_hides_no_icmp
+[[ $LAB_GUEST == 6.1 ]] || add_case "mode observe hides no ICMP" observing_hides_no_icmp
 run_cases set_up

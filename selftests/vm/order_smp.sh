@@ -8,7 +8,7 @@
 . "${0%/*}/shaper_lib.sh"
 
 FORCED_MOVES=100 CHOSEN_MOVES=2
-[[ ${SEQBALANCE_LONG-} != 1 ]] || FORCED_MOVES=2000
+[[ ${LAB_LONG-} != 1 ]] || FORCED_MOVES=2000
 
 SMALL=(--qps 4 --mtu 256 --size 1K --depth 4)
 # Enough to queue for 165 ms on one spine.

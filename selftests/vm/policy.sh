@@ -308,7 +308,7 @@ c_calls_work() {
 
 set_up() {
 	# A debug kernel is slow to build a fabric, and its cases need only one path.
-	if [[ $SEQBALANCE_GUEST == debug && ${SEQBALANCE_LONG-} != 1 ]]; then
+	if [[ $LAB_GUEST == debug && ${LAB_LONG-} != 1 ]]; then
 		build_fabric bare
 	else
 		build_fabric wide

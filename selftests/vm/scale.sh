@@ -8,7 +8,7 @@
 
 # Both ends of each connection are tracked here.
 QPS=2000
-[[ ${SEQBALANCE_LONG-} != 1 ]] || QPS=65536
+[[ ${LAB_LONG-} != 1 ]] || QPS=65536
 SLAB=/sys/kernel/slab/sb_qp
 
 # tracks N

@@ -9,7 +9,7 @@
 . scripts/break-paths.sh
 
 SEEDS=1-4
-[[ ${SEQBALANCE_LONG-} != 1 ]] || SEEDS=1-400
+[[ ${LAB_LONG-} != 1 ]] || SEEDS=1-400
 
 with_module() {
 	load_module

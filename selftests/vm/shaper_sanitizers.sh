@@ -9,7 +9,7 @@
 . "${0%/*}/shaper_lib.sh"
 
 SEEDS=3-3
-[[ ${SEQBALANCE_LONG-} != 1 ]] || SEEDS=1-20
+[[ ${LAB_LONG-} != 1 ]] || SEEDS=1-20
 EVENTS=(no-polling flush reset bind memory-window peer-fails destroy)
 
 add_case ThreadSanitizer build/tsan/mix "threads=$SEEDS" "${EVENTS[@]}"

@@ -33,7 +33,7 @@ set_up() {
 	load_module
 	cp -r "$SUITE" "$SCRATCH/tests"
 	# Tests of hardware all skip, but are slow to load.
-	[[ ${SEQBALANCE_LONG-} == 1 ]] || rm "$SCRATCH"/tests/test_{mlx5,efa,cuda}*
+	[[ ${LAB_LONG-} == 1 ]] || rm "$SCRATCH"/tests/test_{mlx5,efa,cuda}*
 	gunzip "$SCRATCH"/tests/*.gz
 	run_suite stock
 	expect "tests that pass on stock rxe" "$passes" -ge "$MIN_PASSES"

@@ -9,7 +9,7 @@
 . "$TEST_DIR/../../scripts/break-paths.sh"
 
 ONE_QP=(--flow-label "$DEAD_LABEL" --op mixed --size 32K)
-STARTS=$((${SEQBALANCE_LONG:-0} ? 8 : 2))
+STARTS=$((${LAB_LONG:-0} ? 8 : 2))
 
 # delay_towards HOST MS SPINE...: a longer delay lets no packet pass another.
 delay_towards() {

@@ -8,7 +8,7 @@
 . "${0%/*}/lib.sh"
 
 MOVES=24 FENCED_MOVES=200 BIG_READ=4M
-[[ ${SEQBALANCE_LONG-} != 1 ]] || MOVES=1000 FENCED_MOVES=3000 BIG_READ=256M
+[[ ${LAB_LONG-} != 1 ]] || MOVES=1000 FENCED_MOVES=3000 BIG_READ=256M
 
 # Traffic runs until a condition holds, so that no case depends on luck.
 ENDLESS=(--duration 10000)

@@ -10,7 +10,7 @@
 PORT=18515
 SIZE=8192
 COUNT=32
-[[ ${SEQBALANCE_LONG-} != 1 ]] || COUNT=1024
+[[ ${LAB_LONG-} != 1 ]] || COUNT=1024
 BYTES=$((SIZE * COUNT))
 
 count_disorder=fabric_disorder

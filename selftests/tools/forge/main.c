@@ -269,7 +269,7 @@ int main(int argc, char **argv)
 {
 	struct target target;
 
-	if (!getenv("SEQBALANCE_GUEST"))
+	if (!getenv("LAB_GUEST"))
 		errx(EXIT_USAGE, "run this under scripts/vm");
 
 	if (argc == 5 && !strcmp(argv[1], "answer")) {

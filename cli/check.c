@@ -78,6 +78,7 @@ int cmd_check(struct options *opts, int argc, char **argv)
 	check_devices(&findings);
 	check_conntrack(&findings);
 	check_shim(&findings);
+	check_key(&findings);
 	list_end(&findings.list);
 	return findings.failed ? EXIT_FAILURE : EXIT_SUCCESS;
 }

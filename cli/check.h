@@ -49,6 +49,7 @@ void check_devices(struct findings *findings);
 uint64_t rxe_packets(void);
 
 void check_conntrack(struct findings *findings);
+void check_key(struct findings *findings);
 void check_shim(struct findings *findings);
 
 #endif

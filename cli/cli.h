@@ -27,6 +27,8 @@ int cmd_apply(struct options *opts, int argc, char **argv);
 int cmd_check(struct options *opts, int argc, char **argv);
 int cmd_dev_set(struct options *opts, int argc, char **argv);
 int cmd_dev_show(struct options *opts, int argc, char **argv);
+int cmd_key_new(struct options *opts, int argc, char **argv);
+int cmd_key_show(struct options *opts, int argc, char **argv);
 int cmd_metrics(struct options *opts, int argc, char **argv);
 int cmd_monitor(struct options *opts, int argc, char **argv);
 int cmd_path_show(struct options *opts, int argc, char **argv);

@@ -6,6 +6,7 @@
 
 #include "cli.h"
 #include "config_file.h"
+#include "key.h"
 
 #define QP_FILTER "[link DEV] [lqpn N] [pid N] [dst PREFIX]"
 
@@ -51,6 +52,11 @@ static const struct command {
 	  "." },
 	{ "run", NULL, cmd_run, "[FLAG]... -- COMMAND",
 	  "Run a verbs program with a policy of its own." },
+	{ "key", "show", cmd_key_show, "[FILE]",
+	  "Print the fingerprint of the key that split QPs share." },
+	{ "key", "new", cmd_key_new, "[FILE]",
+	  "Make such a key. " SB_SYSTEM_KEY
+	  " serves every user who may read it." },
 	{ "stats", NULL, cmd_stats, "[link DEV]", "Show the counters." },
 	{ "monitor", NULL, cmd_monitor, QP_FILTER " [count N]",
 	  "Print moves as they happen." },

@@ -33,7 +33,7 @@ void run_print_help(void)
 		       values_describe(&knob->values).text);
 	printf("  --%-18s%s\n", "key-file", "the key that split QPs share");
 	printf("  --%-18s%s\n", "report",
-	       "print each split QP's lanes at its end");
+	       "say at the end what was split, and why the rest was not");
 }
 
 char *find_shim(struct cause *cause)
@@ -105,6 +105,21 @@ static char **take_flags(int argc, char **argv)
 	return argv + optind;
 }
 
+/* Without a default key the job goes on, and the shim says why it is unsplit. */
+static void make_default_key(const char *path)
+{
+	struct cause cause;
+
+	if (!access(path, F_OK) || !strcmp(path, SB_SYSTEM_KEY))
+		return;
+	if (sb_key_create(path, &cause))
+		complain(
+			"made the key %s; copy it to hosts that do not share it",
+			path);
+	else
+		complain("%s", cause.text);
+}
+
 /* The command may change its directory, so it gets the key's full path. */
 static void prepare_key(void)
 {
@@ -114,19 +129,30 @@ static void prepare_key(void)
 	bool is_default;
 
 	if (!sb_key_path(path, &is_default, &cause) ||
-	    (is_default && !sb_key_create(path, &cause)) ||
-	    !sb_key_read(path, &key, &cause))
+	    (!is_default && !sb_key_read(path, &key, &cause)))
 		die(EXIT_FAILURE, "%s", cause.text);
-	if (!is_default && realpath(path, full))
+	if (is_default)
+		make_default_key(path);
+	else if (realpath(path, full))
 		set_variable(KEY_FILE_VARIABLE, full);
+}
+
+static void add_to_list(const char *variable, const char *item)
+{
+	const char *others = getenv(variable) ?: "";
+	char *all;
+
+	if (asprintf(&all, "%s%s%s", others, *others ? ":" : "", item) < 0)
+		must(NULL);
+	set_variable(variable, all);
+	free(all);
 }
 
 /* Ours goes last, since a sanitizer's library must be first. */
 static void preload_shim(void)
 {
-	const char *others = getenv("LD_PRELOAD") ?: "";
 	struct cause cause;
-	char *shim = find_shim(&cause), *all;
+	char *shim = find_shim(&cause);
 
 	if (!shim)
 		die(EXIT_FAILURE, "%s", cause.text);
@@ -134,10 +160,9 @@ static void preload_shim(void)
 		die(EXIT_FAILURE,
 		    "LD_PRELOAD cannot hold a space or a colon, as in %s",
 		    shim);
-	if (asprintf(&all, "%s%s%s", others, *others ? ":" : "", shim) < 0)
-		must(NULL);
-	set_variable("LD_PRELOAD", all);
-	free(all);
+	add_to_list("LD_PRELOAD", shim);
+	/* ASan fears for its malloc() behind any preloaded library. We have none. */
+	add_to_list("ASAN_OPTIONS", "verify_asan_link_order=0");
 	free(shim);
 }
 
@@ -146,11 +171,10 @@ int cmd_run(struct options *opts __attribute__((unused)), int argc, char **argv)
 	/* getopt_long() skips a first word, which is "run". */
 	char **command = take_flags(argc + 1, argv - 1);
 	struct seqbalancedv_qp_policy policy;
-	struct cause cause;
 	bool report;
 
-	if (!knobs_from_environment(&policy, &report, &cause))
-		die(EXIT_USAGE, "%s", cause.text);
+	if (!knobs_from_environment(&policy, &report, complain))
+		exit(EXIT_USAGE);
 	if (!*command)
 		die(EXIT_USAGE,
 		    "run needs a command; try 'seqbalance run help'");

@@ -32,9 +32,9 @@ bool sb_key_path(char path[PATH_MAX], bool *is_default, struct cause *cause)
 		len = snprintf(path, PATH_MAX, "%s/.config/seqbalance/key",
 			       home);
 	else
-		return refuse(cause,
-			      "there is no key, as neither %s nor HOME is set",
-			      KEY_FILE_VARIABLE);
+		len = snprintf(path, PATH_MAX, SB_SYSTEM_KEY);
+	if (*is_default && access(path, F_OK) && !access(SB_SYSTEM_KEY, F_OK))
+		len = snprintf(path, PATH_MAX, SB_SYSTEM_KEY);
 	return len < PATH_MAX || refuse(cause, "the key's path is too long");
 }
 
@@ -56,9 +56,10 @@ static bool read_open_file(int fd, const char *path, struct sb_key *key,
 		return fail("read", path, cause);
 	if (!S_ISREG(status.st_mode))
 		return refuse(cause, "the key %.120s is not a file", path);
-	if (status.st_mode & 0077)
+	/* Kubernetes gives a secret to the pod's group. */
+	if (status.st_mode & S_IRWXO)
 		return refuse(cause,
-			      "the key %.120s is not private; try chmod 600",
+			      "the key %.120s is open to all; try chmod o=",
 			      path);
 	len = read(fd, text, sizeof(text));
 	if (len < 0)
@@ -84,6 +85,17 @@ bool sb_key_read(const char *path, struct sb_key *key, struct cause *cause)
 	done = read_open_file(fd, path, key, cause);
 	close(fd);
 	return done;
+}
+
+struct sb_fingerprint sb_key_fingerprint(const struct sb_key *key)
+{
+	unsigned char hash[crypto_generichash_BYTES_MIN];
+	struct sb_fingerprint print;
+
+	crypto_generichash(hash, sizeof(hash), key->bytes, sizeof(key->bytes),
+			   NULL, 0);
+	sodium_bin2hex(print.text, sizeof(print.text), hash, sizeof(hash));
+	return print;
 }
 
 /* Creating the file reports what has gone wrong here. */

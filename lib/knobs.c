@@ -5,12 +5,14 @@
 #include <stdlib.h>
 #include <string.h>
 #include <uapi/linux/seqbalance.h>
+#include <unistd.h>
 
+#define PREFIX "SEQBALANCE_"
 #define BLANKS " \t\r\n"
 
 #define KNOB(flag_name, suffix, mask, field, ...)                         \
 	{                                                                 \
-		.flag = (flag_name), .variable = "SEQBALANCE_" #suffix,   \
+		.flag = (flag_name), .variable = PREFIX #suffix,          \
 		.bit = SEQBALANCEDV_POLICY_##mask,                        \
 		.offset = offsetof(struct seqbalancedv_qp_policy, field), \
 		__VA_ARGS__                                               \
@@ -78,27 +80,58 @@ static struct choices read_variable(const char *name)
 	return word;
 }
 
+static bool is_known(const char *name)
+{
+	for (const struct knob *knob = knobs; knob->flag; knob++)
+		if (!strcmp(name, knob->variable))
+			return true;
+	return !strcmp(name, REPORT_VARIABLE) ||
+	       !strcmp(name, KEY_FILE_VARIABLE);
+}
+
+static void name_unknown_variables(void (*say)(const char *format, ...))
+{
+	char name[80];
+
+	for (char **entry = environ; entry && *entry; entry++) {
+		if (strncasecmp(*entry, PREFIX, strlen(PREFIX)) != 0)
+			continue;
+		snprintf(name, sizeof(name), "%.*s", (int)strcspn(*entry, "="),
+			 *entry);
+		if (!is_known(name))
+			say("%s is no variable of ours; see 'seqbalance run help'",
+			    name);
+	}
+}
+
 bool knobs_from_environment(struct seqbalancedv_qp_policy *policy, bool *report,
-			    struct cause *cause)
+			    void (*say)(const char *format, ...))
 {
 	const struct values on_or_off = { .names = switch_names };
-	struct seqbalancedv_qp_policy found = {};
 	uint32_t reports[2] = {};
 	struct choices word;
+	struct cause cause;
+	bool sound = true;
 
+	name_unknown_variables(say);
+	*policy = (struct seqbalancedv_qp_policy){};
 	for (const struct knob *knob = knobs; knob->flag; knob++) {
 		word = read_variable(knob->variable);
-		if (*word.text &&
-		    !knob_parse(knob, knob->variable, word.text, &found, cause))
-			return false;
+		if (!*word.text ||
+		    knob_parse(knob, knob->variable, word.text, policy, &cause))
+			continue;
+		say("%s", cause.text);
+		sound = false;
 	}
 	word = read_variable(REPORT_VARIABLE);
 	if (*word.text && !values_parse(&on_or_off, REPORT_VARIABLE, word.text,
-					reports, cause))
-		return false;
-	*policy = found;
-	*report = reports[0];
-	return true;
+					reports, &cause)) {
+		say("%s", cause.text);
+		*reports = 0;
+		sound = false;
+	}
+	*report = *reports;
+	return sound;
 }
 
 bool knobs_merge(const struct seqbalancedv_qp_policy *change,

@@ -41,10 +41,12 @@ static inline unsigned int knob_width(const struct knob *knob)
 bool knob_parse(const struct knob *knob, const char *name, const char *word,
 		struct seqbalancedv_qp_policy *policy, struct cause *cause);
 
-/* A variable that is empty counts as unset. */
+/*
+ * Names each variable that is bad or misspelt, and takes the others. Returns false
+ * if one was bad. One that is empty counts as unset.
+ */
 bool knobs_from_environment(struct seqbalancedv_qp_policy *policy, bool *report,
-			    struct cause *cause);
-
+			    void (*say)(const char *format, ...));
 /* Adds what @change sets to @policy. If a value is bad, changes nothing. */
 bool knobs_merge(const struct seqbalancedv_qp_policy *change,
 		 struct seqbalancedv_qp_policy *policy);

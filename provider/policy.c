@@ -16,10 +16,7 @@ static bool reports;
 
 static void read_environment(void)
 {
-	struct cause cause;
-
-	if (!knobs_from_environment(&environment, &reports, &cause))
-		sb_say("%s; ignoring all SEQBALANCE_ variables", cause.text);
+	knobs_from_environment(&environment, &reports, sb_say);
 	if (sodium_init() < 0)
 		environment.split = 0;
 }

@@ -19,7 +19,7 @@ _seqbalance_choices() {
 	settings+=' congestion_control rate_cap_mbit eagerness class app_policy'
 	case " $*" in
 	' ' | ' help')
-		echo status check qp path dev set rule apply run stats monitor \
+		echo status check qp path dev set rule apply run key stats monitor \
 			top metrics help
 		;;
 	*' link' | ' dev show' | ' dev set') _seqbalance_devices ;;
@@ -34,6 +34,7 @@ _seqbalance_choices() {
 	' path') echo show trace help ;;
 	' dev') echo show set help ;;
 	' rule') echo show help ;;
+	' key') echo show new help ;;
 	' qp show'* | ' qp history'*) echo "$filter" ;;
 	' qp move'* | ' qp pin'*) echo link lqpn sport ;;
 	' qp set link '*' lqpn '*) echo "$settings" ;;
@@ -94,7 +95,7 @@ _seqbalance() {
 		choices='--json --pretty --details --stats --version --help'
 		[[ ${words[0]-} != apply ]] || choices+=' --dry-run'
 		[[ ${words[0]-} != metrics ]] || choices+=' --output'
-	elif [[ ${words[*]} == apply || ${words[*]} == *--output ]]; then
+	elif [[ ${words[*]} == apply || ${words[*]} == key\ * ||  ${words[*]} == *--output ]]; then
 		compopt -o default 2>/dev/null
 		return
 	else

@@ -121,8 +121,9 @@ TEST(other_text_is_refused)
 
 TEST(other_files_are_refused)
 {
-	assert_refused(reads(DIGITS, 0640), "chmod 600");
-	assert_refused(reads(DIGITS, 0602), "chmod 600");
+	assert_true(reads(DIGITS, 0640));
+	assert_refused(reads(DIGITS, 0644), "chmod o=");
+	assert_refused(reads(DIGITS, 0602), "chmod o=");
 	assert_refused(sb_key_read("missing", &key, &cause), "No such file");
 	assert_refused(sb_key_read(".", &key, &cause), "not a file");
 	assert_int_equal(mkfifo("pipe", 0600), 0);
@@ -141,18 +142,18 @@ static void assert_path(const char *variable, const char *value,
 	assert_int_equal(is_default, strcmp(variable, KEY_FILE_VARIABLE) != 0);
 }
 
+/* The guest's tests have a host's key. */
 TEST(the_environment_names_the_file)
 {
-	char path[PATH_MAX];
-	bool is_default;
-
-	unsetenv("HOME");
+	assert_true(sb_key_create("h/.config/seqbalance/key", &cause));
+	assert_true(sb_key_create("c/seqbalance/key", &cause));
 	unsetenv("XDG_CONFIG_HOME");
 	unsetenv(KEY_FILE_VARIABLE);
-	assert_refused(sb_key_path(path, &is_default, &cause), "HOME");
-	assert_path("HOME", "/h", "/h/.config/seqbalance/key");
-	assert_path("XDG_CONFIG_HOME", "relative", "/h/.config/seqbalance/key");
-	assert_path("XDG_CONFIG_HOME", "/c", "/c/seqbalance/key");
+	assert_path("HOME", "", SB_SYSTEM_KEY);
+	assert_path("HOME", "h", "h/.config/seqbalance/key");
+	assert_path("XDG_CONFIG_HOME", "c", "h/.config/seqbalance/key");
+	assert_path("XDG_CONFIG_HOME", "/proc/self/cwd/c",
+		    "/proc/self/cwd/c/seqbalance/key");
 	assert_path(KEY_FILE_VARIABLE, "k", "k");
 }
 

@@ -1,5 +1,6 @@
 // SPDX-License-Identifier: GPL-2.0 OR BSD-2-Clause
 /* A policy, as read from the environment. */
+#include <stdio.h>
 #include <stdlib.h>
 #include <string.h>
 
@@ -17,10 +18,19 @@ static int unset_all(void **state __attribute__((unused)))
 	return unsetenv(REPORT_VARIABLE);
 }
 
+__attribute__((format(printf, 1, 2))) static void hear(const char *format, ...)
+{
+	va_list values;
+
+	va_start(values, format);
+	vsnprintf(cause.text, sizeof(cause.text), format, values);
+	va_end(values);
+}
+
 static bool takes(const char *variable, const char *value)
 {
 	setenv(variable, value, 1);
-	return knobs_from_environment(&policy, &report, &cause);
+	return knobs_from_environment(&policy, &report, hear);
 }
 
 TEST(every_variable_is_read)
@@ -91,6 +101,17 @@ TEST(a_refusal_names_the_range)
 	assert_refused("SEQBALANCE_REPORT", "2", "off or on");
 }
 
+TEST(a_bad_or_misspelt_variable_leaves_the_others)
+{
+	assert_true(takes("SEQBALANCE_SPLIT", "4"));
+	assert_true(takes("SEQBALANCE_SPILT", "8"));
+	assert_non_null(strstr(cause.text, "SEQBALANCE_SPILT is no variable"));
+	unsetenv("SEQBALANCE_SPILT");
+	assert_false(takes("SEQBALANCE_PIN", "80"));
+	assert_int_equal(policy.comp_mask, SEQBALANCEDV_POLICY_SPLIT);
+	assert_int_equal(policy.split, 4);
+}
+
 int main(void)
 {
 	const struct CMUnitTest tests[] = {
@@ -98,6 +119,9 @@ int main(void)
 		cmocka_unit_test_setup(blank_and_switched_off_count_as_unset,
 				       unset_all),
 		cmocka_unit_test_setup(a_refusal_names_the_range, unset_all),
+		cmocka_unit_test_setup(
+			a_bad_or_misspelt_variable_leaves_the_others,
+			unset_all),
 	};
 
 	return cmocka_run_group_tests(tests, NULL, NULL);

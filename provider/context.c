@@ -8,6 +8,7 @@
 #include "shaper/channel.h"
 #include "shaper/cq.h"
 #include "shaper/post.h"
+#include "shaper/report.h"
 
 static void free_context(struct ibv_context *ibv)
 {
@@ -47,6 +48,7 @@ struct sb_context *sb_context_adopt(struct ibv_context *ibv)
 	context = calloc(1, sizeof(*context));
 	if (!context)
 		return NULL;
+	sb_report_device_opened();
 	context->ibv = ibv;
 	context->forks = sb_registry_forks();
 	pthread_mutex_init(&context->lock, NULL);

@@ -17,4 +17,13 @@ uint16_t sb_label_port(uint32_t label);
  */
 uint32_t sb_label_draw(uint32_t wish, uint32_t low, uint32_t high);
 
+/* The label that the kernel gives a connection that has none. */
+static inline uint32_t sb_label_of_qps(uint32_t qpn, uint32_t peer_qpn)
+{
+	uint64_t product = (uint64_t)qpn * peer_qpn;
+	uint64_t folded = product ^ product >> 20;
+
+	return (folded ^ folded >> 40) & 0xfffff;
+}
+
 #endif

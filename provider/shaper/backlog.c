@@ -43,10 +43,23 @@ bool sb_backlog_needed(const struct sb_shaper *shaper,
 	       (!shaper->given_up && is_large(shaper, wr));
 }
 
+static enum sb_fate fate_of(const struct ibv_send_wr *wr, bool large)
+{
+	if (large)
+		return SB_FATE_NO_LANES;
+	if (wr->opcode == IBV_WR_RDMA_READ)
+		return SB_FATE_READ;
+	return wr->opcode == IBV_WR_RDMA_WRITE ? SB_FATE_SHORT : SB_FATE_OTHER;
+}
+
 void sb_backlog_bypassed(struct sb_shaper *shaper, const struct ibv_send_wr *wr)
 {
-	sb_history_add(&shaper->history, sb_footprint_of(&shaper->history, wr));
-	if (shaper->given_up && is_large(shaper, wr))
+	struct sb_footprint footprint = sb_footprint_of(&shaper->history, wr);
+	bool large = shaper->given_up && is_large(shaper, wr);
+
+	sb_history_add(&shaper->history, footprint);
+	shaper->bytes[fate_of(wr, large)] += footprint.length;
+	if (large)
 		sb_report_unsplit(shaper);
 }
 
@@ -66,6 +79,7 @@ void sb_backlog_add(struct sb_shaper *shaper, struct sb_request *request)
 	struct sb_backlog *backlog = &shaper->backlog;
 
 	request->large = is_large(shaper, &request->wr);
+	request->fate = fate_of(&request->wr, request->large);
 	request->body = request->large ? request->length - TAIL_BYTES : 0;
 	TAILQ_INSERT_TAIL(&backlog->requests, request, link);
 	backlog->count++;
@@ -154,9 +168,15 @@ static void issue(struct sb_shaper *shaper, struct sb_request *request)
 		return;
 	rate = sb_chunks_lane_rate(shaper);
 	if (!rate || !sb_history_is_empty(&shaper->history)) {
-		if (rate ? !waits_for_turn(shaper, rate) :
-			   !waits_for_lanes(shaper))
-			cut_body(backlog, request);
+		if (rate ? waits_for_turn(shaper, rate) :
+			   waits_for_lanes(shaper))
+			return;
+		if (rate)
+			request->fate =
+				sb_history_ends_signalled(&shaper->history) ?
+					SB_FATE_NOT_POLLED :
+					SB_FATE_UNSIGNALLED;
+		cut_body(backlog, request);
 		return;
 	}
 	if (backlog->patient_until)
@@ -179,10 +199,12 @@ static bool body_has_landed(const struct sb_shaper *shaper,
 
 static void count_write(struct sb_shaper *shaper, struct sb_request *request)
 {
-	if (request->large && request->body)
+	if (request->large && request->body) {
 		shaper->stats.split_writes++;
-	else if (request->large && shaper->sending)
+		request->fate = SB_FATE_SPLIT;
+	} else if (request->large && shaper->sending) {
 		sb_report_unsplit(shaper);
+	}
 	request->large = false;
 }
 
@@ -196,7 +218,8 @@ static bool post_tail(struct sb_shaper *shaper, struct sb_request *request)
 	count_write(shaper, request);
 	sb_request_drop_body(request);
 	error = sb_real(shaper)->post_send(shaper->ibv, &request->wr, &bad);
-	if (error == ENOMEM) {
+	/* Some drivers give it a sign. */
+	if (abs(error) == ENOMEM) {
 		sb_engine_schedule(&shaper->task, sb_now() + FULL_QUEUE_RETRY);
 		return false;
 	}
@@ -211,6 +234,7 @@ static bool post_tail(struct sb_shaper *shaper, struct sb_request *request)
 	}
 	footprint = sb_footprint_of(&shaper->history, &request->wr);
 	footprint.length = request->length;
+	shaper->bytes[request->fate] += request->length;
 	sb_history_add(&shaper->history, footprint);
 	return true;
 }

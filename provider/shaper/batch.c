@@ -330,6 +330,7 @@ bool sb_batch_understands(const struct sb_qp *qp)
 	return qp->created_here && !(qp->send_ops & ~KNOWN_SEND_OPS);
 }
 
+/* Only for a QP that was created for these calls: others may be no verbs_qp. */
 bool sb_batch_create(struct sb_shaper *shaper)
 {
 	struct ibv_qp_ex *ibv = sb_verbs.ibv_qp_to_qp_ex(shaper->ibv);

@@ -1,14 +1,19 @@
 // SPDX-License-Identifier: GPL-2.0 OR BSD-2-Clause
 #include "chunks.h"
 
+#include <stdlib.h>
+
 #include "labels.h"
 #include "report.h"
+#include "say.h"
 #include "trials.h"
 
 #define MAX_FAILED_PROBES 3
 /* The module may move a lane to a longer path without our knowing. */
 #define STEERED_SLACK (12 * MILLISECOND)
 #define REAP_BATCH 16
+/* rxe's window. It takes an ACK from beyond a chunk only if it has sent all of that. */
+#define MOST_PACKETS 128
 
 uint64_t sb_chunks_lane_rate(const struct sb_shaper *shaper)
 {
@@ -74,14 +79,14 @@ static struct sb_chunk *chunk_at(struct sb_lane *lane, unsigned int index)
 }
 
 static int post(struct sb_shaper *shaper, struct sb_lane *lane,
-		struct ibv_sge *piece, uint64_t address, uint32_t rkey)
+		struct sb_chunk *chunk)
 {
 	struct ibv_send_wr *bad, wr = {
 		.wr_id = lane - shaper->lanes.out,
-		.sg_list = piece,
-		.num_sge = !!piece,
+		.sg_list = &chunk->piece,
+		.num_sge = !!chunk->piece.length,
 		.opcode = IBV_WR_RDMA_WRITE,
-		.wr.rdma = { address, rkey },
+		.wr.rdma = { chunk->address, chunk->rkey },
 	};
 
 	return sb_real(shaper)->post_send(lane->qp, &wr, &bad);
@@ -98,30 +103,35 @@ bool sb_chunks_send(struct sb_shaper *shaper, struct sb_request *request)
 {
 	uint32_t share = request->body / shaper->lanes.count;
 	uint32_t mtu = 128U << shaper->attr.path_mtu;
-	struct ibv_sge piece = sb_request_next_piece(request);
-	struct sb_chunk chunk = { .sent_at = sb_now() };
+	struct sb_chunk chunk = {
+		.sent_at = sb_now(),
+		.piece = sb_request_next_piece(request),
+		.address = request->wr.wr.rdma.remote_addr + request->issued,
+		.rkey = request->wr.wr.rdma.rkey,
+	};
 	struct sb_lane *lane =
 		choose_lane(shaper, share, request->body - request->issued,
 			    chunk.sent_at);
+	uint32_t length;
 	int error;
 
 	if (!lane)
 		return false;
-	piece.length = MIN(piece.length, sb_pace_chunk(&lane->pace, share));
-	chunk.length = piece.length;
+	length = MIN(chunk.piece.length, sb_pace_chunk(&lane->pace, share));
+	length = MIN(length, MOST_PACKETS * mtu);
+	chunk.piece.length = length;
+	chunk.psn = lane->psn;
 
-	error = post(shaper, lane, &piece,
-		     request->wr.wr.rdma.remote_addr + request->issued,
-		     request->wr.wr.rdma.rkey);
+	error = post(shaper, lane, &chunk);
 	if (error) {
-		break_lanes(shaper, strerror(error));
+		break_lanes(shaper, strerror(abs(error)));
 		return false;
 	}
 	*chunk_at(lane, lane->chunk_count++) = chunk;
-	lane->psn += howmany(chunk.length, mtu);
-	sb_pace_sent(&lane->pace, chunk.length, chunk.sent_at);
+	lane->psn += howmany(length, mtu);
+	sb_pace_sent(&lane->pace, length, chunk.sent_at);
 	shaper->lanes.chunk_count++;
-	request->issued += chunk.length;
+	request->issued += length;
 	return true;
 }
 
@@ -134,16 +144,43 @@ static void retire_lane(struct sb_shaper *shaper, struct sb_lane *lane)
 	sb_report_give_up(shaper, "no lane reaches the peer");
 }
 
-/* An empty WRITE tries the path. Losing it or repeating it does no harm. */
-void sb_chunks_probe(struct sb_shaper *shaper, struct sb_lane *lane, int error)
+/* Packets that the lane has sent may yet land, on top of later data. */
+static void lose_lane(struct sb_shaper *shaper, struct sb_lane *lane,
+		      enum ibv_wc_status status)
+{
+	lane->state = SB_LANE_UNUSED;
+	break_lanes(shaper, sb_verbs.ibv_wc_status_str(status));
+	shaper->failure = status;
+}
+
+uint32_t sb_chunks_first_psn(struct sb_lane *lane)
+{
+	return lane->chunk_count ? chunk_at(lane, 0)->psn : lane->psn;
+}
+
+/*
+ * The chunks of a lane that has timed out go again with the same PSNs. To the peer
+ * that is a retransmission, so a straggler from the old path is only a duplicate.
+ * Any other lane tries its path with an empty WRITE, whose loss does no harm.
+ */
+void sb_chunks_connected(struct sb_shaper *shaper, struct sb_lane *lane,
+			 int error)
 {
 	struct seqbalancedv_lane_stats *stats = sb_lane_stats(shaper, lane);
 
 	stats->qp_num = lane->qp->qp_num;
 	stats->sport = lane->label ? sb_label_port(lane->label) : 0;
+	if (lane->chunk_count) {
+		lane->state = SB_LANE_LIVE;
+		for (unsigned int i = 0; !error && i < lane->chunk_count; i++)
+			error = post(shaper, lane, chunk_at(lane, i));
+		if (error)
+			lose_lane(shaper, lane, IBV_WC_RETRY_EXC_ERR);
+		return;
+	}
 	lane->state = SB_LANE_PROBING;
 	lane->probed_at = sb_now();
-	if (error || post(shaper, lane, NULL, 0, 0))
+	if (error || post(shaper, lane, &(struct sb_chunk){}))
 		retire_lane(shaper, lane);
 }
 
@@ -173,13 +210,35 @@ static void fail_lane(struct sb_shaper *shaper, struct sb_lane *lane,
 {
 	if (lane->state == SB_LANE_UNUSED)
 		return;
-	lane->state = SB_LANE_UNUSED;
-	break_lanes(shaper, sb_verbs.ibv_wc_status_str(status));
-	/* After any other, its packets may yet land on top of later data. */
 	if (status != IBV_WC_REM_ACCESS_ERR &&
 	    status != IBV_WC_REM_INV_REQ_ERR && status != IBV_WC_REM_OP_ERR &&
 	    status != IBV_WC_LOC_PROT_ERR)
-		shaper->failure = status;
+		return lose_lane(shaper, lane, status);
+	lane->state = SB_LANE_UNUSED;
+	break_lanes(shaper, sb_verbs.ibv_wc_status_str(status));
+}
+
+/*
+ * If the path of the application's QP is dead too, the QP would have failed anyway.
+ * Trials end, since a dead path that passes their probes would look the best.
+ */
+static void fall_back(struct sb_shaper *shaper, struct sb_lane *lane)
+{
+	if (lane->state != SB_LANE_FLUSHING) {
+		sb_say_once(
+			"a lane of QP %u has timed out, and takes the QP's own path",
+			shaper->qp_num);
+		lane->state = SB_LANE_FLUSHING;
+		lane->flushed = 0;
+		shaper->lanes.keep_labels = true;
+	}
+	if (++lane->flushed < lane->chunk_count)
+		return;
+	lane->label = shaper->attr.ah_attr.grh.flow_label ?:
+			      sb_label_of_qps(shaper->qp_num,
+					      shaper->attr.dest_qp_num);
+	lane->at_home = true;
+	lane->state = SB_LANE_DETACHED;
 }
 
 static void end_chunk(struct sb_shaper *shaper, struct sb_lane *lane,
@@ -188,14 +247,18 @@ static void end_chunk(struct sb_shaper *shaper, struct sb_lane *lane,
 	struct seqbalancedv_lane_stats *stats = sb_lane_stats(shaper, lane);
 	const struct sb_chunk *chunk = chunk_at(lane, 0);
 
+	if (lane->state == SB_LANE_FLUSHING ||
+	    (status == IBV_WC_RETRY_EXC_ERR && !lane->at_home))
+		return fall_back(shaper, lane);
+
 	lane->first_chunk++;
 	lane->chunk_count--;
 	shaper->lanes.chunk_count--;
 	if (status != IBV_WC_SUCCESS)
 		return fail_lane(shaper, lane, status);
 
-	sb_pace_done(&lane->pace, chunk->length, chunk->sent_at, now);
-	stats->bytes += chunk->length;
+	sb_pace_done(&lane->pace, chunk->piece.length, chunk->sent_at, now);
+	stats->bytes += chunk->piece.length;
 	stats->rate_kbit = lane->pace.rate / (1000 / 8);
 	if (lane->state == SB_LANE_DRAINING && !lane->chunk_count)
 		lane->state = SB_LANE_DETACHED;

@@ -12,8 +12,12 @@ uint64_t sb_chunks_round_trip(const struct sb_shaper *shaper);
 /* Gives a lane the next chunk of @request. Returns false if it must wait. */
 bool sb_chunks_send(struct sb_shaper *shaper, struct sb_request *request);
 
+/* What a detached lane is to be connected with. */
+uint32_t sb_chunks_first_psn(struct sb_lane *lane);
+
 /* These two need `control` as well. @error is that of connecting the lane. */
-void sb_chunks_probe(struct sb_shaper *shaper, struct sb_lane *lane, int error);
+void sb_chunks_connected(struct sb_shaper *shaper, struct sb_lane *lane,
+			 int error);
 void sb_chunks_reap(struct sb_shaper *shaper);
 
 #endif

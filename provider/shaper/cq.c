@@ -7,6 +7,9 @@
 
 #include "progress.h"
 
+/* An empty poll takes tens of nanoseconds, and a look at the engine a system call. */
+#define POLLS_PER_LOOK 1024
+
 struct sb_cq {
 	struct ibv_cq *ibv;
 	struct sb_context *context;
@@ -81,6 +84,21 @@ static void note_drained(struct sb_cq *cq, uint64_t marks_before)
 		cq->drained_at = marks_before;
 }
 
+/* A real-time thread that spins on the engine's CPU would keep it from running. */
+static void help_engine(void)
+{
+	static __thread unsigned int empty_polls;
+	int cancel_state, saved_errno;
+
+	if (++empty_polls % POLLS_PER_LOOK)
+		return;
+	saved_errno = errno;
+	cancel_state = sb_cancel_off();
+	sb_engine_run();
+	sb_cancel_restore(cancel_state);
+	errno = saved_errno;
+}
+
 int sb_cq_poll(struct ibv_cq *ibv, int count, struct ibv_wc *wc)
 {
 	struct sb_cq *cq = sb_cq_find(ibv);
@@ -96,6 +114,9 @@ int sb_cq_poll(struct ibv_cq *ibv, int count, struct ibv_wc *wc)
 		observe(cq, &wc[i]);
 	if (found >= 0 && found < count)
 		note_drained(cq, marks);
+	/* The engine polls the lanes' CQs past us, so this does not nest. */
+	if (!found)
+		help_engine();
 	return found;
 }
 
@@ -125,8 +146,11 @@ static int start_poll(struct ibv_cq_ex *ibv, struct ibv_poll_cq_attr *attr)
 {
 	struct sb_cq *cq = sb_cq_find(ibv_cq_ex_to_cq(ibv));
 	uint64_t marks = cq->marks;
+	int result = after_poll(cq, marks, cq->real.start_poll(ibv, attr));
 
-	return after_poll(cq, marks, cq->real.start_poll(ibv, attr));
+	if (result == ENOENT)
+		help_engine();
+	return result;
 }
 
 static int next_poll(struct ibv_cq_ex *ibv)

@@ -5,7 +5,6 @@
 #include <poll.h>
 #include <pthread.h>
 #include <signal.h>
-#include <stdbool.h>
 #include <sys/epoll.h>
 #include <sys/timerfd.h>
 #include <unistd.h>
@@ -18,7 +17,7 @@ static pthread_mutex_t running = PTHREAD_MUTEX_INITIALIZER;
 /* Guards the agenda and the start. No lock is taken under it. */
 static pthread_mutex_t agenda_lock = PTHREAD_MUTEX_INITIALIZER;
 static TAILQ_HEAD(sb_agenda, sb_task) agenda = TAILQ_HEAD_INITIALIZER(agenda);
-static int epoll_fd = -1, timer_fd = -1;
+static _Atomic int epoll_fd = -1, timer_fd = -1;
 
 uint64_t sb_now(void)
 {
@@ -91,24 +90,34 @@ static void run_due_task(struct sb_task *timer __attribute__((unused)))
 }
 
 /* Events are fetched under the lock, so none names a task that is gone. */
+bool sb_engine_run(void)
+{
+	struct epoll_event events[MAX_EVENTS];
+	bool sound;
+	int count;
+
+	if (epoll_fd < 0)
+		return false;
+	sb_engine_halt();
+	count = epoll_wait(epoll_fd, events, MAX_EVENTS, 0);
+	sound = count >= 0 || errno == EINTR;
+	for (int i = 0; i < count; i++) {
+		struct sb_task *task = events[i].data.ptr;
+
+		task->run(task);
+	}
+	sb_engine_resume();
+	return sound;
+}
+
 static void *serve(void *unused __attribute__((unused)))
 {
 	struct pollfd any = { .fd = epoll_fd, .events = POLLIN };
-	struct epoll_event events[MAX_EVENTS];
-	int count = 0;
 
 	pthread_setname_np(pthread_self(), "seqbalance");
-	while (count >= 0 || errno == EINTR) {
+	do
 		poll(&any, 1, -1);
-		sb_engine_halt();
-		count = epoll_wait(any.fd, events, MAX_EVENTS, 0);
-		for (int i = 0; i < count; i++) {
-			struct sb_task *task = events[i].data.ptr;
-
-			task->run(task);
-		}
-		sb_engine_resume();
-	}
+	while (sb_engine_run());
 	return NULL;
 }
 

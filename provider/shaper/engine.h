@@ -3,6 +3,7 @@
 #ifndef SB_SHAPER_ENGINE_H
 #define SB_SHAPER_ENGINE_H
 
+#include <stdbool.h>
 #include <stdint.h>
 #include <sys/queue.h>
 
@@ -26,6 +27,9 @@ void sb_engine_unwatch(int fd);
 /* Of two times for one task, the earlier holds. */
 void sb_engine_schedule(struct sb_task *task, uint64_t due);
 void sb_engine_cancel(struct sb_task *task);
+
+/* Runs the tasks that are due, in the caller's thread. False if there is no engine. */
+bool sb_engine_run(void);
 
 /* No task runs in between, so one that is unwatched and cancelled may be freed. */
 void sb_engine_halt(void);

@@ -12,6 +12,10 @@
 #include "policy.h"
 
 #define PSN_COUNT (1 << 24)
+/* Away from home, a lane must give up on a dead path: rxe takes 7 for no limit. */
+#define MOST_RETRIES 2
+/* 4.3 s, in place of an endless one. */
+#define LONG_TIMEOUT 20
 
 static int modify(struct sb_shaper *shaper, struct ibv_qp *qp,
 		  struct ibv_qp_attr *attr, enum ibv_qp_state state, int mask)
@@ -39,6 +43,17 @@ static int to_init(struct sb_shaper *shaper, struct ibv_qp *qp,
 	attr.qp_access_flags = access;
 	return modify(shaper, qp, &attr, IBV_QPS_INIT,
 		      IBV_QP_PKEY_INDEX | IBV_QP_PORT | IBV_QP_ACCESS_FLAGS);
+}
+
+static int reset(struct sb_shaper *shaper, struct ibv_qp *qp)
+{
+	struct ibv_qp_attr attr = {};
+	int error = 0;
+
+	/* After one reset, rxe in Linux 6.12 may lose its place in the queue. */
+	for (int i = 0; !error && i < 2; i++)
+		error = modify(shaper, qp, &attr, IBV_QPS_RESET, 0);
+	return error ?: to_init(shaper, qp, 0);
 }
 
 static int create(struct sb_shaper *shaper, uint32_t depth, unsigned int access,
@@ -74,6 +89,9 @@ int sb_lanes_create(struct sb_shaper *shaper, unsigned int out, unsigned int in,
 		struct sb_lane *lane = &shaper->lanes.out[i];
 
 		error = create(shaper, SB_LANE_DEPTH, 0, &lane->qp);
+		/* irdma cannot, and a dead path would then take the QP with it. */
+		if (!error && !i && reset(shaper, lane->qp))
+			error = EOPNOTSUPP;
 		lane->psn = randombytes_uniform(PSN_COUNT);
 		if (!error)
 			offers[i].out_qpn = htobe32(lane->qp->qp_num);
@@ -171,17 +189,6 @@ void sb_lanes_start(struct sb_shaper *shaper, const struct sb_lane_offer *peer)
 	pthread_mutex_unlock(&shaper->lock);
 }
 
-static int reset(struct sb_shaper *shaper, struct ibv_qp *qp)
-{
-	struct ibv_qp_attr attr = {};
-	int error = 0;
-
-	/* After one reset, rxe in Linux 6.12 may lose its place in the queue. */
-	for (int i = 0; !error && i < 2; i++)
-		error = modify(shaper, qp, &attr, IBV_QPS_RESET, 0);
-	return error ?: to_init(shaper, qp, 0);
-}
-
 /* Posting threads leave a detached lane alone, so the lock can be dropped. */
 static void attach(struct sb_shaper *shaper, struct sb_lane *lane)
 {
@@ -190,16 +197,20 @@ static void attach(struct sb_shaper *shaper, struct sb_lane *lane)
 
 	attr.ah_attr.grh.flow_label = lane->label;
 	attr.dest_qp_num = lane->peer_qpn;
-	attr.sq_psn = lane->psn % PSN_COUNT;
+	attr.sq_psn = sb_chunks_first_psn(lane) % PSN_COUNT;
 	attr.timeout = shaper->timeout;
 	attr.retry_cnt = shaper->retry_count;
+	if (!lane->at_home) {
+		attr.timeout = attr.timeout ?: LONG_TIMEOUT;
+		attr.retry_cnt = MIN(attr.retry_cnt, MOST_RETRIES);
+	}
 
 	pthread_mutex_unlock(&shaper->lock);
 	if (lane->qp->state != IBV_QPS_INIT)
 		error = reset(shaper, lane->qp);
 	error = error ?: connect_lane(shaper, lane->qp, &attr);
 	pthread_mutex_lock(&shaper->lock);
-	sb_chunks_probe(shaper, lane, error);
+	sb_chunks_connected(shaper, lane, error);
 }
 
 void sb_lanes_attach(struct sb_shaper *shaper)
@@ -208,7 +219,8 @@ void sb_lanes_attach(struct sb_shaper *shaper)
 
 	pthread_mutex_lock(&shaper->lock);
 	for (unsigned int i = 0; i < lanes->count; i++)
-		if (shaper->sending && !lanes->broken &&
+		if (shaper->sending &&
+		    (!lanes->broken || lanes->out[i].chunk_count) &&
 		    lanes->out[i].state == SB_LANE_DETACHED)
 			attach(shaper, &lanes->out[i]);
 	pthread_mutex_unlock(&shaper->lock);

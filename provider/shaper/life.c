@@ -10,6 +10,7 @@
 #include "lanes.h"
 #include "meeting.h"
 #include "progress.h"
+#include "quota.h"
 #include "report.h"
 #include "say.h"
 
@@ -221,7 +222,7 @@ static struct sb_shaper *create(struct sb_qp *qp,
 	shaper->lane_cq =
 		sb_channel_create_cq(qp->context, SB_MAX_LANES * SB_LANE_DEPTH,
 				     &shaper->task);
-	if (shaper->lane_cq && sb_batch_create(shaper) &&
+	if (shaper->lane_cq && (!qp->send_ops || sb_batch_create(shaper)) &&
 	    sb_history_init(&shaper->history, init->cap.max_send_wr,
 			    qp->signal_all) &&
 	    attach_cqs(shaper))
@@ -241,6 +242,10 @@ static bool can_split(const struct sb_qp *qp, struct cause *cause)
 		return refuse(cause, "the QP has a pin or a rate cap");
 	if (!sb_cq_find(qp->ibv->send_cq) || !sb_batch_understands(qp))
 		return refuse(cause, "the QP uses verbs that we do not know");
+	if (sb_quota_applies(qp->ibv->context->device->name))
+		return refuse(
+			cause,
+			"an RDMA cgroup limits hca_object, and the program may need it all");
 	return true;
 }
 
@@ -284,13 +289,25 @@ static bool connect_shaper(struct sb_qp *qp, const struct ibv_gid_entry *source,
 	return begun;
 }
 
+/* MPI connects one such QP in each process. Its packets never leave the host. */
+static bool is_own_peer(const struct sb_qp *qp,
+			const struct ibv_gid_entry *source)
+{
+	return qp->path.dest_qp_num == qp->ibv->qp_num &&
+	       !memcmp(&source->gid, &qp->path.ah_attr.grh.dgid,
+		       sizeof(source->gid));
+}
+
 void sb_shaper_connect(struct sb_qp *qp, const struct ibv_gid_entry *source)
 {
 	int cancel_state = sb_cancel_off();
+	bool needless = is_own_peer(qp, source);
 	struct cause cause;
 
-	if (!can_split(qp, &cause) || !connect_shaper(qp, source, &cause)) {
-		sb_say_unsplit("%s", cause.text);
+	if (needless || !can_split(qp, &cause) ||
+	    !connect_shaper(qp, source, &cause)) {
+		if (!needless)
+			sb_say_unsplit("%s", cause.text);
 		qp->granted.comp_mask &= ~SEQBALANCEDV_POLICY_SPLIT;
 		qp->granted.split = 0;
 	}

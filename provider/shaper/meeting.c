@@ -11,8 +11,10 @@
 
 #define FIRST_INTERVAL (10 * MILLISECOND)
 #define LONGEST_INTERVAL (2 * SECOND)
-/* The peer may connect its QP this much later. */
+/* A peer that connects later still hears us, but we keep no descriptor for it. */
 #define DURATION (30 * SECOND)
+#define MEAN_PAUSE_MS 10000
+#define RESUMED_DURATION SECOND
 /* A flood must not keep the engine from other work. */
 #define MAX_DATAGRAMS_AT_ONCE 8
 
@@ -107,6 +109,28 @@ static void explain(struct sb_shaper *shaper, const char *why)
 	pthread_mutex_unlock(&shaper->lock);
 }
 
+static bool listen_for(struct sb_shaper *shaper, uint64_t duration,
+		       struct cause *cause)
+{
+	struct sb_meeting *meeting = &shaper->meeting;
+	struct rlimit files;
+
+	if (!getrlimit(RLIMIT_NOFILE, &files) &&
+	    open_sockets >= files.rlim_cur / 4)
+		return refuse(cause, "too many QPs connect; raise 'ulimit -n'");
+	meeting->socket = open_socket(meeting, &shaper->task);
+	if (meeting->socket < 0)
+		return refuse(cause,
+			      "cannot open a UDP socket to the peer: %m");
+	open_sockets++;
+	meeting->repeat_at = sb_now() + meeting->interval;
+	meeting->deadline = sb_now() + duration;
+	speak(meeting, NULL);
+	sb_engine_schedule(&shaper->task,
+			   MIN(meeting->repeat_at, meeting->deadline));
+	return true;
+}
+
 bool sb_meeting_begin(struct sb_shaper *shaper,
 		      const struct ibv_gid_entry *source, struct cause *cause)
 {
@@ -114,42 +138,27 @@ bool sb_meeting_begin(struct sb_shaper *shaper,
 	struct sb_end peer = { .qpn = htonl(shaper->attr.dest_qp_num) };
 	struct sb_meeting *meeting = &shaper->meeting;
 	struct sb_message *message = &meeting->exchange.own;
-	struct rlimit files;
 
 	pthread_once(&key_once, read_key);
 	if (*key_trouble.text)
 		return refuse(cause, "%s", key_trouble.text);
 	memcpy(own.gid, &source->gid, sizeof(own.gid));
 	memcpy(peer.gid, &shaper->attr.ah_attr.grh.dgid, sizeof(peer.gid));
-	if (!memcmp(&own, &peer, sizeof(own)))
-		return refuse(cause, "the QP is connected to itself");
-	if (!getrlimit(RLIMIT_NOFILE, &files) &&
-	    open_sockets >= files.rlim_cur / 4)
-		return refuse(cause, "too many QPs connect; raise 'ulimit -n'");
 
 	sb_exchange_begin(&meeting->exchange, &key, &own, &peer);
 	message->lane_count = shaper->policy.split;
 	message->writable =
 		!!(shaper->attr.qp_access_flags & IBV_ACCESS_REMOTE_WRITE);
 	meeting->ifindex = source->ndev_ifindex;
-	meeting->socket = open_socket(meeting, &shaper->task);
-	if (meeting->socket < 0)
-		return refuse(cause,
-			      "cannot open a UDP socket to the peer: %m");
-	open_sockets++;
-	explain(shaper,
-		"the peer does not answer; it needs --split too, and UDP ports 27910-28165 open");
-
 	meeting->interval = FIRST_INTERVAL;
-	meeting->repeat_at = sb_now() + FIRST_INTERVAL;
-	meeting->deadline = meeting->repeat_at + DURATION;
-	speak(meeting, NULL);
-	sb_engine_schedule(&shaper->task, meeting->repeat_at);
-	return true;
+	explain(shaper,
+		"the peer does not answer yet; it may be slow to, or need --split too, or UDP ports 27910-28165 open");
+	return listen_for(shaper, DURATION, cause);
 }
 
 void sb_meeting_end(struct sb_meeting *meeting)
 {
+	meeting->resume_at = 0;
 	if (meeting->socket < 0)
 		return;
 	sb_engine_unwatch(meeting->socket);
@@ -199,7 +208,9 @@ static void follow(struct sb_shaper *shaper, const struct sb_message *peer)
 		error = sb_lanes_accept(shaper, peer->lanes);
 		own->stage++;
 	}
-	if (error) {
+	if (error == EOPNOTSUPP) {
+		decline(shaper, "the driver cannot connect a lane anew", 0);
+	} else if (error) {
 		decline(shaper, "cannot set up lanes", error);
 	} else if (own->stage == SB_STAGE_READY &&
 		   peer->stage >= SB_STAGE_READY) {
@@ -233,12 +244,36 @@ static void hear(struct sb_shaper *shaper, const void *bytes, size_t len)
 		speak(meeting, &peer);
 		break;
 	case SB_VERDICT_FRESH:
+		meeting->deadline = sb_now() + DURATION;
 		follow(shaper, &peer);
 		if (own->stage != stage_before || own->stage > peer.stage)
 			speak(meeting, NULL);
 		if (peer.stage >= SB_STAGE_DONE)
 			sb_meeting_end(meeting);
 	}
+}
+
+static void pause_meeting(struct sb_shaper *shaper)
+{
+	/* At random, or two ends that both pause might never listen together. */
+	uint64_t pause_ms =
+		MEAN_PAUSE_MS / 2 + randombytes_uniform(MEAN_PAUSE_MS);
+
+	sb_meeting_end(&shaper->meeting);
+	shaper->meeting.resume_at = sb_now() + pause_ms * MILLISECOND;
+	sb_engine_schedule(&shaper->task, shaper->meeting.resume_at);
+}
+
+static void resume_if_due(struct sb_shaper *shaper)
+{
+	struct sb_meeting *meeting = &shaper->meeting;
+	struct cause unused;
+
+	if (sb_now() < meeting->resume_at)
+		return sb_engine_schedule(&shaper->task, meeting->resume_at);
+	meeting->resume_at = 0;
+	if (!listen_for(shaper, RESUMED_DURATION, &unused))
+		pause_meeting(shaper);
 }
 
 void sb_meeting_continue(struct sb_shaper *shaper)
@@ -248,6 +283,8 @@ void sb_meeting_continue(struct sb_shaper *shaper)
 	uint64_t now;
 	ssize_t len;
 
+	if (meeting->resume_at)
+		resume_if_due(shaper);
 	for (int i = 0; meeting->socket >= 0 && i < MAX_DATAGRAMS_AT_ONCE;
 	     i++) {
 		len = recv(meeting->socket, bytes, sizeof(bytes), 0);
@@ -259,6 +296,8 @@ void sb_meeting_continue(struct sb_shaper *shaper)
 		return;
 
 	now = sb_now();
+	if (now >= meeting->deadline && !meeting->exchange.proven)
+		return pause_meeting(shaper);
 	if (now >= meeting->deadline) {
 		/* The peer may be using our inbound lanes, so they stay. */
 		pthread_mutex_lock(&shaper->lock);
@@ -274,5 +313,6 @@ void sb_meeting_continue(struct sb_shaper *shaper)
 			MIN(2 * meeting->interval, LONGEST_INTERVAL);
 		meeting->repeat_at = now + meeting->interval;
 	}
-	sb_engine_schedule(&shaper->task, meeting->repeat_at);
+	sb_engine_schedule(&shaper->task,
+			   MIN(meeting->repeat_at, meeting->deadline));
 }

@@ -4,7 +4,7 @@
 /* A short chunk costs CPU time, and a long one keeps its request waiting. */
 #define CHUNKS_PER_SECOND 400
 #define MIN_CHUNK (16 * KIB)
-#define MAX_CHUNK (1024 * KIB)
+#define MAX_CHUNK (512 * KIB)
 /* Chunks beyond what fills the path. They keep it busy, and let the rate grow. */
 #define SPARE_CHUNKS 2
 #define STALE_AFTER_CHUNKS 4

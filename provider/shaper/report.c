@@ -17,6 +17,20 @@
 
 static pthread_mutex_t list_lock = PTHREAD_MUTEX_INITIALIZER;
 static LIST_HEAD(, sb_shaper) shapers;
+/* Of the QPs that have been concluded. */
+static _Atomic uint64_t bytes[SB_FATES];
+static atomic_bool device_opened, any_shaper;
+
+static const char *const whole_bytes[SB_FATES] = {
+	[SB_FATE_SHORT] = "WRITEs shorter than --split-min-bytes",
+	[SB_FATE_READ] = "READs, which are never split",
+	[SB_FATE_OTHER] =
+		"SENDs, atomics or WRITEs with immediate, which are never split",
+	[SB_FATE_NO_LANES] = "WRITEs on a QP that had no lanes at the time",
+	[SB_FATE_UNSIGNALLED] = "WRITEs behind an unsignalled request",
+	[SB_FATE_NOT_POLLED] =
+		"WRITEs behind a completion that was not polled in time",
+};
 
 static void say_why(const struct sb_shaper *shaper)
 {
@@ -86,6 +100,8 @@ static void conclude(const struct sb_shaper *shaper)
 {
 	const struct seqbalancedv_qp_stats *stats = &shaper->stats;
 
+	for (int fate = 0; fate < SB_FATES; fate++)
+		bytes[fate] += shaper->bytes[fate];
 	if (stats->unsplit_writes)
 		say_why(shaper);
 	if (!sb_policy_reports() ||
@@ -103,8 +119,32 @@ static void conclude(const struct sb_shaper *shaper)
 	}
 }
 
+static void sum_up(void)
+{
+	uint64_t total = 0;
+
+	if (!any_shaper) {
+		sb_say("split 0 bytes, as no QP was given lanes");
+		return;
+	}
+	for (int fate = 0; fate < SB_FATES; fate++)
+		total += bytes[fate];
+	sb_say("split %" PRIu64 " of %" PRIu64 " bytes",
+	       (uint64_t)bytes[SB_FATE_SPLIT], total);
+	for (int fate = SB_FATE_SPLIT + 1; fate < SB_FATES; fate++)
+		if (bytes[fate])
+			sb_say("%" PRIu64 " bytes went whole: %s",
+			       (uint64_t)bytes[fate], whole_bytes[fate]);
+}
+
+void sb_report_device_opened(void)
+{
+	device_opened = true;
+}
+
 void sb_report_add(struct sb_shaper *shaper)
 {
+	any_shaper = true;
 	pthread_mutex_lock(&list_lock);
 	LIST_INSERT_HEAD(&shapers, shaper, link);
 	pthread_mutex_unlock(&list_lock);
@@ -141,10 +181,16 @@ __attribute__((destructor)) static void conclude_all(void)
 		pthread_mutex_unlock(&shaper->lock);
 	}
 	pthread_mutex_unlock(&list_lock);
+	if (device_opened && sb_policy_reports())
+		sum_up();
 }
 
 static void enter_child(void)
 {
+	for (int fate = 0; fate < SB_FATES; fate++)
+		bytes[fate] = 0;
+	device_opened = false;
+	any_shaper = false;
 	pthread_mutex_init(&list_lock, NULL);
 	LIST_INIT(&shapers);
 }

@@ -10,6 +10,8 @@ void sb_report_give_up(struct sb_shaper *shaper, const char *format, ...)
 	__attribute__((format(printf, 2, 3)));
 void sb_report_unsplit(struct sb_shaper *shaper);
 
+/* Only a process that has opened a device reports at its end. */
+void sb_report_device_opened(void);
 /* The last word on a QP comes when it is removed, or when the process exits. */
 void sb_report_add(struct sb_shaper *shaper);
 void sb_report_remove(struct sb_shaper *shaper);

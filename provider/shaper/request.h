@@ -7,6 +7,18 @@
 #include <stdbool.h>
 #include <sys/queue.h>
 
+/* How a request's bytes went, or why they went whole. */
+enum sb_fate {
+	SB_FATE_SPLIT,
+	SB_FATE_SHORT,
+	SB_FATE_READ,
+	SB_FATE_OTHER,
+	SB_FATE_NO_LANES,
+	SB_FATE_UNSIGNALLED,
+	SB_FATE_NOT_POLLED,
+	SB_FATES,
+};
+
 /*
  * A WRITE's body is what lanes carry, from its start. The rest is its tail,
  * which goes on the application's QP. Any other request is all tail.
@@ -16,6 +28,8 @@ struct sb_request {
 	struct ibv_send_wr wr;
 	/* It is a WRITE that ought to be split. */
 	bool large;
+	/* Why, if it then has no body. */
+	enum sb_fate fate;
 	uint32_t length;
 	uint32_t body;
 	/* Of the body: given to lanes. */

@@ -23,17 +23,22 @@
 
 enum sb_lane_state {
 	SB_LANE_UNUSED,
-	/* It has nothing in flight, and waits to be connected with its label. */
+	/* Its QP has nothing in flight, and waits to be connected with its label. */
 	SB_LANE_DETACHED,
 	SB_LANE_PROBING,
 	SB_LANE_LIVE,
 	/* It gets no more chunks, and is then detached. */
 	SB_LANE_DRAINING,
+	/* It has timed out. Its chunks are flushed, and then sent again. */
+	SB_LANE_FLUSHING,
 };
 
 struct sb_chunk {
 	uint64_t sent_at;
-	uint32_t length;
+	struct ibv_sge piece;
+	uint64_t address;
+	uint32_t rkey;
+	uint32_t psn;
 };
 
 /* An outbound lane. Its QP changes only under both locks. */
@@ -51,6 +56,10 @@ struct sb_lane {
 	struct sb_pace pace;
 	struct sb_chunk chunks[SB_LANE_DEPTH];
 	unsigned int first_chunk, chunk_count;
+	/* Of those, while it is flushing. */
+	unsigned int flushed;
+	/* It has fallen back to the path of the application's QP. */
+	bool at_home;
 };
 
 struct sb_lanes {
@@ -84,11 +93,13 @@ struct sb_backlog {
 };
 
 struct sb_meeting {
-	/* -1 when it is over. */
+	/* -1 when it is over, or pauses. */
 	int socket;
 	uint32_t ifindex;
 	struct sb_exchange exchange;
 	uint64_t interval, repeat_at, deadline;
+	/* When it opens again, if the peer has yet to answer; else 0. */
+	uint64_t resume_at;
 };
 
 struct sb_shaper {
@@ -137,6 +148,7 @@ struct sb_shaper {
 	/* Something made with our key has come from the peer. */
 	bool peer_heard;
 	struct seqbalancedv_qp_stats stats;
+	uint64_t bytes[SB_FATES];
 };
 
 #define sb_for_each_lane(lane, lanes)                                       \

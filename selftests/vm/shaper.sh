@@ -23,6 +23,11 @@ fails_unfenced() {
 	grep 'is visible before' "$SCRATCH/refusal"
 }
 
+refuses_a_second_init() {
+	mix no-second-init 2>"$SCRATCH/said"
+	expect_lines 'go unsplit: the \(driver\|peer\) cannot' -eq 1
+}
+
 # Only lanes send full packets, so the application's own QP would still work.
 with_dead_lanes() {
 	declare -f drop_towards >"$SCRATCH/break"
@@ -41,6 +46,8 @@ add_case "none lands behind one that fails" mix behind-failure
 add_case "none leaves a QP that has failed unnoticed" mix own-failure
 add_case "a driver may hide sq_sig_all" mix hidden-sq-sig-all
 add_case "or make it up" mix false-sq-sig-all
+add_case "one that cannot connect a QP anew gets no lanes" refuses_a_second_init
+add_case "a peer may connect much later" mix late-peer
 add_case "progress needs no polling" mix no-polling
 add_case "the queue is full when it is unsplit" mix queue-full
 add_case "a flush stops the lanes" mix flush

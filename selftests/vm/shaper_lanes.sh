@@ -56,6 +56,49 @@ avoids_a_dead_spine() {
 	expect_lines 'go unsplit' -eq 0
 }
 
+# outlives_its_lanes RETRIES [NFT-MATCH]: only the QP's own port keeps a path.
+outlives_its_lanes() {
+	local spine breaker
+
+	{
+		wait_for_packets
+		wait_for_packets
+		for spine in 0 1 2 3; do
+			drop_towards 1 "$spine" "udp dport 4791 udp sport != $DEAD_PORT ${2-}"
+		done
+	} &
+	breaker=$!
+	transfer_on_lanes "${WORK[@]}" --flow-label "$DEAD_LABEL" --timeout 15 --retry "$1" \
+		"$IPV4_PAIR"
+	wait "$breaker"
+	repair_spines 0 1 2 3
+	expect_lines 'has timed out' -eq 1
+	expect_lines ': \(2[5-9]\|3.\) large WRITEs split' -eq 1
+}
+
+has_received() {
+	(($(</sys/class/net/h1/statistics/rx_packets) >= $1))
+}
+
+# The peer has taken chunks whose ACKs are lost, so their replay is all duplicates.
+outlives_lost_acks() {
+	local spine breaker before
+
+	before=$(</sys/class/net/h1/statistics/rx_packets)
+	{
+		wait_until has_received $((before + 12000))
+		for spine in 0 1 2 3; do
+			drop_towards 0 "$spine"
+		done
+		wait_until grep -q 'has timed out' "$SCRATCH/said"
+		repair_spines 0 1 2 3
+	} &
+	breaker=$!
+	: >"$SCRATCH/said"
+	transfer_on_lanes --size 2M --count 3 --depth 1 --mtu 256 --timeout 15 --retry 7 "$IPV4_PAIR"
+	wait "$breaker"
+}
+
 leaves_moving_to_the_module() {
 	load_module
 	split_transfer "${WORK[@]}" "$IPV4_PAIR"
@@ -89,16 +132,17 @@ goes_unsplit() {
 	expect_lines ': 0 large WRITEs split, 4 unsplit' -eq 1
 }
 
-# The limit leaves room for the application's objects, and for two lanes.
-without_spare_qps() {
+# The limit, which is a parent group's, leaves room for 32 connections and no lanes.
+leaves_the_quota_alone() {
 	local group=/sys/fs/cgroup/few
 
 	mount -t cgroup2 none "${group%/*}"
 	echo +rdma >"${group%/*}/cgroup.subtree_control"
-	mkdir "$group"
-	echo "r0 hca_object=7" >"$group/rdma.max"
-	echo "$BASHPID" >"$group/cgroup.procs"
-	split_transfer "${LITTLE_WORK[@]}" "$IPV4_PAIR"
+	mkdir -p "$group/job"
+	echo "r0 hca_object=72" >"$group/rdma.max"
+	echo "$BASHPID" >"$group/job/cgroup.procs"
+	split_transfer --qps 32 --size 16K --count 2 "$IPV4_PAIR"
+	expect_lines 'go unsplit: an RDMA cgroup' -eq 1
 }
 
 with_a_rate_cap() {
@@ -140,10 +184,14 @@ names_a_small_mtu() {
 add_case "one QP takes several paths" spreads "$IPV4_PAIR"
 add_case "the same over IPv6" spreads "$IPV6_PAIR"
 add_case "lanes keep off a spine that loses their probes" avoids_a_dead_spine
+add_case "a QP outlives the paths of its lanes" outlives_its_lanes 6
+add_case "with endless retries too" outlives_its_lanes 7
+add_case "and if they drop only large packets" outlives_its_lanes 7 'ip length > 1000'
+add_case "a lane whose ACKs were lost carries on" outlives_lost_acks
 add_case "with the module, lanes keep their labels" leaves_moving_to_the_module
 add_case "qp show names each lane's QP" shows_lanes
 add_case "lanes do not get around the administrator's rate cap" with_a_rate_cap
-add_case "no QPs left" goes_unsplit 'cannot set up lanes' without_spare_qps
+add_case "lanes take none of a cgroup's quota" leaves_the_quota_alone
 add_case "a firewall in between" goes_unsplit 'does not answer' with_a_firewall
 # Each of these builds a fabric of its own.
 add_case "a slow spine gets less" spares_the_slow_spine

@@ -156,15 +156,49 @@ bad_values_are_named() {
 
 	# With no command to stop it, the program runs on.
 	SEQBALANCE_PIN=80 SEQBALANCE_DSCP=1 as_provider late_verbs write 2>"$SCRATCH/said"
-	expect_said "SEQBALANCE_PIN takes a number from 1024 to 65535, not '80'; ignoring .*"
+	expect_said "SEQBALANCE_PIN takes a number from 1024 to 65535, not '80'"
 	read_wire
-	expect TOS "$tos" = 0x0
+	expect TOS "$tos" = 0x4
+	SEQBALANCE_SPILT=4 ends_with 0 'SEQBALANCE_SPILT is no variable' preloaded true
 }
 
 run_makes_a_key() {
-	HOME=$SCRATCH/home seqbalance run --split 2 -- true
+	HOME=$SCRATCH/home ends_with 0 'made the key .*/home/.config' seqbalance run --split 2 -- true
+	HOME=$SCRATCH/home ends_with 0 '^$' seqbalance run --split 2 -- true
 	expect "mode and size" "$(stat -c '%a %s' "$SCRATCH/home/.config/seqbalance/key")" = '600 65'
 	ends_with 1 'cannot read the key' seqbalance run --split 2 --key-file "$SCRATCH/none" true
+}
+
+# /etc is overlaid, so that the host's key can be written.
+uses_the_hosts_key() {
+	local print
+
+	mkdir "$SCRATCH"/etc{,.work}
+	mount -t overlay -o "lowerdir=/etc,upperdir=$SCRATCH/etc,workdir=$SCRATCH/etc.work" none /etc
+	unset HOME
+	ends_with 0 'go unsplit: cannot read the key /etc/seqbalance.key' \
+		seqbalance run "${SPLITTING[@]}" -- late_verbs write
+	ends_with 1 'ok +key +there is none' seqbalance check
+
+	print=$(seqbalance key new /etc/seqbalance.key)
+	expect_text fingerprint "$print" '^[0-9a-f]{32} /etc/seqbalance.key$'
+	ends_with 1 exists seqbalance key new /etc/seqbalance.key
+	chmod 440 /etc/seqbalance.key
+	expect fingerprint "$(HOME=$SCRATCH/nobody seqbalance key)" = "$print"
+	ends_with 1 "ok +key .*${print% *}" seqbalance check
+	ends_with 0 "$SOME_SPLIT" seqbalance run "${SPLITTING[@]}" --report -- \
+		late_verbs write "$WRITES_TO_SPLIT"
+
+	chmod 444 /etc/seqbalance.key
+	ends_with 1 'warn +key .*open to all' seqbalance check
+	umount /etc
+}
+
+report_says_why_nothing_was_split() {
+	ends_with 0 $'split 0 of 4096 bytes\n.*4096 bytes went whole: READs' \
+		seqbalance run --split 2 --report -- flows --op read --size 1K --count 4 "$IPV4_PAIR"
+	ends_with 0 'no QP was given lanes' seqbalance run --report -- late_verbs write
+	ends_with 0 '^$' seqbalance run --split 2 --report -- true
 }
 
 check_tries_the_shim() {
@@ -250,6 +284,10 @@ add_case "the C calls do what they can" c_calls_work
 add_case "run passes on words, status and signals" run_becomes_the_command
 add_case "a bad value names the variable and its range" watching bad_values_are_named
 add_case "run makes a private key" run_makes_a_key
+add_case "a host's key serves a job that has no home" uses_the_hosts_key
+add_case "a report says why nothing was split" report_says_why_nothing_was_split
+add_case "run starts a program built with ASan" \
+	ends_with 1 'usage: mix' preloaded "$BUILD_DIR/asan/mix"
 add_case "check tries the shim" check_tries_the_shim
 add_case "a strange rdma-core runs as stock" watching strange_rdma_core_is_left_alone
 add_case "ASan and UBSan find nothing" watching sanitizers_find_nothing

@@ -37,7 +37,7 @@ $(MIX_PROGRAMS): $(MIX_SOURCES) $(MIX_HEADERS)
 	@echo "  CC      $@"
 	@$(CC) $(SHIM_FLAGS) $(CFLAGS) $(SANITIZE) -o $@ $(filter-out %.h,$^) \
 		-Wl,-rpath,'$$ORIGIN:$$ORIGIN/../lib' -libverbs -lsodium -ldl \
-		-Wl,--export-dynamic-symbol=ibv_cmd_query_qp
+		-Wl,--export-dynamic-symbol='ibv_cmd_*_qp'
 
 $(BUILD)/bin/call_cost: $(MIX)/call_cost.c $(MIX)/pair.c $(MIX_HEADERS)
 	@mkdir -p $(@D)

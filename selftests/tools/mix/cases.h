@@ -34,6 +34,10 @@ void case_fork(const char *unused);
 void case_stuck_lanes(const char *command);
 void case_lane_timeout(const char *command);
 
+void case_real_time(const char *unused);
+void case_late_peer(const char *unused);
+void case_no_second_init(const char *unused);
+
 void case_stranger(const char *unused);
 
 #endif

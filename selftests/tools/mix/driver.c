@@ -5,7 +5,7 @@
 #include <rdma/ib_user_verbs.h>
 #include <unistd.h>
 
-static bool misreports;
+static bool misreports, refuses_init;
 
 /* The provider imports this from libibverbs, and finds ours first. */
 __attribute__((visibility("default"))) int
@@ -26,6 +26,31 @@ int ibv_cmd_query_qp(struct ibv_qp *qp, struct ibv_qp_attr *attr, int mask,
 void driver_misreport_sq_sig_all(bool misreport)
 {
 	misreports = misreport;
+}
+
+__attribute__((visibility("default"))) int
+ibv_cmd_modify_qp(struct ibv_qp *qp, struct ibv_qp_attr *attr, int mask,
+		  void *command, size_t size);
+
+int ibv_cmd_modify_qp(struct ibv_qp *qp, struct ibv_qp_attr *attr, int mask,
+		      void *command, size_t size)
+{
+	typeof(ibv_cmd_modify_qp) *real = dlsym(RTLD_NEXT, __func__);
+	static __thread const struct ibv_qp *reset;
+
+	if (refuses_init && mask & IBV_QP_STATE) {
+		if (attr->qp_state == IBV_QPS_INIT && qp == reset) {
+			reset = NULL;
+			return EINVAL;
+		}
+		reset = attr->qp_state == IBV_QPS_RESET ? qp : NULL;
+	}
+	return real(qp, attr, mask, command, size);
+}
+
+void driver_refuse_second_init(void)
+{
+	refuses_init = true;
 }
 
 void driver_report_failure(struct ibv_qp *qp)

@@ -31,6 +31,9 @@ static const struct {
 	{ "own-failure", case_own_failure },
 	{ "silent-failure", case_silent_failure },
 	{ "fork", case_fork },
+	{ "real-time", case_real_time },
+	{ "late-peer", case_late_peer },
+	{ "no-second-init", case_no_second_init },
 	{ "stranger", case_stranger },
 };
 

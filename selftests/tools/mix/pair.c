@@ -3,6 +3,7 @@
 
 #include <arpa/inet.h>
 #include <poll.h>
+#include <unistd.h>
 #include <pthread.h>
 
 #define PORT 1
@@ -138,6 +139,7 @@ static void end_connect(const struct end *end, const struct end *peer,
 void pair_connect(struct pair *pair)
 {
 	end_connect(&pair->dst, &pair->src, pair->timeout);
+	sleep(pair->late_s);
 	end_connect(&pair->src, &pair->dst, pair->timeout);
 }
 

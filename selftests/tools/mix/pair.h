@@ -36,6 +36,8 @@ struct pair {
 	bool signal_all;
 	/* 0 is for 20, which is 4 s. */
 	uint8_t timeout;
+	/* The sender connects this much after the receiver. */
+	unsigned int late_s;
 	struct end src, dst;
 };
 

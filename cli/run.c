@@ -113,9 +113,7 @@ static void make_default_key(const char *path)
 	if (!access(path, F_OK) || !strcmp(path, SB_SYSTEM_KEY))
 		return;
 	if (sb_key_create(path, &cause))
-		complain(
-			"made the key %s; copy it to hosts that do not share it",
-			path);
+		complain("made the key %s; copy it to the peers", path);
 	else
 		complain("%s", cause.text);
 }

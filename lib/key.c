@@ -57,7 +57,7 @@ static bool read_open_file(int fd, const char *path, struct sb_key *key,
 	if (!S_ISREG(status.st_mode))
 		return refuse(cause, "the key %.120s is not a file", path);
 	/* Kubernetes gives a secret to the pod's group. */
-	if (status.st_mode & S_IRWXO)
+	if (status.st_mode & 0007)
 		return refuse(cause,
 			      "the key %.120s is open to all; try chmod o=",
 			      path);

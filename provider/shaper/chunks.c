@@ -225,9 +225,8 @@ static void fail_lane(struct sb_shaper *shaper, struct sb_lane *lane,
 static void fall_back(struct sb_shaper *shaper, struct sb_lane *lane)
 {
 	if (lane->state != SB_LANE_FLUSHING) {
-		sb_say_once(
-			"a lane of QP %u has timed out, and takes the QP's own path",
-			shaper->qp_num);
+		sb_say_once("QP %u: a lane has timed out, and falls back",
+			    shaper->qp_num);
 		lane->state = SB_LANE_FLUSHING;
 		lane->flushed = 0;
 		shaper->lanes.keep_labels = true;

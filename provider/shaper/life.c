@@ -243,9 +243,7 @@ static bool can_split(const struct sb_qp *qp, struct cause *cause)
 	if (!sb_cq_find(qp->ibv->send_cq) || !sb_batch_understands(qp))
 		return refuse(cause, "the QP uses verbs that we do not know");
 	if (sb_quota_applies(qp->ibv->context->device->name))
-		return refuse(
-			cause,
-			"an RDMA cgroup limits hca_object, and the program may need it all");
+		return refuse(cause, "an RDMA cgroup limits hca_object");
 	return true;
 }
 

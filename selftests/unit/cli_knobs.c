@@ -101,7 +101,7 @@ TEST(a_refusal_names_the_range)
 	assert_refused("SEQBALANCE_REPORT", "2", "off or on");
 }
 
-TEST(a_bad_or_misspelt_variable_leaves_the_others)
+TEST(a_slip_spares_the_others)
 {
 	assert_true(takes("SEQBALANCE_SPLIT", "4"));
 	assert_true(takes("SEQBALANCE_SPILT", "8"));
@@ -119,9 +119,7 @@ int main(void)
 		cmocka_unit_test_setup(blank_and_switched_off_count_as_unset,
 				       unset_all),
 		cmocka_unit_test_setup(a_refusal_names_the_range, unset_all),
-		cmocka_unit_test_setup(
-			a_bad_or_misspelt_variable_leaves_the_others,
-			unset_all),
+		cmocka_unit_test_setup(a_slip_spares_the_others, unset_all),
 	};
 
 	return cmocka_run_group_tests(tests, NULL, NULL);

@@ -9,7 +9,8 @@
 void rxe_connect(struct rxe *rxe, u32 first_psn, u64 now, u64 *seed)
 {
 	static const u32 longest[] = { 1, 4, 20, 20, 150 };
-	u32 longest_timeout_ms = random_permille(seed, 500) ? 400 : 4000;
+	static const u32 timeouts_ms[] = { 20, 20, 400, 4000 };
+	u32 longest_timeout_ms = timeouts_ms[random_below(seed, 4)];
 	u32 offset = 0, i;
 
 	*rxe = (struct rxe){

@@ -44,7 +44,6 @@ GUARDS = [
           "order->unused = order->next; order->drained = false;", "order->unused = order->next;",
           Guard("an answer ends the fast path", "requests.c",
                 "u32 delivered; sb_requests_leave_fast_path(stream);", "u32 delivered;")),
-    Guard("so does a copy", "escape/recovery.c", "sb_order_copy_sent(&gate->order);", ""),
     Guard("a NAK is no proof", "escape/recovery.c",
           "sb_gate_nak(gate, psn, step);",
           "sb_gate_nak(gate, psn, step); sb_order_answered(&gate->order, psn);"),

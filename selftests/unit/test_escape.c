@@ -355,6 +355,7 @@ TEST(stragglers_are_dropped_and_later_responses_are_not)
 
 	/* The copy may have left behind the first of these. */
 	send(psn + 1000, 0);
+	assert_false(sb_order_can_drain(&stream.gate.order));
 	send(psn + 1001, 0);
 	assert_true(answer(SB_ANSWER_ACK, psn + 1001, PEER_PORT));
 }

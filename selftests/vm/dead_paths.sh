@@ -11,6 +11,8 @@
 
 # A short last packet gets through where only large ones are lost.
 ONE_QP=(--flow-label "$DEAD_LABEL" --size 32832)
+# Or READ data that is lost might leave by choice.
+ESCAPES_ONLY=(eagerness=never)
 FLAPS=$((${LAB_LONG:-0} ? 10 : 2))
 
 # A host no faster than a spine has no other reason to move.
@@ -40,7 +42,7 @@ expect_escape() {
 # the timeout of 69 s.
 survives_death() {
 	find_paths
-	load_module
+	load_module "${ESCAPES_ONLY[@]}"
 	start_transfer "${ONE_QP[@]}" --op "$2" --timeout 24 --duration 10000 "$IPV4_PAIR"
 	wait_for_packets
 	break_paths "$1"
@@ -51,12 +53,27 @@ survives_death() {
 	expect "longest stall in ms" "$(number_in report.json max_stall_ms)" -lt 30000
 }
 
+# With the defaults, an escape or a move by choice may come first.
+reads_on_past_lost_data() {
+	local seed
+
+	find_paths
+	for ((seed = SEED; seed < SEED + 4; seed++)); do
+		load_module seed="$seed"
+		start_transfer "${ONE_QP[@]}" --op read --count 48 --timeout 24 "$IPV4_PAIR"
+		wait_for_packets 0
+		break_paths large
+		finish_transfer
+		repair_paths
+		expect "longest stall in ms" "$(number_in report.json max_stall_ms)" -lt 30000
+	done
+}
+
 # survives_dead_start FAULT OP [COMMAND...]: nothing is known of the path, so
 # each verdict takes one of the QP's timeouts. Stock rxe would use up all.
 survives_dead_start() {
 	find_paths
-	# Or READ data that is lost might leave by choice.
-	load_module eagerness=never
+	load_module "${ESCAPES_ONLY[@]}"
 	"${@:3}"
 	break_paths "$1"
 	transfer "${ONE_QP[@]}" --op "$2" --count 4 --timeout 15 "$IPV4_PAIR"
@@ -196,6 +213,7 @@ add_case "a QP escapes although its peer is stock" \
 	survives_dead_start forward write seqbalance dev set r1 mode off
 add_case "so it does once its peer has been backed out" outlives_peers_module
 add_case "responses escape within their own host's range" responses_stay_in_range
+add_case "READs outlive a loss of large packets with the defaults too" reads_on_past_lost_data
 add_case "a log line, an event and the table name the dead path" fault_is_reported
 add_case "with every path dead the error comes no later" error_comes_no_later
 add_case "a repaired spine is used again, flap after flap" repaired_spine_is_used_again

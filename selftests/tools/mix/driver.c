@@ -6,6 +6,7 @@
 #include <unistd.h>
 
 static bool misreports, refuses_init;
+static __thread const struct ibv_qp *reset;
 
 /* The provider imports this from libibverbs, and finds ours first. */
 __attribute__((visibility("default"))) int
@@ -36,7 +37,6 @@ int ibv_cmd_modify_qp(struct ibv_qp *qp, struct ibv_qp_attr *attr, int mask,
 		      void *command, size_t size)
 {
 	typeof(ibv_cmd_modify_qp) *real = dlsym(RTLD_NEXT, __func__);
-	static __thread const struct ibv_qp *reset;
 
 	if (refuses_init && mask & IBV_QP_STATE) {
 		if (attr->qp_state == IBV_QPS_INIT && qp == reset) {

@@ -36,9 +36,8 @@ CASE(real_time)
 
 	CPU_ZERO(&one);
 	CPU_SET(1, &one);
-	check(!sched_setaffinity(0, sizeof(one), &one) &&
-		      !sched_setscheduler(0, SCHED_FIFO, &priority),
-	      "cannot take a CPU");
+	check(!sched_setaffinity(0, sizeof(one), &one), "no second CPU");
+	check(!sched_setscheduler(0, SCHED_FIFO, &priority), "no SCHED_FIFO");
 	spin_for_writes(false);
 	spin_for_writes(true);
 }

@@ -40,6 +40,7 @@ int cmd_qp_set(struct options *opts, int argc, char **argv);
 int cmd_qp_show(struct options *opts, int argc, char **argv);
 int cmd_qp_unpin(struct options *opts, int argc, char **argv);
 int cmd_rule_show(struct options *opts, int argc, char **argv);
+int cmd_split_test(struct options *opts, int argc, char **argv);
 int cmd_run(struct options *opts, int argc, char **argv);
 int cmd_set(struct options *opts, int argc, char **argv);
 int cmd_stats(struct options *opts, int argc, char **argv);

@@ -52,6 +52,8 @@ static const struct command {
 	  "." },
 	{ "run", NULL, cmd_run, "[FLAG]... -- COMMAND",
 	  "Run a verbs program with a policy of its own." },
+	{ "split-test", NULL, cmd_split_test, "[FLAG]... [HOST]",
+	  "Check and time split QPs. Start it on HOST first, with no name." },
 	{ "key", "show", cmd_key_show, "[FILE]",
 	  "Print the fingerprint of the key that split QPs share." },
 	{ "key", "new", cmd_key_new, "[FILE]",
@@ -102,7 +104,7 @@ static int print_help(const char *object, const char *verb)
 		printf("\n      %s\n", command->summary);
 		if (strstr(command->arguments, "SETTING"))
 			takes_settings = true;
-		if (command->run == cmd_run)
+		if (strstr(command->arguments, "FLAG"))
 			takes_flags = true;
 	}
 	if (takes_flags)

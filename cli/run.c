@@ -1,5 +1,5 @@
 // SPDX-License-Identifier: GPL-2.0 OR BSD-2-Clause
-/* seqbalance run: sets up the environment for the shim, and becomes the command. */
+/* run and split-test: they set up the environment for the shim, and become a program. */
 #include <errno.h>
 #include <getopt.h>
 #include <string.h>
@@ -10,7 +10,8 @@
 #include "knobs.h"
 
 /* From the directory of the command, wherever the tree has been moved to. */
-#define SHIM "/../lib/seqbalance/shim.so"
+#define PRIVATE_DIR "/../lib/seqbalance/"
+#define TEST_LANES "4"
 
 /* As a shell has them. */
 #define EXIT_CANNOT_RUN 126
@@ -25,34 +26,45 @@ enum {
 	FLAG_KNOB,
 };
 
+static bool is_switch(const struct knob *knob)
+{
+	return knob->values.names == switch_names;
+}
+
 void run_print_help(void)
 {
 	puts("\nFlags of run, each also a variable, as in SEQBALANCE_PORT_RANGE:");
 	for (const struct knob *knob = knobs; knob->flag; knob++)
 		printf("  --%-18s%s\n", knob->flag,
-		       values_describe(&knob->values).text);
+		       is_switch(knob) ? "no value, or =off" :
+					 values_describe(&knob->values).text);
 	printf("  --%-18s%s\n", "key-file", "the key that split QPs share");
 	printf("  --%-18s%s\n", "report",
 	       "say at the end what was split, and why the rest was not");
 }
 
-char *find_shim(struct cause *cause)
+static char *find_file(const char *name, struct cause *cause)
 {
-	char *self = realpath("/proc/self/exe", NULL), *link, *shim;
+	char *self = realpath("/proc/self/exe", NULL), *link, *file;
 
 	if (!self) {
 		refuse(cause, "cannot find this command's own path: %m");
 		return NULL;
 	}
 	*strrchr(self, '/') = '\0';
-	if (asprintf(&link, "%s" SHIM, self) < 0)
+	if (asprintf(&link, "%s" PRIVATE_DIR "%s", self, name) < 0)
 		must(NULL);
-	shim = realpath(link, NULL);
-	if (!shim)
-		refuse(cause, "cannot find the shim, %.150s: %m", link);
+	file = realpath(link, NULL);
+	if (!file)
+		refuse(cause, "cannot find %.150s: %m", link);
 	free(link);
 	free(self);
-	return shim;
+	return file;
+}
+
+char *find_shim(struct cause *cause)
+{
+	return find_file("shim.so", cause);
 }
 
 static void set_variable(const char *name, const char *value)
@@ -83,14 +95,16 @@ static char **take_flags(int argc, char **argv)
 	int flag;
 
 	for (int i = 0; knobs[i].flag; i++)
-		flags[2 + i] =
-			(struct option){ knobs[i].flag, required_argument, NULL,
-					 FLAG_KNOB + i };
+		flags[2 + i] = (struct option){ knobs[i].flag,
+						is_switch(&knobs[i]) ?
+							optional_argument :
+							required_argument,
+						NULL, FLAG_KNOB + i };
 	for (int next = 1;
 	     (flag = getopt_long(argc, argv, "+:", flags, NULL)) >= 0;
 	     next = optind) {
 		if (flag >= FLAG_KNOB)
-			take_knob(&knobs[flag - FLAG_KNOB], optarg);
+			take_knob(&knobs[flag - FLAG_KNOB], optarg ?: "on");
 		else if (flag == FLAG_KEY_FILE)
 			set_variable(KEY_FILE_VARIABLE, optarg);
 		else if (flag == FLAG_REPORT)
@@ -164,10 +178,8 @@ static void preload_shim(void)
 	free(shim);
 }
 
-int cmd_run(struct options *opts __attribute__((unused)), int argc, char **argv)
+static _Noreturn void become(char **command)
 {
-	/* getopt_long() skips a first word, which is "run". */
-	char **command = take_flags(argc + 1, argv - 1);
 	struct seqbalancedv_qp_policy policy;
 	bool report;
 
@@ -182,4 +194,26 @@ int cmd_run(struct options *opts __attribute__((unused)), int argc, char **argv)
 	execvp(*command, command);
 	die(errno == ENOENT ? EXIT_NOT_FOUND : EXIT_CANNOT_RUN,
 	    "cannot run %s: %m", *command);
+}
+
+int cmd_run(struct options *opts __attribute__((unused)), int argc, char **argv)
+{
+	/* getopt_long() skips a first word, which is "run". */
+	become(take_flags(argc + 1, argv - 1));
+}
+
+int cmd_split_test(struct options *opts __attribute__((unused)), int argc,
+		   char **argv)
+{
+	char **words = take_flags(argc + 1, argv - 1);
+	struct cause cause;
+	char *command[] = { find_file("split-test", &cause), *words, NULL };
+
+	if (*words && words[1])
+		die(EXIT_USAGE, "split-test takes one host, after its flags");
+	if (!*command)
+		die(EXIT_FAILURE, "%s", cause.text);
+	if (setenv("SEQBALANCE_SPLIT", TEST_LANES, 0))
+		must(NULL);
+	become(command);
 }

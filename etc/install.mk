@@ -28,6 +28,7 @@ man-path = $(MANDIR)/man$(subst .,,$(suffix $1))/$1
 define each-file
 $(call $1,755,$(BUILD)/bin/seqbalance,$(BINDIR)/seqbalance)
 $(call $1,644,$(BUILD)/lib/$(SHIM_FILE),$(LIBDIR)/$(SHIM_FILE))
+$(call $1,755,$(BUILD)/lib/seqbalance/split-test,$(SHIMDIR)/split-test)
 $(call $1,644,provider/libseqbalance.pc.in,$(LIBDIR)/pkgconfig/libseqbalance.pc)
 $(call $1,644,etc/seqbalance.driver,$(DATADIR)/seqbalance/seqbalance.driver)
 $(call $1,755,etc/modprobe.d/load.sh.in,$(LIBEXECDIR)/seqbalance/load)

@@ -41,6 +41,8 @@ const struct knob knobs[] = {
 	KNOB("split-min-bytes", SPLIT_MIN_BYTES, SPLIT_MIN_BYTES,
 	     split_min_bytes,
 	     .values = { .min = 4096, .max = 1 << 30, .form = FORM_BYTES }),
+	KNOB("relaxed-ordering", RELAXED_ORDERING, RELAXED_ORDERING,
+	     relaxed_ordering, .values.names = switch_names),
 	{}
 };
 

@@ -4,8 +4,8 @@
 
 SHIM_SONAME := libseqbalance.so.1
 SHIM_FILE := $(SHIM_SONAME).0.0
-SHIM_SOURCES := $(wildcard provider/*.c provider/shaper/*.c lib/*.c)
-SHIM_HEADERS := $(wildcard provider/*.h provider/shaper/*.h) $(CLI_HEADERS)
+SHIM_SOURCES := $(wildcard provider/*/*.c lib/*.c)
+SHIM_HEADERS := $(wildcard provider/*/*.h) $(CLI_HEADERS)
 SHIM_PACKAGES := libnl-genl-3.0 libsodium
 SHIM_FLAGS = -D_GNU_SOURCE -Iinclude -Ilib -Iprovider -fPIC -pthread \
 	-fvisibility=hidden $(shell $(PKG_CONFIG) --cflags libibverbs $(SHIM_PACKAGES))
@@ -23,7 +23,7 @@ VERBS_ABI ?= $(shell grep -aos 'lib%s-rdmav[0-9]*' $(VERBS_LIBDIR)/libibverbs.so
 SHIM_AS_PROVIDER = libseqbalance-rdmav$(VERBS_ABI).so
 
 .PHONY: shim
-shim: $(BUILD)/lib/$(SHIM_FILE)
+shim: $(BUILD)/lib/$(SHIM_FILE) $(BUILD)/lib/seqbalance/split-test
 
 $(SHIM_OBJECTS): $(BUILD)/shim/%.o: %.c $(SHIM_HEADERS)
 	@mkdir -p $(@D)
@@ -39,6 +39,13 @@ $(BUILD)/lib/$(SHIM_FILE): $(SHIM_OBJECTS) provider/libseqbalance.map
 		ln -sf $(SHIM_FILE) $(@D)/$$name; \
 	done
 	@ln -sf ../$(SHIM_FILE) $(@D)/seqbalance/shim.so
+
+# The command preloads the shim, so the loader needs no path to it.
+$(BUILD)/lib/seqbalance/split-test: $(wildcard cli/split_test/*) $(BUILD)/lib/$(SHIM_FILE)
+	@echo "  CC      $@"
+	@$(CC) $(CPPFLAGS) -D_GNU_SOURCE -Iinclude $(CFLAGS) $(LDFLAGS) -o $@ \
+		$(filter %.c,$^) -L$(BUILD)/lib -lseqbalance \
+		$(shell $(PKG_CONFIG) --cflags --libs libibverbs librdmacm)
 
 EXAMPLES := $(patsubst %.c,$(BUILD)/%,$(wildcard examples/*.c))
 

@@ -19,7 +19,8 @@ declare -A groups=(
 	[test]="jq nftables tcpdump iputils-ping python3 python3-scapy
 		rdmacm-utils ucx-utils libfabric-bin fio python3-pyverbs
 		python3-yaml python3-jsonschema"
-	[bench]="jq nftables iperf3 python3 python3-matplotlib"
+	[bench]="jq nftables iperf3 python3 python3-matplotlib ucx-utils
+		 libfabric-bin netpipe-openmpi"
 	[sim]="g++ libns3-dev python3 python3-matplotlib"
 	[debug]="flex bison bc perl libelf-dev"
 	[fuzz]="clang libclang-rt-14-dev"

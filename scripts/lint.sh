@@ -16,8 +16,9 @@ LIBRARIES=(libibverbs json-c cmocka zlib libnl-genl-3.0 libkmod libsodium)
 
 # The folders of kmod/, lowest first. Those joined by a comma do not know each
 # other. The core's own top level is split: "step" is what all of it shares.
-LAYERS=(core/base core/wire core/step core/order 'core/policy,core/escape' core
+KMOD_LAYERS=(core/base core/wire core/step core/order 'core/policy,core/escape' core
 	base tables tx rx netlink .)
+PROVIDER_LAYERS=(base objects policy shaper entry)
 
 # compat.h tests versions, Qdisc is the kernel's own name, and the lists that
 # declare counters and settings are macros that are not expressions.
@@ -123,26 +124,27 @@ check_mypy() {
 		--ignore-missing-imports --cache-dir build/mypy
 }
 
-# Prints "FILE HEADER" for each of kmod/'s own includes, relative to kmod/.
-kmod_includes() {
+# includes_in TREE: prints "FILE HEADER" for each of its own includes, relative to it.
+includes_in() {
 	local file header
 
-	sources 'kmod/*.[ch]' | xargs -d '\n' grep -Ho '^#include "[^"]*' |
+	sources "$1/*.[ch]" | xargs -d '\n' grep -Ho '^#include "[^"]*' |
 		while IFS=':"' read -r file _ header; do
+			[[ ! -f lib/$header || -f ${file%/*}/$header ]] || continue
 			[[ -f ${file%/*}/$header ]] && header=${file%/*}/$header ||
-				header=kmod/$header
+				header=$1/$header
 			[[ $header != *..* ]] || header=$(realpath -s --relative-to=. "$header")
-			echo "${file#kmod/} ${header#kmod/}"
+			echo "${file#"$1"/} ${header#"$1"/}"
 		done
 }
 
-# A call needs a prototype, and each file declares its own in its own header. So
-# the includes show who calls whom.
-check_layers() {
+# keeps_layers TREE LAYER...: a call needs a prototype, and each file declares its own
+# in its own header. So the includes show who calls whom.
+keeps_layers() {
 	local includes status=0
 
-	includes=$(kmod_includes) || return
-	awk -v layers="${LAYERS[*]}" '
+	includes=$(includes_in "$1") || return
+	awk -v tree="$1" -v layers="${*:2}" '
 		function layer(file) {
 			if (file ~ /^core\/base\.h$/)
 				return "core/base"
@@ -157,7 +159,7 @@ check_layers() {
 		}
 		{ from = layer($1); to = layer($2) }
 		!rank[from] || !rank[to] || (from != to && rank[from] <= rank[to]) {
-			print "kmod/" $1 ": layer " from " must not include " $2
+			print tree "/" $1 ": layer " from " must not include " $2
 			failed = 1
 		}
 		END { exit failed }' <<<"$includes" || status=1
@@ -165,6 +167,10 @@ check_layers() {
 	grep -vx 'core/paths.c core/step.h' <<<"$includes" | sed 's/\.[ch]\b//g' |
 		tsort >/dev/null || status=1
 	return "$status"
+}
+
+check_layers() {
+	keeps_layers kmod "${KMOD_LAYERS[@]}" && keeps_layers provider "${PROVIDER_LAYERS[@]}"
 }
 
 check_uapi() {

@@ -19,7 +19,7 @@ _seqbalance_choices() {
 	settings+=' congestion_control rate_cap_mbit eagerness class app_policy'
 	case " $*" in
 	' ' | ' help')
-		echo status check qp path dev set rule apply run key stats monitor \
+		echo status check qp path dev set rule apply run split-test key stats monitor \
 			top metrics help
 		;;
 	*' link' | ' dev show' | ' dev set') _seqbalance_devices ;;
@@ -59,7 +59,7 @@ _seqbalance_run() {
 		[[ $flag == -* ]] || break
 		((i += 1))
 		[[ $flag != -- ]] || break
-		[[ $flag != --report ]] || continue
+		[[ $flag != --report && $flag != --relaxed-ordering ]] || continue
 		# Bash makes three words of --flag=value.
 		[[ ${COMP_WORDS[i]-} != = ]] || ((i += 1))
 		if ((i++ >= COMP_CWORD)); then
@@ -73,7 +73,8 @@ _seqbalance_run() {
 
 	if ((i == COMP_CWORD)) && [[ $current == -* && ${flag-} != -- ]]; then
 		choices='--mode --pin --port-range --eagerness --rate-cap-mbit --dscp'
-		choices+=' --class --split --split-min-bytes --key-file --report'
+		choices+=' --class --split --split-min-bytes --relaxed-ordering'
+		choices+=' --key-file --report'
 	elif declare -F _command_offset >/dev/null; then
 		_command_offset "$i"
 	else

@@ -42,6 +42,7 @@ enum seqbalancedv_qp_policy_mask {
 	SEQBALANCEDV_POLICY_CLASS = 0x040,
 	SEQBALANCEDV_POLICY_SPLIT = 0x080,
 	SEQBALANCEDV_POLICY_SPLIT_MIN_BYTES = 0x100,
+	SEQBALANCEDV_POLICY_RELAXED_ORDERING = 0x200,
 };
 
 struct seqbalancedv_qp_policy {
@@ -56,6 +57,7 @@ struct seqbalancedv_qp_policy {
 	uint32_t qp_class;
 	uint32_t split;
 	uint32_t split_min_bytes;
+	uint32_t relaxed_ordering;
 };
 
 enum seqbalancedv_qp_stats_mask {

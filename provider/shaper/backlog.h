@@ -17,10 +17,12 @@ uint32_t sb_backlog_room(const struct sb_shaper *shaper);
 void sb_backlog_add(struct sb_shaper *shaper, struct sb_request *request);
 /* Issues chunks and posts tails, as far as that is possible now. */
 void sb_backlog_advance(struct sb_shaper *shaper);
+/* For each successful completion of the send queue, in order. It may correct @wc. */
+void sb_backlog_complete(struct sb_shaper *shaper, struct ibv_wc *wc);
 
 /* Waits until it is empty, with the lock dropped. Returns 0, or EAGAIN at last. */
 int sb_backlog_settle(struct sb_shaper *shaper);
-/* These two need lanes that have nothing in flight, or are gone. */
+/* These two need lanes that are gone. */
 void sb_backlog_unsplit(struct sb_shaper *shaper);
 void sb_backlog_discard(struct sb_shaper *shaper);
 

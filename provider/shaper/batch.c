@@ -239,7 +239,7 @@ static int submit(struct sb_shaper *shaper, struct sb_batch *batch)
 	bool needed = false, can_wait = batch->count <= sb_backlog_room(shaper);
 	struct sb_request *request;
 
-	if (!can_wait && shaper->backlog.count)
+	if (!can_wait && (shaper->backlog.count || shaper->guards_queue))
 		return ENOSPC;
 	TAILQ_FOREACH(request, &batch->requests, link) {
 		needed |= sb_backlog_needed(shaper, &request->wr);

@@ -3,6 +3,7 @@
 #ifndef SB_SHAPER_BATCH_H
 #define SB_SHAPER_BATCH_H
 
+#include "objects/qp.h"
 #include "shaper.h"
 
 /* Whether we know every way in which @qp can post. */

@@ -2,11 +2,14 @@
 #include "channel.h"
 
 #include <fcntl.h>
+#include <stdatomic.h>
 #include <stdlib.h>
 
 struct sb_channel {
 	struct sb_task task;
 	struct ibv_comp_channel *ibv;
+	/* Orders a CQ's making before its events, where ThreadSanitizer can see it. */
+	atomic_uint cqs_made;
 };
 
 static void take_event(struct sb_task *task)
@@ -17,8 +20,10 @@ static void take_event(struct sb_task *task)
 
 	if (sb_verbs.ibv_get_cq_event(channel->ibv, &cq, &owner))
 		return;
-	sb_verbs.ibv_ack_cq_events(cq, 1);
+	(void)atomic_load(&channel->cqs_made);
+	/* Once the event is acknowledged, the CQ may be destroyed. */
 	ibv_req_notify_cq(cq, 0);
+	sb_verbs.ibv_ack_cq_events(cq, 1);
 	task = owner;
 	task->run(task);
 }
@@ -62,6 +67,7 @@ struct ibv_cq *sb_channel_create_cq(struct sb_context *context, int entries,
 		return NULL;
 	cq = sb_verbs.ibv_create_cq(context->ibv, entries, task, channel->ibv,
 				    0);
+	channel->cqs_made++;
 	if (cq)
 		ibv_req_notify_cq(cq, 0);
 	return cq;
@@ -73,9 +79,8 @@ void sb_channel_close(struct sb_context *context)
 
 	if (!channel || sb_context_inherited(context))
 		return;
-	sb_engine_halt();
-	sb_engine_unwatch(channel->ibv->fd);
-	sb_engine_resume();
+	sb_engine_unwatch(channel->ibv->fd, &channel->task);
+	sb_engine_retire(&channel->task);
 	sb_verbs.ibv_destroy_comp_channel(channel->ibv);
 	free(channel);
 }

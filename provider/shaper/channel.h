@@ -3,8 +3,8 @@
 #ifndef SB_SHAPER_CHANNEL_H
 #define SB_SHAPER_CHANNEL_H
 
-#include "context.h"
-#include "engine.h"
+#include "base/engine.h"
+#include "objects/context.h"
 
 /* Returns an armed CQ whose events run @task, or NULL with errno set. */
 struct ibv_cq *sb_channel_create_cq(struct sb_context *context, int entries,

@@ -7,17 +7,26 @@
 
 /* The mean rate of the lanes that can carry data, or 0 if none can. */
 uint64_t sb_chunks_lane_rate(const struct sb_shaper *shaper);
-/* Of the live lane with the longest path. */
+/* Of the live lane with the shortest path. */
 uint64_t sb_chunks_round_trip(const struct sb_shaper *shaper);
-/* Gives a lane the next chunk of @request. Returns false if it must wait. */
-bool sb_chunks_send(struct sb_shaper *shaper, struct sb_request *request);
 
-/* What a detached lane is to be connected with. */
-uint32_t sb_chunks_first_psn(struct sb_lane *lane);
+/*
+ * Gives a lane the next chunk of @request. @behind is what else the lanes can go on
+ * with. Returns false if it must wait.
+ */
+bool sb_chunks_send(struct sb_shaper *shaper, struct sb_request *request,
+		    uint64_t behind);
+/* After the last chunk of a body. */
+void sb_chunks_prove(struct sb_shaper *shaper, struct sb_request *request);
 
-/* These two need `control` as well. @error is that of connecting the lane. */
-void sb_chunks_connected(struct sb_shaper *shaper, struct sb_lane *lane,
-			 int error);
-void sb_chunks_reap(struct sb_shaper *shaper);
+/* For a lane that has just been connected. */
+void sb_chunks_probe(struct sb_shaper *shaper, struct sb_lane *lane);
+/* The peer has closed the lane, so its lost chunks can join their tails. */
+void sb_chunks_write_off(struct sb_lane *lane);
+/* It could not be opened, or loses its probes. */
+void sb_chunks_retire_lane(struct sb_shaper *shaper, struct sb_lane *lane);
+
+void sb_chunks_reap(struct sb_shaper *shaper, const struct ibv_wc *wc,
+		    uint64_t now);
 
 #endif

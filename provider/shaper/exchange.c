@@ -3,12 +3,12 @@
 
 #include <endian.h>
 
-#define VERSION 1
+#define VERSION 2
 #define FIRST_PORT 27910
 #define MAX_24_BITS 0xffffff
 #define SIGNED_BYTES offsetof(struct sb_message, mac)
 
-_Static_assert(sizeof(struct sb_message) == 304, "the format has no padding");
+_Static_assert(sizeof(struct sb_message) == 136, "the format has no padding");
 
 void sb_exchange_begin(struct sb_exchange *exchange, const struct sb_key *key,
 		       const struct sb_end *own, const struct sb_end *peer)
@@ -45,11 +45,8 @@ static bool is_for_us(const struct sb_message *own,
 
 static bool makes_sense(const struct sb_message *message)
 {
-	__be32 all = 0;
+	__be32 all = message->offer.qpn | message->offer.psn;
 
-	for (int i = 0; i < SEQBALANCEDV_MAX_LANES; i++)
-		all |= message->lanes[i].out_qpn | message->lanes[i].out_psn |
-		       message->lanes[i].in_qpn;
 	return be32toh(all) <= MAX_24_BITS && message->lane_count &&
 	       message->lane_count <= SEQBALANCEDV_MAX_LANES &&
 	       message->stage <= SB_STAGE_DECLINED;

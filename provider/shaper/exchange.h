@@ -12,14 +12,36 @@
 /* Each stage but the last includes those before it. */
 enum sb_stage {
 	SB_STAGE_HELLO,
-	/* The sender has created the lanes that it lists. */
+	/* The sender has created the control QP that it names. */
 	SB_STAGE_OFFER,
-	/* Its inbound lanes are connected. */
+	/* That QP is connected. */
 	SB_STAGE_READY,
 	/* It has seen READY. */
 	SB_STAGE_DONE,
-	/* It has no lanes to offer. */
+	/* It cannot have lanes. */
 	SB_STAGE_DECLINED,
+};
+
+enum sb_right {
+	SB_RIGHT_WRITE = 0x1,
+	SB_RIGHT_READ = 0x2,
+	/* The length of a WRITE with immediate will be restored. */
+	SB_RIGHT_IMMEDIATE = 0x4,
+};
+
+static inline uint8_t sb_rights_of(unsigned int access)
+{
+	return (access & IBV_ACCESS_REMOTE_WRITE ? SB_RIGHT_WRITE : 0) |
+	       (access & IBV_ACCESS_REMOTE_READ ? SB_RIGHT_READ : 0);
+}
+
+struct sb_offer {
+	__be32 qpn, psn;
+	/* READs that a QP may have outstanding. */
+	__be32 reads;
+	/* Of the mailbox. */
+	__be32 rkey;
+	__be64 address;
 };
 
 struct sb_end {
@@ -33,16 +55,12 @@ struct sb_message {
 	uint8_t stage;
 	/* How many the sender wants. The lower wish holds. */
 	uint8_t lane_count;
-	/* The sender's QP allows remote writes. */
-	uint8_t writable;
+	/* What may be split towards the sender. */
+	uint8_t rights;
 	struct sb_end from, to;
 	uint8_t nonce[SB_NONCE_BYTES];
 	uint8_t echo[SB_NONCE_BYTES];
-	struct sb_lane_offer {
-		__be32 out_qpn;
-		__be32 out_psn;
-		__be32 in_qpn;
-	} lanes[SEQBALANCEDV_MAX_LANES];
+	struct sb_offer offer;
 	uint8_t mac[crypto_auth_BYTES];
 };
 

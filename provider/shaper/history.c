@@ -3,7 +3,7 @@
 
 #include <stdlib.h>
 
-#include "units.h"
+#include "base/units.h"
 
 /* rxe frees a place in its queue before the completion has been polled. */
 static uint32_t ring_size(const struct sb_history *history)
@@ -17,63 +17,52 @@ static struct sb_footprint *slot(const struct sb_history *history,
 	return &history->ring[number % ring_size(history)];
 }
 
-bool sb_history_init(struct sb_history *history, uint32_t depth,
-		     bool signal_all)
+bool sb_history_init(struct sb_history *history, uint32_t depth)
 {
-	*history =
-		(struct sb_history){ .depth = depth, .signal_all = signal_all };
+	*history = (struct sb_history){ .depth = depth };
 	history->ring = calloc(ring_size(history), sizeof(*history->ring));
 	return history->ring;
 }
 
 void sb_history_clear(struct sb_history *history)
 {
-	history->oldest = history->next;
-	history->signalled = 0;
-	history->overwritten = 0;
+	*history = (struct sb_history){ .ring = history->ring,
+					.depth = history->depth };
 }
 
-struct sb_footprint sb_footprint_of(const struct sb_history *history,
-				    const struct ibv_send_wr *wr)
+static void drop_oldest(struct sb_history *history)
 {
-	uint32_t length = sb_wr_length(wr);
+	const struct sb_footprint *footprint = slot(history, history->oldest++);
 
-	return (struct sb_footprint){
-		.wr_id = wr->wr_id,
-		.tail = length,
-		.length = length,
-		.signalled = history->signal_all ||
-			     wr->send_flags & IBV_SEND_SIGNALED,
-	};
+	history->bytes -= footprint->bytes;
+	history->timed_bytes -= footprint->timed ? footprint->bytes : 0;
+	history->forgotten += footprint->signalled;
+}
+
+void sb_history_bar(struct sb_history *history, unsigned int passing)
+{
+	if (!(passing & SB_PASS_WRITES))
+		history->write_barrier = history->next;
+	if (!(passing & SB_PASS_READS))
+		history->read_barrier = history->next;
 }
 
 void sb_history_add(struct sb_history *history, struct sb_footprint footprint)
 {
-	if (history->next - history->oldest == ring_size(history) &&
-	    slot(history, history->oldest++)->signalled) {
-		history->signalled--;
-		history->overwritten++;
-	}
+	if (history->next - history->oldest == ring_size(history))
+		drop_oldest(history);
 	*slot(history, history->next++) = footprint;
-	history->signalled += footprint.signalled;
+	history->bytes += footprint.bytes;
+	history->timed_bytes += footprint.timed ? footprint.bytes : 0;
+	history->expected += footprint.signalled;
+	sb_history_bar(history, footprint.passing);
 }
 
-/* Counting is right in whatever order several threads report completions. */
-const struct sb_footprint *sb_history_retire(struct sb_history *history)
+void sb_history_retire(struct sb_history *history)
 {
-	const struct sb_footprint *footprint;
-
-	if (history->overwritten) {
-		history->overwritten--;
-		return NULL;
-	}
-	if (!history->signalled)
-		return NULL;
-	history->signalled--;
-	do
-		footprint = slot(history, history->oldest++);
-	while (!footprint->signalled);
-	return footprint;
+	history->polled += sb_history_awaits(history);
+	while (history->forgotten < history->polled)
+		drop_oldest(history);
 }
 
 uint32_t sb_history_count(const struct sb_history *history)
@@ -81,22 +70,8 @@ uint32_t sb_history_count(const struct sb_history *history)
 	return MIN(history->next - history->oldest, history->depth);
 }
 
-bool sb_history_is_empty(const struct sb_history *history)
-{
-	return history->oldest == history->next;
-}
-
 bool sb_history_ends_signalled(const struct sb_history *history)
 {
 	return !sb_history_is_empty(history) &&
 	       slot(history, history->next - 1)->signalled;
-}
-
-uint64_t sb_history_bytes(const struct sb_history *history)
-{
-	uint64_t bytes = 0;
-
-	for (uint64_t i = history->oldest; i < history->next; i++)
-		bytes += slot(history, i)->tail;
-	return bytes;
 }

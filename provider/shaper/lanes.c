@@ -1,229 +1,151 @@
 // SPDX-License-Identifier: GPL-2.0 OR BSD-2-Clause
 /*
- * A lane carries data one way. Only its sender's flow label matters then, and
- * the sender can change that alone, by resetting its end and connecting again.
+ * A lane carries one end's requests. WRITEs follow that end's flow label and READ
+ * responses the other's, so a lane changes its paths, or is closed, by getting new
+ * QPs at both ends.
  */
 #include "lanes.h"
 
-#include <endian.h>
-
 #include "chunks.h"
-#include "module.h"
-#include "policy.h"
+#include "control.h"
+#include "hidden.h"
+#include "policy/labels.h"
+#include "policy/policy.h"
 
-#define PSN_COUNT (1 << 24)
-/* Away from home, a lane must give up on a dead path: rxe takes 7 for no limit. */
+/* A lane must give up on a dead path, whatever the QP does. */
 #define MOST_RETRIES 2
-/* 4.3 s, in place of an endless one. */
-#define LONG_TIMEOUT 20
 
-static int modify(struct sb_shaper *shaper, struct ibv_qp *qp,
-		  struct ibv_qp_attr *attr, enum ibv_qp_state state, int mask)
+/* The static functions here are called with the lock, and drop it around verbs. */
+static void start(struct sb_shaper *shaper)
 {
-	int error;
-
-	attr->qp_state = state;
-	error = sb_real(shaper)->modify_qp(qp, attr, IBV_QP_STATE | mask);
-	if (!error)
-		qp->state = state;
-	return error;
-}
-
-/* A lane has no right that the application's QP lacks. */
-static unsigned int inbound_access(const struct sb_shaper *shaper)
-{
-	return shaper->attr.qp_access_flags & IBV_ACCESS_REMOTE_WRITE;
-}
-
-static int to_init(struct sb_shaper *shaper, struct ibv_qp *qp,
-		   unsigned int access)
-{
-	struct ibv_qp_attr attr = shaper->attr;
-
-	attr.qp_access_flags = access;
-	return modify(shaper, qp, &attr, IBV_QPS_INIT,
-		      IBV_QP_PKEY_INDEX | IBV_QP_PORT | IBV_QP_ACCESS_FLAGS);
-}
-
-static int reset(struct sb_shaper *shaper, struct ibv_qp *qp)
-{
-	struct ibv_qp_attr attr = {};
-	int error = 0;
-
-	/* After one reset, rxe in Linux 6.12 may lose its place in the queue. */
-	for (int i = 0; !error && i < 2; i++)
-		error = modify(shaper, qp, &attr, IBV_QPS_RESET, 0);
-	return error ?: to_init(shaper, qp, 0);
-}
-
-static int create(struct sb_shaper *shaper, uint32_t depth, unsigned int access,
-		  struct ibv_qp **qp)
-{
-	struct ibv_qp_init_attr init = {
-		/* An asynchronous event then leads the application to its own QP. */
-		.qp_context = shaper->init.qp_context,
-		.send_cq = shaper->lane_cq,
-		.recv_cq = shaper->lane_cq,
-		.cap = { depth, 1, 1, 1, 0 },
-		.qp_type = IBV_QPT_RC,
-		.sq_sig_all = true,
-	};
-
-	/* Past our own wrapper, which would take it for the application's. */
-	*qp = sb_real(shaper)->create_qp(shaper->pd, &init);
-	return *qp ? to_init(shaper, *qp, access) : errno ?: ENOMEM;
-}
-
-int sb_lanes_create(struct sb_shaper *shaper, unsigned int out, unsigned int in,
-		    struct sb_lane_offer *offers)
-{
-	int error = 0;
-
-	for (unsigned int i = 0; !error && i < in; i++) {
-		error = create(shaper, 1, inbound_access(shaper),
-			       &shaper->in[i]);
-		if (!error)
-			offers[i].in_qpn = htobe32(shaper->in[i]->qp_num);
-	}
-	for (unsigned int i = 0; !error && i < out; i++) {
-		struct sb_lane *lane = &shaper->lanes.out[i];
-
-		error = create(shaper, SB_LANE_DEPTH, 0, &lane->qp);
-		/* irdma cannot, and a dead path would then take the QP with it. */
-		if (!error && !i && reset(shaper, lane->qp))
-			error = EOPNOTSUPP;
-		lane->psn = randombytes_uniform(PSN_COUNT);
-		if (!error)
-			offers[i].out_qpn = htobe32(lane->qp->qp_num);
-		offers[i].out_psn = htobe32(lane->psn);
-	}
-	return error;
-}
-
-/* Returns true if the module is going to move the lane. */
-static bool tell_module(struct sb_shaper *shaper, struct ibv_qp *qp,
-			uint32_t peer_qpn)
-{
-	struct seqbalancedv_qp_policy wanted = shaper->policy, granted;
-	struct ibv_qp_attr path = shaper->attr;
-	struct cause unused;
-
-	wanted.comp_mask |= SEQBALANCEDV_POLICY_CLASS;
-	wanted.qp_class = SEQBALANCEDV_CLASS_BULK;
-	path.dest_qp_num = peer_qpn;
-	return !sb_module_set(qp, &path, shaper->qp_num, &wanted, &granted,
-			      &unused) &&
-	       granted.mode == SEQBALANCEDV_MODE_BALANCE;
-}
-
-static int connect_lane(struct sb_shaper *shaper, struct ibv_qp *qp,
-			struct ibv_qp_attr *attr)
-{
-	const int to_receive = IBV_QP_AV | IBV_QP_PATH_MTU | IBV_QP_DEST_QPN |
-			       IBV_QP_RQ_PSN | IBV_QP_MAX_DEST_RD_ATOMIC |
-			       IBV_QP_MIN_RNR_TIMER;
-	const int to_send = IBV_QP_SQ_PSN | IBV_QP_TIMEOUT | IBV_QP_RETRY_CNT |
-			    IBV_QP_RNR_RETRY | IBV_QP_MAX_QP_RD_ATOMIC;
-	int error;
-
-	attr->max_dest_rd_atomic = 1;
-	attr->max_rd_atomic = 1;
-	error = modify(shaper, qp, attr, IBV_QPS_RTR, to_receive);
-	return error ?: modify(shaper, qp, attr, IBV_QPS_RTS, to_send);
-}
-
-/* They send only ACKs. But in RTR, a first packet would raise an event. */
-int sb_lanes_accept(struct sb_shaper *shaper, const struct sb_lane_offer *peer)
-{
-	int error = 0;
-
-	for (int i = 0; !error && i < SB_MAX_LANES && shaper->in[i]; i++) {
-		struct ibv_qp_attr attr = shaper->attr;
-
-		attr.dest_qp_num = be32toh(peer[i].out_qpn);
-		attr.rq_psn = be32toh(peer[i].out_psn);
-		tell_module(shaper, shaper->in[i], attr.dest_qp_num);
-		error = connect_lane(shaper, shaper->in[i], &attr);
-	}
-	return error;
-}
-
-void sb_lanes_set_access(struct sb_shaper *shaper)
-{
-	struct ibv_qp_attr attr = { .qp_access_flags = inbound_access(shaper) };
-
-	for (int i = 0; i < SB_MAX_LANES && shaper->in[i]; i++) {
-		struct ibv_qp *qp = shaper->in[i];
-
-		if (modify(shaper, qp, &attr, qp->state, IBV_QP_ACCESS_FLAGS))
-			modify(shaper, qp, &attr, IBV_QPS_ERR, 0);
-	}
-}
-
-void sb_lanes_start(struct sb_shaper *shaper, const struct sb_lane_offer *peer)
-{
-	bool keep_labels =
-		shaper->policy.eagerness == SEQBALANCEDV_EAGERNESS_NEVER;
 	struct sb_lanes *lanes = &shaper->lanes;
-	bool steered = false;
-	unsigned int count;
+	unsigned int count = shaper->policy.split;
+	struct sb_lane *lane;
 
-	for (count = 0; count < SB_MAX_LANES && lanes->out[count].qp; count++) {
-		struct sb_lane *lane = &lanes->out[count];
-
-		lane->peer_qpn = be32toh(peer[count].in_qpn);
-		lane->label = sb_policy_draw_label(&shaper->policy, 0);
-		lane->state = SB_LANE_DETACHED;
-		steered |= tell_module(shaper, lane->qp, lane->peer_qpn);
-		keep_labels |= steered || !lane->label;
-	}
-
-	pthread_mutex_lock(&shaper->lock);
-	lanes->count = count;
-	lanes->steered = steered;
-	lanes->keep_labels = keep_labels;
-	lanes->unsettled = true;
-	sb_search_start(&lanes->search);
+	lanes->count = count + 1;
 	shaper->stats.lane_count = count;
 	memset(shaper->stats.lanes, 0, sizeof(shaper->stats.lanes));
-	pthread_mutex_unlock(&shaper->lock);
-}
-
-/* Posting threads leave a detached lane alone, so the lock can be dropped. */
-static void attach(struct sb_shaper *shaper, struct sb_lane *lane)
-{
-	struct ibv_qp_attr attr = shaper->attr;
-	int error = 0;
-
-	attr.ah_attr.grh.flow_label = lane->label;
-	attr.dest_qp_num = lane->peer_qpn;
-	attr.sq_psn = sb_chunks_first_psn(lane) % PSN_COUNT;
-	attr.timeout = shaper->timeout;
-	attr.retry_cnt = shaper->retry_count;
-	if (!lane->at_home) {
-		attr.timeout = attr.timeout ?: LONG_TIMEOUT;
-		attr.retry_cnt = MIN(attr.retry_cnt, MOST_RETRIES);
+	sb_for_each_lane(lane, lanes) {
+		lane->state = SB_LANE_WANTED;
+		lane->stats = shaper->stats.lanes + (lane - lanes->all);
 	}
-
-	pthread_mutex_unlock(&shaper->lock);
-	if (lane->qp->state != IBV_QPS_INIT)
-		error = reset(shaper, lane->qp);
-	error = error ?: connect_lane(shaper, lane->qp, &attr);
-	pthread_mutex_lock(&shaper->lock);
-	sb_chunks_connected(shaper, lane, error);
+	lanes->spare = &lanes->all[count];
+	lanes->spare->stats = &lanes->spare_stats;
+	if (lanes->keep_labels)
+		lanes->spare->state = SB_LANE_IDLE;
 }
 
-void sb_lanes_attach(struct sb_shaper *shaper)
+/* Our end goes first, so that it sends nothing more and takes no late response. */
+static void offer(struct sb_shaper *shaper, struct sb_lane *lane)
+{
+	struct ibv_qp *old = lane->qp, *qp = NULL;
+	bool only_closes = shaper->given_up;
+
+	lane->serial++;
+	pthread_mutex_unlock(&shaper->lock);
+	sb_hidden_destroy(old);
+	if (!only_closes)
+		qp = sb_hidden_create(shaper, SB_LANE_DEPTH, 1, 0);
+	pthread_mutex_lock(&shaper->lock);
+
+	lane->qp = qp;
+	lane->psn = sb_hidden_draw_psn();
+	lane->pace = (struct sb_pace){};
+	lane->state = SB_LANE_OFFERED;
+	sb_control_say(shaper, SB_WORD_OPEN, lane - shaper->lanes.all,
+		       qp ? qp->qp_num : 0, lane->psn);
+}
+
+static bool connect_end(struct sb_shaper *shaper, struct ibv_qp *qp,
+			struct sb_route *route)
+{
+	route->label = sb_policy_draw_label(&shaper->policy, 0);
+	sb_hidden_tell_module(shaper, qp, route->peer_qpn);
+	return !sb_hidden_connect(shaper, qp, route);
+}
+
+static void connect_lane(struct sb_shaper *shaper, struct sb_lane *lane)
+{
+	struct sb_route route = {
+		.peer_qpn = lane->peer_qpn,
+		.send_psn = lane->psn,
+		.timeout = shaper->timeout,
+		.retries = MIN(shaper->retry_count, MOST_RETRIES),
+	};
+	bool connected;
+
+	pthread_mutex_unlock(&shaper->lock);
+	connected = lane->qp && route.peer_qpn &&
+		    connect_end(shaper, lane->qp, &route);
+	pthread_mutex_lock(&shaper->lock);
+	if (!connected)
+		return sb_chunks_retire_lane(shaper, lane);
+
+	lane->stats->qp_num = lane->qp->qp_num;
+	lane->stats->sport =
+		route.label && sb_label_decides_port(shaper->context) ?
+			sb_label_port(route.label) :
+			0;
+	sb_chunks_probe(shaper, lane);
+}
+
+/* Only a READ can prove that WRITEs have landed, so a lane always allows those. */
+static struct ibv_qp *accept_lane(struct sb_shaper *shaper,
+				  struct sb_route *route)
+{
+	unsigned int access =
+		IBV_ACCESS_REMOTE_READ |
+		(shaper->rights & SB_RIGHT_WRITE ? IBV_ACCESS_REMOTE_WRITE : 0);
+	struct ibv_qp *qp = sb_hidden_create(shaper, 1, 1, access);
+
+	if (qp && connect_end(shaper, qp, route))
+		return qp;
+	sb_hidden_destroy(qp);
+	return NULL;
+}
+
+static void answer(struct sb_shaper *shaper, struct sb_inbound *lane)
+{
+	struct sb_route route = { .peer_qpn = lane->peer_qpn,
+				  .receive_psn = lane->psn };
+
+	lane->wanted = false;
+	pthread_mutex_unlock(&shaper->lock);
+	sb_hidden_destroy(lane->qp);
+	lane->qp = route.peer_qpn && shaper->rights ?
+			   accept_lane(shaper, &route) :
+			   NULL;
+	pthread_mutex_lock(&shaper->lock);
+	sb_control_say(shaper, SB_WORD_OPENED, lane - shaper->inbound,
+		       lane->qp ? lane->qp->qp_num : 0, 0);
+}
+
+void sb_lanes_serve(struct sb_shaper *shaper)
 {
 	struct sb_lanes *lanes = &shaper->lanes;
+	struct sb_lane *lane;
 
 	pthread_mutex_lock(&shaper->lock);
-	for (unsigned int i = 0; i < lanes->count; i++)
-		if (shaper->sending &&
-		    (!lanes->broken || lanes->out[i].chunk_count) &&
-		    lanes->out[i].state == SB_LANE_DETACHED)
-			attach(shaper, &lanes->out[i]);
+	if (lanes->wanted && !lanes->count && shaper->control.ready &&
+	    !shaper->given_up)
+		start(shaper);
+	sb_for_each_lane(lane, lanes) {
+		if (lane->state == SB_LANE_WANTED)
+			offer(shaper, lane);
+		else if (lane->state == SB_LANE_ANSWERED)
+			connect_lane(shaper, lane);
+	}
+	for (int i = 0; i < SB_LANE_SLOTS; i++)
+		if (shaper->inbound[i].wanted)
+			answer(shaper, &shaper->inbound[i]);
 	pthread_mutex_unlock(&shaper->lock);
+}
+
+void sb_lanes_refuse(struct sb_shaper *shaper)
+{
+	shaper->rights = 0;
+	for (int i = 0; i < SB_LANE_SLOTS; i++)
+		sb_hidden_deny_access(shaper, shaper->inbound[i].qp);
 }
 
 void sb_lanes_destroy(struct sb_shaper *shaper)
@@ -235,17 +157,16 @@ void sb_lanes_destroy(struct sb_shaper *shaper)
 	lanes->count = 0;
 	pthread_mutex_unlock(&shaper->lock);
 
-	for (int i = 0; i < SB_MAX_LANES; i++) {
-		if (shaper->in[i])
-			sb_verbs.ibv_destroy_qp(shaper->in[i]);
-		if (lanes->out[i].qp)
-			sb_verbs.ibv_destroy_qp(lanes->out[i].qp);
-		shaper->in[i] = NULL;
+	for (int i = 0; i < SB_LANE_SLOTS; i++) {
+		sb_hidden_destroy(shaper->inbound[i].qp);
+		sb_hidden_destroy(lanes->all[i].qp);
 	}
-	while (sb_real(shaper)->poll_cq(shaper->lane_cq, 1, &stale) > 0)
-		;
+	sb_control_destroy(shaper);
 
 	pthread_mutex_lock(&shaper->lock);
+	while (sb_real(shaper)->poll_cq(shaper->lane_cq, 1, &stale) > 0)
+		;
 	memset(lanes, 0, sizeof(*lanes));
+	memset(shaper->inbound, 0, sizeof(shaper->inbound));
 	pthread_mutex_unlock(&shaper->lock);
 }

@@ -6,7 +6,7 @@
 #include <sys/resource.h>
 #include <unistd.h>
 
-#include "lanes.h"
+#include "control.h"
 #include "report.h"
 
 #define FIRST_INTERVAL (10 * MILLISECOND)
@@ -118,7 +118,7 @@ static bool listen_for(struct sb_shaper *shaper, uint64_t duration,
 	if (!getrlimit(RLIMIT_NOFILE, &files) &&
 	    open_sockets >= files.rlim_cur / 4)
 		return refuse(cause, "too many QPs connect; raise 'ulimit -n'");
-	meeting->socket = open_socket(meeting, &shaper->task);
+	meeting->socket = open_socket(meeting, &shaper->setup);
 	if (meeting->socket < 0)
 		return refuse(cause,
 			      "cannot open a UDP socket to the peer: %m");
@@ -126,7 +126,7 @@ static bool listen_for(struct sb_shaper *shaper, uint64_t duration,
 	meeting->repeat_at = sb_now() + meeting->interval;
 	meeting->deadline = sb_now() + duration;
 	speak(meeting, NULL);
-	sb_engine_schedule(&shaper->task,
+	sb_engine_schedule(&shaper->setup,
 			   MIN(meeting->repeat_at, meeting->deadline));
 	return true;
 }
@@ -147,8 +147,7 @@ bool sb_meeting_begin(struct sb_shaper *shaper,
 
 	sb_exchange_begin(&meeting->exchange, &key, &own, &peer);
 	message->lane_count = shaper->policy.split;
-	message->writable =
-		!!(shaper->attr.qp_access_flags & IBV_ACCESS_REMOTE_WRITE);
+	message->rights = shaper->rights;
 	meeting->ifindex = source->ndev_ifindex;
 	meeting->interval = FIRST_INTERVAL;
 	explain(shaper,
@@ -156,12 +155,14 @@ bool sb_meeting_begin(struct sb_shaper *shaper,
 	return listen_for(shaper, DURATION, cause);
 }
 
-void sb_meeting_end(struct sb_meeting *meeting)
+void sb_meeting_end(struct sb_shaper *shaper)
 {
+	struct sb_meeting *meeting = &shaper->meeting;
+
 	meeting->resume_at = 0;
 	if (meeting->socket < 0)
 		return;
-	sb_engine_unwatch(meeting->socket);
+	sb_engine_unwatch(meeting->socket, &shaper->setup);
 	close(meeting->socket);
 	meeting->socket = -1;
 	open_sockets--;
@@ -178,15 +179,29 @@ static void give_up(struct sb_shaper *shaper, const char *why, int error)
 static void decline(struct sb_shaper *shaper, const char *why, int error)
 {
 	give_up(shaper, why, error);
-	sb_lanes_destroy(shaper);
+	sb_control_destroy(shaper);
 	shaper->meeting.exchange.own.stage = SB_STAGE_DECLINED;
+}
+
+static void agree_on_count(struct sb_shaper *shaper, unsigned int count)
+{
+	pthread_mutex_lock(&shaper->lock);
+	shaper->policy.split = MIN(shaper->policy.split, count);
+	pthread_mutex_unlock(&shaper->lock);
+}
+
+static void finish(struct sb_shaper *shaper)
+{
+	explain(shaper, "");
+	pthread_mutex_lock(&shaper->lock);
+	shaper->control.ready = true;
+	pthread_mutex_unlock(&shaper->lock);
 }
 
 /* Goes one stage further than the peer has shown itself to be. */
 static void follow(struct sb_shaper *shaper, const struct sb_message *peer)
 {
 	struct sb_message *own = &shaper->meeting.exchange.own;
-	unsigned int count = MIN(own->lane_count, peer->lane_count);
 	int error = 0;
 
 	if (peer->stage == SB_STAGE_DECLINED) {
@@ -196,26 +211,23 @@ static void follow(struct sb_shaper *shaper, const struct sb_message *peer)
 	}
 	if (own->stage == SB_STAGE_HELLO) {
 		explain(shaper, "the lanes were still being set up");
-		if (!peer->writable)
-			give_up(shaper, "the peer's QP allows no remote writes",
+		if (!peer->rights)
+			give_up(shaper, "the peer's QP allows no remote access",
 				0);
-		error = sb_lanes_create(shaper, peer->writable ? count : 0,
-					own->writable ? count : 0, own->lanes);
+		agree_on_count(shaper, peer->lane_count);
+		error = sb_control_create(shaper, &own->offer);
 		own->stage++;
 	}
 	if (!error && own->stage == SB_STAGE_OFFER &&
 	    peer->stage >= SB_STAGE_OFFER) {
-		error = sb_lanes_accept(shaper, peer->lanes);
+		error = sb_control_connect(shaper, &own->offer, peer);
 		own->stage++;
 	}
-	if (error == EOPNOTSUPP) {
-		decline(shaper, "the driver cannot connect a lane anew", 0);
-	} else if (error) {
+	if (error) {
 		decline(shaper, "cannot set up lanes", error);
 	} else if (own->stage == SB_STAGE_READY &&
 		   peer->stage >= SB_STAGE_READY) {
-		explain(shaper, "");
-		sb_lanes_start(shaper, peer->lanes);
+		finish(shaper);
 		own->stage++;
 	}
 }
@@ -249,7 +261,7 @@ static void hear(struct sb_shaper *shaper, const void *bytes, size_t len)
 		if (own->stage != stage_before || own->stage > peer.stage)
 			speak(meeting, NULL);
 		if (peer.stage >= SB_STAGE_DONE)
-			sb_meeting_end(meeting);
+			sb_meeting_end(shaper);
 	}
 }
 
@@ -259,9 +271,9 @@ static void pause_meeting(struct sb_shaper *shaper)
 	uint64_t pause_ms =
 		MEAN_PAUSE_MS / 2 + randombytes_uniform(MEAN_PAUSE_MS);
 
-	sb_meeting_end(&shaper->meeting);
+	sb_meeting_end(shaper);
 	shaper->meeting.resume_at = sb_now() + pause_ms * MILLISECOND;
-	sb_engine_schedule(&shaper->task, shaper->meeting.resume_at);
+	sb_engine_schedule(&shaper->setup, shaper->meeting.resume_at);
 }
 
 static void resume_if_due(struct sb_shaper *shaper)
@@ -270,7 +282,7 @@ static void resume_if_due(struct sb_shaper *shaper)
 	struct cause unused;
 
 	if (sb_now() < meeting->resume_at)
-		return sb_engine_schedule(&shaper->task, meeting->resume_at);
+		return sb_engine_schedule(&shaper->setup, meeting->resume_at);
 	meeting->resume_at = 0;
 	if (!listen_for(shaper, RESUMED_DURATION, &unused))
 		pause_meeting(shaper);
@@ -299,12 +311,12 @@ void sb_meeting_continue(struct sb_shaper *shaper)
 	if (now >= meeting->deadline && !meeting->exchange.proven)
 		return pause_meeting(shaper);
 	if (now >= meeting->deadline) {
-		/* The peer may be using our inbound lanes, so they stay. */
+		/* The peer may be using our control QP, so it stays. */
 		pthread_mutex_lock(&shaper->lock);
 		shaper->given_up |=
 			meeting->exchange.own.stage != SB_STAGE_DONE;
 		pthread_mutex_unlock(&shaper->lock);
-		sb_meeting_end(meeting);
+		sb_meeting_end(shaper);
 		return;
 	}
 	if (now >= meeting->repeat_at) {
@@ -313,6 +325,6 @@ void sb_meeting_continue(struct sb_shaper *shaper)
 			MIN(2 * meeting->interval, LONGEST_INTERVAL);
 		meeting->repeat_at = now + meeting->interval;
 	}
-	sb_engine_schedule(&shaper->task,
+	sb_engine_schedule(&shaper->setup,
 			   MIN(meeting->repeat_at, meeting->deadline));
 }

@@ -1,5 +1,5 @@
 /* SPDX-License-Identifier: GPL-2.0 OR BSD-2-Clause */
-/* Agreeing on lanes with the peer's shim, over UDP. Each call needs `control`. */
+/* Connecting the control QP with the peer's shim, over UDP. Each call needs `setup_lock`. */
 #ifndef SB_SHAPER_MEETING_H
 #define SB_SHAPER_MEETING_H
 
@@ -9,7 +9,7 @@ bool sb_meeting_begin(struct sb_shaper *shaper,
 		      const struct ibv_gid_entry *source, struct cause *cause);
 /* Takes what has come, and repeats what is due. */
 void sb_meeting_continue(struct sb_shaper *shaper);
-void sb_meeting_end(struct sb_meeting *meeting);
+void sb_meeting_end(struct sb_shaper *shaper);
 /* What the host takes the MTU to the peer to be, or 0. Works after the end too. */
 unsigned int sb_meeting_path_mtu(const struct sb_meeting *meeting);
 

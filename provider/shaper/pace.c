@@ -1,22 +1,20 @@
 // SPDX-License-Identifier: GPL-2.0 OR BSD-2-Clause
 #include "pace.h"
 
-/* A short chunk costs CPU time, and a long one keeps its request waiting. */
-#define CHUNKS_PER_SECOND 400
-#define MIN_CHUNK (16 * KIB)
-#define MAX_CHUNK (512 * KIB)
-/* Chunks beyond what fills the path. They keep it busy, and let the rate grow. */
+/* Chunks shrink with what is left, so that all lanes finish together. */
+#define CHUNKS_PER_SHARE 8
+/* Beyond what fills the path: one is being sent while the other is replaced. */
 #define SPARE_CHUNKS 2
+#define FIRST_WINDOW (SPARE_CHUNKS * SB_MIN_CHUNK)
 #define STALE_AFTER_CHUNKS 4
-#define MIN_SAMPLE_TIME (4 * MILLISECOND)
-/* So the first window is 64 KiB. */
-#define FIRST_RATE (32 * KIB * CHUNKS_PER_SECOND)
 
-void sb_pace_start(struct sb_pace *pace, uint64_t latency, uint64_t rate)
+void sb_pace_start(struct sb_pace *pace, uint64_t round_trip, uint64_t rate)
 {
-	*pace = (struct sb_pace){ .rate = rate ?: FIRST_RATE,
-				  .min_latency = latency,
-				  .proven = pace->proven };
+	round_trip = MAX(round_trip, 1);
+	*pace = (struct sb_pace){
+		.rate = rate ?: FIRST_WINDOW * SECOND / round_trip + 1,
+		.round_trip = round_trip,
+	};
 }
 
 void sb_pace_sent(struct sb_pace *pace, uint32_t bytes, uint64_t now)
@@ -26,51 +24,48 @@ void sb_pace_sent(struct sb_pace *pace, uint32_t bytes, uint64_t now)
 	pace->in_flight += bytes;
 }
 
-static void add(struct sb_sample *sample, uint32_t bytes, uint64_t time)
-{
-	sample->bytes += bytes;
-	sample->time += time;
-}
-
+/* A sample is at least a window and a round trip, and weighs as much as all before. */
 void sb_pace_done(struct sb_pace *pace, uint32_t bytes, uint64_t sent_at,
 		  uint64_t now)
 {
-	/* The small first window says nothing of the rate. */
-	if (pace->proven)
-		add(&pace->recent, bytes, now - pace->clock);
-	add(&pace->epoch, bytes, now - pace->clock);
+	struct sb_sample *recent = &pace->recent, *older = &pace->older;
+
+	recent->bytes += bytes;
+	recent->time += now - pace->clock;
 	pace->clock = now;
 	pace->in_flight -= bytes;
-	pace->proven = true;
-	pace->min_latency = MIN(pace->min_latency, now - sent_at);
-	if (pace->recent.time < MAX(MIN_SAMPLE_TIME, pace->min_latency))
+	pace->round_trip = MAX(MIN(pace->round_trip, now - sent_at), 1);
+	if (recent->bytes < FIRST_WINDOW || recent->time < pace->round_trip)
 		return;
-	pace->rate = (pace->rate + sb_sample_rate(&pace->recent)) / 2 + 1;
-	pace->recent = (struct sb_sample){};
+	older->bytes = older->bytes / 2 + recent->bytes;
+	older->time = older->time / 2 + recent->time;
+	*recent = (struct sb_sample){};
+	pace->rate = (double)older->bytes * SECOND / older->time + 1;
+	pace->samples++;
 }
 
-uint32_t sb_pace_chunk(const struct sb_pace *pace, uint32_t share)
+uint32_t sb_pace_chunk(const struct sb_pace *pace, uint64_t left,
+		       uint64_t total_rate)
 {
-	uint64_t bytes = MIN(pace->rate / CHUNKS_PER_SECOND, share);
+	uint64_t share = (double)left * pace->rate / total_rate;
+	uint64_t bytes = pace->samples ? share / CHUNKS_PER_SHARE : 0;
 
 	/* Whole packets, at any MTU. */
-	return roundup(MIN(MAX(bytes, MIN_CHUNK), MAX_CHUNK), 4 * KIB);
+	return roundup(MIN(MAX(bytes, SB_MIN_CHUNK), SB_MAX_CHUNK), 4 * KIB);
 }
 
-bool sb_pace_has_room(const struct sb_pace *pace, uint64_t slack)
+/* Twice what the path holds lets the rate double in each round trip. */
+bool sb_pace_has_room(const struct sb_pace *pace, uint32_t chunk)
 {
-	uint64_t path =
-		(double)pace->rate * (pace->min_latency + slack) / SECOND;
+	uint64_t path = (double)pace->rate * pace->round_trip / SECOND;
 
-	/* The first probe may have stood behind an unsplit WRITE on a slow path. */
 	return pace->in_flight <
-	       (pace->proven ? path : 0) +
-		       SPARE_CHUNKS * sb_pace_chunk(pace, UINT32_MAX);
+	       (pace->samples ? 2 * path : 0) + (uint64_t)SPARE_CHUNKS * chunk;
 }
 
 uint64_t sb_pace_finish(const struct sb_pace *pace, uint32_t bytes)
 {
-	return MAX(pace->min_latency, pace->in_flight * SECOND / pace->rate) +
+	return MAX(pace->round_trip, pace->in_flight * SECOND / pace->rate) +
 	       bytes * SECOND / pace->rate;
 }
 
@@ -78,5 +73,5 @@ bool sb_pace_is_stale(const struct sb_pace *pace, uint64_t now)
 {
 	return !pace->in_flight &&
 	       now - pace->clock >
-		       STALE_AFTER_CHUNKS * sb_pace_finish(pace, MIN_CHUNK);
+		       STALE_AFTER_CHUNKS * sb_pace_finish(pace, SB_MIN_CHUNK);
 }

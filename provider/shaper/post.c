@@ -2,6 +2,7 @@
 #include "post.h"
 
 #include "backlog.h"
+#include "objects/qp.h"
 
 static struct sb_shaper *shaper_of(struct ibv_qp *ibv)
 {
@@ -43,7 +44,7 @@ static int post_in_turn(struct sb_shaper *shaper, struct ibv_send_wr *wr,
 	for (; wr; wr = wr->next) {
 		int error = enqueue(shaper, wr);
 
-		if (error && !shaper->backlog.count)
+		if (error && !shaper->backlog.count && !shaper->guards_queue)
 			return post_directly(shaper, wr, bad);
 		if (error) {
 			*bad = wr;
@@ -66,7 +67,8 @@ int sb_post_send(struct ibv_qp *ibv, struct ibv_send_wr *wr,
 
 	cancel_state = sb_cancel_off();
 	pthread_mutex_lock(&shaper->lock);
-	while (each && !sb_backlog_needed(shaper, each))
+	for (uint32_t places = sb_shaper_places(shaper);
+	     each && places && !sb_backlog_needed(shaper, each); places--)
 		each = each->next;
 	error = each ? post_in_turn(shaper, wr, bad) :
 		       post_directly(shaper, wr, bad);
@@ -93,7 +95,9 @@ int sb_post_bind_mw(struct ibv_qp *ibv, struct ibv_mw *mw,
 	pthread_mutex_lock(&shaper->lock);
 	error = sb_backlog_settle(shaper);
 	if (!error)
-		error = sb_real(shaper)->bind_mw(ibv, mw, bind);
+		error = sb_shaper_places(shaper) ?
+				sb_real(shaper)->bind_mw(ibv, mw, bind) :
+				ENOMEM;
 	if (!error)
 		sb_backlog_bypassed(shaper, &wr);
 	pthread_mutex_unlock(&shaper->lock);

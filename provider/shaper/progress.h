@@ -5,12 +5,13 @@
 
 #include "shaper.h"
 
-/* A shaper's task. */
-void sb_progress_run(struct sb_task *task);
-/* The application is about to see @wc, which this may correct. */
+/* A shaper's tasks. */
+void sb_progress_traffic(struct sb_task *task);
+void sb_progress_setup(struct sb_task *task);
+/* For a completion of the application's QP, which this may correct. */
 void sb_progress_observe(struct sb_shaper *shaper, struct ibv_wc *wc);
 
-/* These two need `control`. The first is for a QP that has failed or been reset. */
+/* These two need `setup_lock`. The first is for a QP that has failed or been reset. */
 void sb_progress_stop(struct sb_shaper *shaper);
 void sb_progress_check_state(struct sb_shaper *shaper);
 

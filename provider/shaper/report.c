@@ -6,11 +6,10 @@
 #include <stdarg.h>
 #include <stdio.h>
 
-#include "life.h"
-#include "policy.h"
-#include "say.h"
+#include "base/say.h"
+#include "policy/policy.h"
 
-/* A peer that has not answered this long after our first WRITE is not just slow. */
+/* A peer that has not answered this long after our first request is not just slow. */
 #define SILENCE SECOND
 /* IPv6, UDP, BTH, RETH and ICRC. */
 #define HEADER_BYTES 80
@@ -22,14 +21,18 @@ static _Atomic uint64_t bytes[SB_FATES];
 static atomic_bool device_opened, any_shaper;
 
 static const char *const whole_bytes[SB_FATES] = {
-	[SB_FATE_SHORT] = "WRITEs shorter than --split-min-bytes",
-	[SB_FATE_READ] = "READs, which are never split",
-	[SB_FATE_OTHER] =
-		"SENDs, atomics or WRITEs with immediate, which are never split",
-	[SB_FATE_NO_LANES] = "WRITEs on a QP that had no lanes at the time",
-	[SB_FATE_UNSIGNALLED] = "WRITEs behind an unsignalled request",
+	[SB_FATE_SHORT] = "requests shorter than --split-min-bytes",
+	[SB_FATE_OTHER] = "SENDs or atomics, which are never split",
+	[SB_FATE_NO_LANES] = "requests on a QP that had no lanes at the time",
+	[SB_FATE_NO_GAIN] =
+		"requests that would have been no faster on lanes, or were timed to find out",
+	[SB_FATE_IMMEDIATE] =
+		"WRITEs with immediate whose length the peer could not take",
+	[SB_FATE_UNSIGNALLED] =
+		"requests behind an unsignalled one, with no room in the CQ to spare",
 	[SB_FATE_NOT_POLLED] =
-		"WRITEs behind a completion that was not polled in time",
+		"requests behind a completion that was not polled in time",
+	[SB_FATE_LOST] = "requests that were sent again when a lane had failed",
 };
 
 static void say_why(const struct sb_shaper *shaper)
@@ -50,11 +53,11 @@ void sb_report_give_up(struct sb_shaper *shaper, const char *format, ...)
 	shaper->given_up = true;
 }
 
-/* A QP that has no large WRITEs needs no lanes, and so gets no line. */
+/* A QP that has no large requests needs no lanes, and so gets no line. */
 void sb_report_unsplit(struct sb_shaper *shaper)
 {
 	shaper->stats.unsplit_writes++;
-	if (shaper->given_up || sb_now() > shaper->backlog.first_miss + SILENCE)
+	if (shaper->given_up || sb_now() > shaper->turn.first_miss + SILENCE)
 		say_why(shaper);
 }
 
@@ -64,7 +67,7 @@ void sb_report_unsplit(struct sb_shaper *shaper)
  */
 void sb_report_small_mtu(const struct sb_shaper *shaper, unsigned int mtu)
 {
-	unsigned int payload = 128U << shaper->attr.path_mtu;
+	unsigned int payload = sb_shaper_mtu(shaper);
 	char name[INET6_ADDRSTRLEN];
 	struct in6_addr peer;
 	bool v4;
@@ -107,7 +110,7 @@ static void conclude(const struct sb_shaper *shaper)
 	if (!sb_policy_reports() ||
 	    !(stats->split_writes + stats->unsplit_writes))
 		return;
-	sb_say("QP %u: %" PRIu64 " large WRITEs split, %" PRIu64 " unsplit",
+	sb_say("QP %u: %" PRIu64 " large requests split, %" PRIu64 " unsplit",
 	       shaper->qp_num, stats->split_writes, stats->unsplit_writes);
 	for (uint32_t i = 0; i < stats->lane_count; i++) {
 		const struct seqbalancedv_lane_stats *lane = &stats->lanes[i];

@@ -3,7 +3,7 @@
 
 #include <stdlib.h>
 
-#include "units.h"
+#include "base/units.h"
 
 #define ATOMIC_BYTES 8
 
@@ -144,19 +144,17 @@ struct ibv_sge sb_request_next_piece(const struct sb_request *request)
 	return piece;
 }
 
-void sb_request_drop_body(struct sb_request *request)
+void sb_request_tail(const struct sb_request *request, struct ibv_send_wr *wr,
+		     struct ibv_sge *list)
 {
-	struct ibv_send_wr *wr = &request->wr;
-	struct ibv_sge rest;
 	int first;
 
 	if (!request->body)
 		return;
-	first = seek(request, request->body, &rest);
-	request->sges[first] = rest;
-	wr->sg_list += first;
+	first = seek(request, request->body, list);
 	wr->num_sge -= first;
+	memcpy(list + 1, request->sges + first + 1,
+	       (wr->num_sge - 1) * sizeof(*list));
+	wr->sg_list = list;
 	wr->wr.rdma.remote_addr += request->body;
-	request->body = 0;
-	request->issued = 0;
 }

@@ -11,29 +11,47 @@
 enum sb_fate {
 	SB_FATE_SPLIT,
 	SB_FATE_SHORT,
-	SB_FATE_READ,
 	SB_FATE_OTHER,
 	SB_FATE_NO_LANES,
+	SB_FATE_NO_GAIN,
+	SB_FATE_IMMEDIATE,
 	SB_FATE_UNSIGNALLED,
 	SB_FATE_NOT_POLLED,
+	SB_FATE_LOST,
 	SB_FATES,
 };
 
+enum sb_request_stage {
+	/* It is large, and may yet go either way. */
+	SB_REQUEST_UNDECIDED,
+	/* Its body waits for its turn. */
+	SB_REQUEST_WAITING,
+	SB_REQUEST_STARTED,
+	/* Lanes get no more of it. */
+	SB_REQUEST_ISSUED,
+};
+
 /*
- * A WRITE's body is what lanes carry, from its start. The rest is its tail,
- * which goes on the application's QP. Any other request is all tail.
+ * A request's body is what lanes carry, from its start. The rest is its tail, which
+ * goes on the application's QP.
  */
 struct sb_request {
 	TAILQ_ENTRY(sb_request) link;
 	struct ibv_send_wr wr;
-	/* It is a WRITE that ought to be split. */
+	/* Its place in the backlog, and among the QP's WRITEs with immediate. */
+	uint64_t number;
+	uint32_t immediate;
+	/* Once posted: how many completions come before its own. */
+	uint64_t completion;
+	enum sb_request_stage stage;
 	bool large;
-	/* Why, if it then has no body. */
 	enum sb_fate fate;
 	uint32_t length;
 	uint32_t body;
 	/* Of the body: given to lanes. */
 	uint32_t issued;
+	/* That are in flight, or lost on a lane that the peer has yet to close. */
+	uint32_t chunks;
 	/* Room for the QP's longest list, and then for its inline data. */
 	struct ibv_sge sges[];
 };
@@ -47,6 +65,17 @@ static inline uint64_t sb_wr_length(const struct ibv_send_wr *wr)
 	for (int i = 0; i < wr->num_sge; i++)
 		length += wr->sg_list[i].length;
 	return length;
+}
+
+static inline bool sb_wr_reads(const struct ibv_send_wr *wr)
+{
+	return wr->opcode == IBV_WR_RDMA_READ;
+}
+
+static inline bool sb_wr_is_rdma(const struct ibv_send_wr *wr)
+{
+	return wr->opcode == IBV_WR_RDMA_WRITE || sb_wr_reads(wr) ||
+	       wr->opcode == IBV_WR_RDMA_WRITE_WITH_IMM;
 }
 
 /* It is well-formed, so the provider will take it later if we accept it now. */
@@ -69,7 +98,8 @@ void sb_requests_free(struct sb_requests *requests);
 
 /* What follows the issued bytes, up to the end of the body or of one buffer. */
 struct ibv_sge sb_request_next_piece(const struct sb_request *request);
-/* Leaves only the tail in request->wr. Doing so again changes nothing. */
-void sb_request_drop_body(struct sb_request *request);
+/* Takes the body out of @wr, a copy of its own. @list must be as long as that one's. */
+void sb_request_tail(const struct sb_request *request, struct ibv_send_wr *wr,
+		     struct ibv_sge *list);
 
 #endif

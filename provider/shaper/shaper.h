@@ -2,94 +2,87 @@
 /*
  * The Shaper's state for one QP. docs/shaper.md says how it works.
  *
- * Locks are taken in this order: the engine's, or a CQ's, or a batch's; then
- * `control`; then `lock`. Posting needs only the last, and no lane is set up or
+ * Locks are taken in this order: an engine's, or a CQ's, or a batch's; then
+ * `setup_lock`; then `lock`. Traffic needs only the last, and no QP is set up or
  * destroyed under it. The provider's own lock of a CQ may be held before all of
  * them, so the application's QP is reset and destroyed under none.
  */
 #ifndef SB_SHAPER_SHAPER_H
 #define SB_SHAPER_SHAPER_H
 
-#include "engine.h"
+#include "base/engine.h"
 #include "exchange.h"
+#include "gain.h"
 #include "history.h"
-#include "pace.h"
-#include "qp.h"
-#include "search.h"
+#include "lane.h"
+#include "mailbox.h"
+#include "objects/cq.h"
+#include "request.h"
 
-#define SB_MAX_LANES SEQBALANCEDV_MAX_LANES
-/* Chunks in flight on one lane. */
-#define SB_LANE_DEPTH 32
+/* The low byte of a wr_id on the lanes' CQ is a lane's slot, or this. */
+#define SB_CONTROL_ID 0xff
 
-enum sb_lane_state {
-	SB_LANE_UNUSED,
-	/* Its QP has nothing in flight, and waits to be connected with its label. */
-	SB_LANE_DETACHED,
-	SB_LANE_PROBING,
-	SB_LANE_LIVE,
-	/* It gets no more chunks, and is then detached. */
-	SB_LANE_DRAINING,
-	/* It has timed out. Its chunks are flushed, and then sent again. */
-	SB_LANE_FLUSHING,
-};
-
-struct sb_chunk {
-	uint64_t sent_at;
-	struct ibv_sge piece;
-	uint64_t address;
-	uint32_t rkey;
-	uint32_t psn;
-};
-
-/* An outbound lane. Its QP changes only under both locks. */
-struct sb_lane {
+/* The hidden QP that takes the path of the application's, and the mailbox. */
+struct sb_control {
+	/* These two change only under both locks. */
 	struct ibv_qp *qp;
-	enum sb_lane_state state;
-	uint32_t peer_qpn;
-	/* Of its next packet. */
-	uint32_t psn;
-	uint32_t label, old_label;
-	/* Labels that its trial may yet draw, if a probe meets a queue. */
-	unsigned int draws_left;
-	unsigned int failed_probes;
-	uint64_t probed_at;
-	struct sb_pace pace;
-	struct sb_chunk chunks[SB_LANE_DEPTH];
-	unsigned int first_chunk, chunk_count;
-	/* Of those, while it is flushing. */
-	unsigned int flushed;
-	/* It has fallen back to the path of the application's QP. */
-	bool at_home;
+	struct ibv_mr *mr;
+	struct sb_listing listing;
+	struct sb_offer peer;
+	uint8_t peer_rights;
+	/* READs that a hidden QP may have outstanding. */
+	uint8_t reads;
+	/* The peer's end is connected. */
+	bool ready;
+	bool failed;
+	unsigned int words_sent, words_done;
+	/* Of the peer's notice. */
+	bool fetching, fetch_again;
 };
 
-struct sb_lanes {
-	struct sb_lane out[SB_MAX_LANES];
-	unsigned int count;
-	/* Of all lanes. They all belong to the backlog's first request. */
-	unsigned int chunk_count;
-	/* A chunk has failed, so lanes carry nothing more. */
-	bool broken;
-	/* The module moves them, and limits what they put into the fabric. */
-	bool steered;
-	/* It does, or the policy says that nothing may move them. */
-	bool keep_labels;
-	/* This epoch follows a change, and does not count. */
-	bool unsettled;
-	struct sb_search search;
+/* What we know of the peer's relaxed memory. */
+struct sb_waiver {
+	uint32_t keys[SB_LISTED_KEYS], asked[SB_LISTED_KEYS];
+	unsigned int next_asked;
+	bool any_keys;
+	/* The backlog's count when that notice was fetched, and when the next was. */
+	uint64_t known_until, fetching_until;
+};
+
+/* Counts of WRITEs with immediate since the QP was connected. */
+struct sb_immediates {
+	uint32_t posted, polled, polled_by_peer;
 };
 
 /* Requests that have been accepted, and have yet to go to the application's QP. */
 struct sb_backlog {
 	struct sb_requests requests;
 	uint32_t count;
+	uint64_t accepted;
 	pthread_cond_t emptied;
-	/* When a large WRITE first found no lane. */
+	/* Those that have gone without their body, and whose completions are to come. */
+	struct sb_requests cut;
+};
+
+/* The first body's wait for earlier requests. */
+struct sb_turn {
+	/* When a large request first found no lane. */
 	uint64_t first_miss;
-	/* Until then, the first body waits for its turn. */
 	uint64_t patient_until;
 	uint64_t patience_mark;
 	/* After a wait in vain: how many to skip, now and after the next. */
 	uint32_t skips, next_skips;
+	/* A marker is on the QP, ahead of the request with this wr_id. */
+	bool marked;
+	uint64_t marked_id;
+};
+
+/* A lane of the peer's. */
+struct sb_inbound {
+	/* Needs only `setup_lock`. */
+	struct ibv_qp *qp;
+	bool wanted;
+	uint32_t peer_qpn, psn;
 };
 
 struct sb_meeting {
@@ -103,44 +96,56 @@ struct sb_meeting {
 };
 
 struct sb_shaper {
-	struct sb_task task;
+	struct sb_task traffic, setup;
 
 	LIST_ENTRY(sb_shaper) link;
 
 	/* These never change. */
 	struct sb_context *context;
+	struct sb_domain *domain;
 	struct ibv_qp *ibv;
-	struct ibv_pd *pd;
 	uint32_t qp_num;
 	struct ibv_qp_init_attr init;
 	struct sb_cq *send_cq, *recv_cq;
+	bool guards_queue;
 	struct ibv_cq *lane_cq;
+	struct sb_mailbox *mailbox;
 	/* For ibv_wr_*(), or NULL. */
 	struct sb_batch *batch;
 
-	pthread_mutex_t control;
+	pthread_mutex_t setup_lock;
 	struct sb_meeting meeting;
-	struct ibv_qp *in[SB_MAX_LANES];
+	/* What we have told the peer that its lanes may do, or 0 once taken back. */
+	uint8_t rights;
 	uint64_t check_at;
 	/* These two change only under both locks. */
 	struct seqbalancedv_qp_policy policy;
-	/* Of the application's QP, which lanes take after. */
+	/* Of the application's QP, which hidden ones take after. */
 	struct ibv_qp_attr attr;
+	struct ibv_ece ece;
 
 	pthread_mutex_t lock;
-	/* WRITEs from this size are split, while the QP is ready to send. */
+	/* Requests are cut from this size, or 0 while the QP is not connected. */
 	uint32_t threshold;
 	bool sending;
 	uint8_t timeout, retry_count;
 	/* While above 0, we leave the application's QP alone. */
 	unsigned int pauses;
-	/* Completions from before a reset may be in the CQ; see sb_cq_mark(). */
-	uint64_t stale_mark;
+	/* It may be gone, so we do not even query it. */
+	bool dying;
+	/* Completions from before a reset may be in the CQs; see sb_cq_mark(). */
+	uint64_t stale_sends, stale_receives;
 	/* The QP must fail, and the backlog's first request with this. */
 	enum ibv_wc_status failure;
 	struct sb_history history;
 	struct sb_backlog backlog;
+	struct sb_turn turn;
+	struct sb_gain gain;
+	struct sb_waiver waiver;
+	struct sb_immediates immediates;
+	struct sb_control control;
 	struct sb_lanes lanes;
+	struct sb_inbound inbound[SB_LANE_SLOTS];
 
 	/* Why there are no lanes, and whether that may still change. */
 	struct cause why;
@@ -151,14 +156,18 @@ struct sb_shaper {
 	uint64_t bytes[SB_FATES];
 };
 
-#define sb_for_each_lane(lane, lanes)                                       \
-	for ((lane) = (lanes)->out; (lane) < (lanes)->out + (lanes)->count; \
-	     (lane)++)
+#define sb_shaper_of(pointer, field)                                       \
+	((struct sb_shaper *)((char *)(pointer)-offsetof(struct sb_shaper, \
+							 field)))
 
-static inline struct seqbalancedv_lane_stats *
-sb_lane_stats(struct sb_shaper *shaper, const struct sb_lane *lane)
+static inline void sb_shaper_wake_setup(struct sb_shaper *shaper)
 {
-	return &shaper->stats.lanes[lane - shaper->lanes.out];
+	sb_engine_schedule(&shaper->setup, sb_now());
+}
+
+static inline uint32_t sb_shaper_mtu(const struct sb_shaper *shaper)
+{
+	return 128U << shaper->attr.path_mtu;
 }
 
 /* A verb may be a cancellation point, and must not end a thread under our locks. */
@@ -178,6 +187,18 @@ static inline void sb_cancel_restore(int state)
 static inline const union sb_ops *sb_real(const struct sb_shaper *shaper)
 {
 	return &shaper->context->real;
+}
+
+/*
+ * How many requests the provider may be given. One that finds its queue full takes
+ * the CQ's lock, under which ibv_start_poll() waits for ours. rxe takes none, and
+ * frees places before their completions are polled.
+ */
+static inline uint32_t sb_shaper_places(const struct sb_shaper *shaper)
+{
+	if (!shaper->guards_queue)
+		return UINT32_MAX;
+	return shaper->history.depth - sb_history_count(&shaper->history);
 }
 
 /* Asks the device, since a QP can fail without a completion. Needs the lock. */

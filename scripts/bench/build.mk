@@ -13,6 +13,7 @@ else
 	@for suite in schemes rates conditions; do scripts/bench/run.py $$suite || exit; done
 	@scripts/bench/scenarios.sh | tee $(BUILD)/bench/scenarios.txt
 	@scripts/bench/shim.sh | tee $(BUILD)/bench/shim.txt
+	@scripts/bench/programs.sh | tee $(BUILD)/bench/programs.txt
 endif
 
 bench-quick: ## The same for a few cells and seeds

@@ -5,13 +5,13 @@
 #
 # Measures the shim and its Shaper against stock rxe in the same guest, on the
 # clock that counts instructions. The programs must be built: use "make bench".
-# The names are even, slow_spine, delays, steady, far, crowd, perftest, bare,
-# small and calls.
+# The names are even, slow_spine, delays, steady, far, crowd, nccl, chains,
+# bare, small, calls, 10g and 100g.
 
 set -euo pipefail
 . "$(dirname "$0")/../lib.sh"
 
-BENCHMARKS=(even slow_spine delays steady far crowd perftest bare small calls)
+BENCHMARKS=(even slow_spine delays steady far crowd nccl chains bare small calls 10g 100g)
 PAIR=10.0.0.2,10.0.1.2
 SHIM=(seqbalance run --)
 SHAPER=(seqbalance run --split 4 --)
@@ -21,7 +21,11 @@ for name; do
 	[[ " ${BENCHMARKS[*]} " == *" $name "* ]] || die "$(usage)"
 done
 if [[ -z ${LAB_GUEST-} ]]; then
-	exec "$ROOT/scripts/vm" --timeout 3600 -- env SEEDS="${SEEDS:-6}" scripts/bench/shim.sh "$@"
+	# A guest's speed can be set only once.
+	for name; do
+		"$ROOT/scripts/vm" --timeout 3600 -- env SEEDS="${SEEDS:-6}" scripts/bench/shim.sh "$name"
+	done
+	exit
 fi
 . scripts/fabric.sh
 
@@ -84,13 +88,16 @@ steady() {
 	mbit_of "${SHAPER[@]}" "${work[@]}" | summarise steady/slow-spine "$stock" 325
 }
 
-# Each WRITE is about one path's worth, so its extra round trips dominate.
+# Each WRITE is about one path's worth, so splitting it would cost more than it gains.
 far() {
-	local work=(flows --size 512K --count 16 --depth 2 --no-verify) stock
+	local count work stock
 
 	fabric_up wide delays_ms=20
-	stock=$(mbit_of "${work[@]}")
-	mbit_of "${SHAPER[@]}" "${work[@]}" | summarise far/shaper "$stock" 400
+	for count in 16 128; do
+		work=(flows --size 512K --count "$count" --depth 2 --no-verify)
+		stock=$(mbit_of "${work[@]}")
+		mbit_of "${SHAPER[@]}" "${work[@]}" | summarise "far/$count" "$stock" 400
+	done
 }
 
 # Four senders, none faster than a path, compete for four paths.
@@ -115,26 +122,49 @@ crowd() {
 	echo "disorder $(fabric_disorder)"
 }
 
-# write_bw PREFIX...
-write_bw() {
-	local options=(--size 1048576 --iters 32 --tx-depth 4 --qp-timeout 20
-		--CPU-freq --report_gbits --output bandwidth)
-
-	"$@" ib_write_bw -d r1 -x "$(fabric_gid_index 1)" "${options[@]}" >/dev/null &
-	until [[ $(ss -Hltn sport 18515) ]]; do
-		sleep 0.1
-	done
-	"$@" ib_write_bw -d r0 -x "$(fabric_gid_index 0)" "${options[@]}" 127.0.0.1 >/tmp/report
-	wait
-	awk '{ print $1 * 1000 }' /tmp/report
-}
-
-perftest() {
-	local stock
+# pattern NAME SHAPER-FLAG FLOWS-ARGUMENT...: 128 MiB, with the lanes' set-up.
+pattern() {
+	local work=(flows --no-verify "${@:3}") stock seed
 
 	fabric_up wide
-	stock=$(write_bw env)
-	write_bw "${SHAPER[@]}" | summarise perftest/shaper "$stock" 400
+	stock=$(mbit_of "${work[@]}" --count 64)
+	for ((seed = 1; seed <= SEEDS; seed++)); do
+		mbit_of seqbalance run --split 4 ${2:+"$2"} -- "${work[@]}" --seed "$seed"
+	done | summarise "$1/shaper" "$stock" 400
+}
+
+nccl() {
+	pattern nccl '' --op immediate --relaxed --size 512K --depth 8 --count 256
+}
+
+chains() {
+	local work=(--size 64K --depth 32 --count 2048)
+
+	pattern chains/flag --relaxed-ordering "${work[@]}"
+	pattern chains/flag-read --relaxed-ordering --op read "${work[@]}"
+	pattern chains/memory '' --relaxed "${work[@]}"
+}
+
+# at_rate MBIT: "even", for WRITEs and READs, over paths of 4 us each way.
+at_rate() {
+	local op work stock seed
+
+	fabric_up wide mbit="$1" delays_ms=0.004
+	for op in write read; do
+		work=(flows --op "$op" --size 4M --depth 2 --no-verify)
+		stock=$(mbit_of "${work[@]}" --count 8)
+		for ((seed = 1; seed <= SEEDS; seed++)); do
+			mbit_of "${SHAPER[@]}" "${work[@]}" --count 64 --seed "$seed"
+		done | summarise "$1/$op" "$stock" $((4 * $1))
+	done
+}
+
+10g() {
+	at_rate 10000
+}
+
+100g() {
+	at_rate 100000
 }
 
 # Nothing but the CPU limits this and the next, so any cost shows.

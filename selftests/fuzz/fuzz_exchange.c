@@ -38,10 +38,8 @@ static void judge(enum sb_verdict verdict, const struct sb_exchange *before,
 	require(heard->lane_count - 1U < SEQBALANCEDV_MAX_LANES,
 		"the count is out of range");
 	require(heard->stage <= SB_STAGE_DECLINED, "the stage is out of range");
-	for (int i = 0; i < SEQBALANCEDV_MAX_LANES; i++)
-		require(be32toh(heard->lanes[i].in_qpn |
-				heard->lanes[i].out_qpn) < 1 << 24,
-			"a QP number is out of range");
+	require(be32toh(heard->offer.qpn) < 1 << 24,
+		"the QP number is out of range");
 }
 
 static void deliver(struct sb_exchange *own, const struct sb_message *answer,

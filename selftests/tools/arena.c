@@ -51,9 +51,7 @@ void arena_create(uint32_t flow_count)
 	size_t rdma_bytes = options.op == OP_SEND || options.op == OP_ATOMIC ?
 				    0 :
 				    buffer_bytes;
-	size_t recv_bytes = options.op == OP_SEND || options.op == OP_MIXED ?
-				    buffer_bytes :
-				    0;
+	size_t recv_bytes = options_need_receives() ? buffer_bytes : 0;
 	uint64_t *block;
 
 	arena.bytes = words * sizeof(uint64_t) + rdma_bytes + recv_bytes;

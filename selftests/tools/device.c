@@ -35,7 +35,8 @@ static bool find_gid(struct ibv_context *context, const union ibv_gid *gid,
 static struct device *device_add(struct ibv_context *context)
 {
 	const int access = IBV_ACCESS_LOCAL_WRITE | IBV_ACCESS_REMOTE_WRITE |
-			   IBV_ACCESS_REMOTE_READ | IBV_ACCESS_REMOTE_ATOMIC;
+			   IBV_ACCESS_REMOTE_READ | IBV_ACCESS_REMOTE_ATOMIC |
+			   (options.relaxed ? IBV_ACCESS_RELAXED_ORDERING : 0);
 	struct device *device = xcalloc(1, sizeof(*device));
 
 	device->name = ibv_get_device_name(context->device);

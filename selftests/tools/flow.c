@@ -32,6 +32,11 @@ static enum op message_op(uint64_t message)
 	return options.op == OP_MIXED ? message % OP_MIXED : options.op;
 }
 
+static bool is_received(uint64_t message)
+{
+	return message_op(message) == OP_SEND || options.op == OP_IMMEDIATE;
+}
+
 static void post_message(const struct flow *flow, uint64_t message,
 			 bool signalled)
 {
@@ -49,7 +54,9 @@ static void post_message(const struct flow *flow, uint64_t message,
 
 	switch (message_op(message)) {
 	case OP_WRITE:
-		wr.opcode = IBV_WR_RDMA_WRITE;
+	case OP_IMMEDIATE:
+		wr.opcode = is_received(message) ? IBV_WR_RDMA_WRITE_WITH_IMM :
+						   IBV_WR_RDMA_WRITE;
 		wr.wr.rdma.remote_addr =
 			(uintptr_t)arena_rdma_buffer(flow->id, slot);
 		wr.wr.rdma.rkey = rkey;
@@ -84,7 +91,7 @@ static bool flow_can_post(const struct flow *flow)
 		return false;
 
 	/* Staying behind the receiver avoids RNR NAKs that nobody asked for. */
-	return message_op(flow->posted) != OP_SEND ||
+	return !is_received(flow->posted) ||
 	       flow->sends_posted - flow->sends_received < options.depth;
 }
 
@@ -101,7 +108,7 @@ void flow_post(struct flow *flow, uint64_t now_ns)
 		flow->newest_unsignalled =
 			flow->posted % options.signal_every &&
 			flow->posted != flow->limit;
-		flow->sends_posted += message_op(message) == OP_SEND;
+		flow->sends_posted += is_received(message);
 		post_message(flow, message, !flow->newest_unsignalled);
 	}
 }
@@ -199,6 +206,8 @@ void flow_receive(struct flow *flow, const struct ibv_wc *wc)
 
 	if (options.op == OP_MIXED)
 		message = message * OP_MIXED + OP_SEND;
+	if (options.op == OP_IMMEDIATE)
+		buffer = arena_rdma_buffer(flow->id, message % options.depth);
 
 	if (wc->status != IBV_WC_SUCCESS)
 		flow_fail(flow, "receive: %s", ibv_wc_status_str(wc->status));

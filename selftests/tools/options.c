@@ -41,7 +41,8 @@ static const char usage[] =
 	"\n"
 	"  --qps N            QPs per address pair (1); from about 16,000 in all,\n"
 	"                     raise vm.max_map_count\n"
-	"  --op OP            write, send, read, atomic or mixed (write)\n"
+	"  --op OP            write, send, read, atomic, mixed, or immediate for a WRITE\n"
+	"                     with one (write)\n"
 	"  --size BYTES       per message, with an optional K or M (64K); atomics move 8\n"
 	"  --count N          messages per QP (16)\n"
 	"  --duration S       post for this many seconds instead\n"
@@ -49,6 +50,7 @@ static const char usage[] =
 	"  --gap-us N         one message at a time, pausing after each completion\n"
 	"  --both-ways        DST posts the same work to SRC, on the same QPs\n"
 	"  --srq              receive through one shared queue per device\n"
+	"  --relaxed          register memory with relaxed ordering\n"
 	"  --signal-every N   ask for a completion on every Nth message (1)\n"
 	"  --recv-delay-ms N  post every receive this late, to cause RNR NAKs\n"
 	"  --psn N            first packet sequence number (0)\n"
@@ -87,6 +89,7 @@ enum option_id {
 	OPT_GAP_US,
 	OPT_BOTH_WAYS,
 	OPT_SRQ,
+	OPT_RELAXED,
 	OPT_SIGNAL_EVERY,
 	OPT_RECV_DELAY_MS,
 	OPT_PSN,
@@ -119,6 +122,7 @@ static const struct option long_options[] = {
 	{ "gap-us", required_argument, NULL, OPT_GAP_US },
 	{ "both-ways", no_argument, NULL, OPT_BOTH_WAYS },
 	{ "srq", no_argument, NULL, OPT_SRQ },
+	{ "relaxed", no_argument, NULL, OPT_RELAXED },
 	{ "signal-every", required_argument, NULL, OPT_SIGNAL_EVERY },
 	{ "recv-delay-ms", required_argument, NULL, OPT_RECV_DELAY_MS },
 	{ "psn", required_argument, NULL, OPT_PSN },
@@ -175,14 +179,15 @@ static uint64_t parse_duration_ns(const char *text)
 
 static enum op parse_op(const char *text)
 {
-	static const char *const names[] = { "write", "send", "read", "atomic",
-					     "mixed" };
+	static const char *const names[] = { "write",  "send",	"read",
+					     "atomic", "mixed", "immediate" };
 
-	for (enum op op = OP_WRITE; op <= OP_MIXED; op++)
+	for (enum op op = OP_WRITE; op <= OP_IMMEDIATE; op++)
 		if (!strcmp(text, names[op]))
 			return op;
 	errx(EXIT_USAGE,
-	     "--op takes write, send, read, atomic or mixed, not '%s'", text);
+	     "--op takes write, send, read, atomic, mixed or immediate, not '%s'",
+	     text);
 }
 
 static enum ibv_mtu parse_mtu(const char *text)
@@ -253,6 +258,9 @@ static void set_option(enum option_id id, const char *name, const char *text)
 		break;
 	case OPT_SRQ:
 		options.srq = true;
+		break;
+	case OPT_RELAXED:
+		options.relaxed = true;
 		break;
 	case OPT_SIGNAL_EVERY:
 		options.signal_every = options_number(name, text, 1, MAX_DEPTH);

@@ -19,7 +19,8 @@ enum op {
 	OP_SEND,
 	OP_READ,
 	OP_ATOMIC,
-	OP_MIXED
+	OP_MIXED,
+	OP_IMMEDIATE,
 };
 
 struct address {
@@ -53,6 +54,7 @@ struct options {
 	uint8_t retry;
 	bool both_ways;
 	bool srq;
+	bool relaxed;
 	bool verify;
 	bool linger;
 	const char *ready_file;
@@ -68,6 +70,11 @@ struct options {
 
 /* Set by options_parse() and constant from then on. */
 extern struct options options;
+
+static inline bool options_need_receives(void)
+{
+	return options.op == OP_SEND || options.op >= OP_MIXED;
+}
 
 void options_parse(int argc, char **argv);
 

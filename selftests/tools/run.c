@@ -238,7 +238,7 @@ static void watch_fd(struct run *run, int fd)
 
 static void start_flows(struct run *run)
 {
-	if (options.op == OP_SEND || options.op == OP_MIXED) {
+	if (options_need_receives()) {
 		uint64_t now_ns = clock_ns();
 
 		for (uint32_t i = 0; i < run->flow_count; i++)

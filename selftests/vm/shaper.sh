@@ -5,10 +5,8 @@
 
 # shellcheck source=selftests/vm/shaper_lib.sh
 . "${0%/*}/shaper_lib.sh"
-# shellcheck source=scripts/break-paths.sh
-. scripts/break-paths.sh
 
-SEEDS=1-4
+SEEDS=1-7
 [[ ${LAB_LONG-} != 1 ]] || SEEDS=1-400
 
 with_module() {
@@ -23,18 +21,40 @@ fails_unfenced() {
 	grep 'is visible before' "$SCRATCH/refusal"
 }
 
-refuses_a_second_init() {
-	mix no-second-init 2>"$SCRATCH/said"
-	expect_lines 'go unsplit: the \(driver\|peer\) cannot' -eq 1
+# declines WHY CASE
+declines() {
+	drivers "$2" 2>"$SCRATCH/said"
+	expect_lines "go unsplit: .*$1" -eq 1
 }
 
-# Only lanes send full packets, so the application's own QP would still work.
-with_dead_lanes() {
+# One spine turns dead, or so slow that stragglers come long after their lane has gone.
+lanes_die_at_random() {
+	{
+		declare -f drop_towards repair_spines
+		cat <<-'END'
+			spine=$((1 + $2 % 3)) host=$(($2 / 2 % 2))
+			if [[ $1 == repair ]]; then
+				sleep 1.5
+				repair_spines "$spine"
+				tc -n "spine$spine" qdisc change dev down1 root netem delay $((2 * spine))ms limit 100000
+			elif (($2 % 4 == 3)); then
+				drop_towards "$host" "$spine"
+			else
+				tc -n "spine$spine" qdisc change dev down1 root netem delay 700ms limit 100000
+			fi
+		END
+	} >"$SCRATCH/fabric"
+	keep_home_on_spine_0
+	mix "random=$1,bash $SCRATCH/fabric" 2>"$SCRATCH/said" || fail "$(<"$SCRATCH/said")"
+	expect_lines 'has timed out' -eq 1
+}
+
+with_dead_paths() {
 	declare -f drop_towards >"$SCRATCH/break"
 	# shellcheck disable=SC2016
-	echo 'for s in 0 1 2 3; do drop_towards 1 $s "ip length > 1000"; done' >>"$SCRATCH/break"
+	echo 'for s in 0 1 2 3; do drop_towards 1 $s; done' >>"$SCRATCH/break"
+	trap 'repair_spines 0 1 2 3' EXIT
 	mix "$1"="bash $SCRATCH/break"
-	repair_spines 0 1 2 3
 }
 
 add_case "random requests end as they do unsplit" mix "random=$SEEDS"
@@ -42,11 +62,25 @@ add_case "the same with the module" with_module mix random=1001-1002
 add_case "that test fails without the fence" fails_unfenced
 add_case "a reader that trusts a version gets no torn data" mix version
 add_case "no WRITE overtakes a request that waits" mix overtake
-add_case "none lands behind one that fails" mix behind-failure
+add_case "unless its memory or the user waives that" mix waived
+add_case "an unsignalled request holds no split up" mix behind-unsignalled
+add_case "immediates keep their lengths until they are polled" mix unpolled-immediates
+add_case "lanes lose the rights that their QP does" mix revoked
+add_case "no WRITE lands behind one that fails" mix behind-failure
 add_case "none leaves a QP that has failed unnoticed" mix own-failure
 add_case "a driver may hide sq_sig_all" mix hidden-sq-sig-all
 add_case "or make it up" mix false-sq-sig-all
-add_case "one that cannot connect a QP anew gets no lanes" refuses_a_second_init
+add_case "or refuse to connect a QP anew" mix no-second-init
+add_case "or acknowledge what is not in memory yet" drivers late-placement
+add_case "or give ENOMEM a sign" drivers negative-enomem
+add_case "or have no verbs_qp" drivers no-verbs-qp
+add_case "or choose ports in its firmware" drivers firmware-port
+add_case "or lock the CQ when the queue is full" drivers full-queue
+add_case "or take long to make a QP" drivers slow-firmware
+add_case "hidden QPs get the QP's ECE" drivers ece
+add_case "a rate limit ends splitting" declines 'rate limit' rate-limit
+add_case "a thread domain gets no lanes" declines 'one thread only' thread-domain
+add_case "nor does a single-threaded mlx5" declines 'one thread only' single-threaded
 add_case "a peer may connect much later" mix late-peer
 add_case "progress needs no polling" mix no-polling
 add_case "the queue is full when it is unsplit" mix queue-full
@@ -63,6 +97,8 @@ add_case "memory windows are bound in turn" mix bind
 add_case "a memory window of type 2 gets its WRITEs whole" mix memory-window
 add_case "a child leaves its parent's lanes alone" mix fork
 add_case "neither a stranger nor a replay gets a lane" mix stranger
-add_case "a lane's timeout is one error, and no receive's" with_dead_lanes lane-timeout
-add_case "no call waits for stuck lanes without bound" with_dead_lanes stuck-lanes
+add_case "a lane's timeout is one error, and no receive's" with_dead_paths lane-timeout
+add_case "no call waits for stuck lanes without bound" with_dead_paths stuck-lanes
+# This one leaves its routes behind.
+add_case "random requests outlive lanes that die" lanes_die_at_random "$SEEDS"
 run_cases set_up delays_ms=0,2,4,6

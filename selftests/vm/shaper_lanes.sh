@@ -6,8 +6,6 @@
 
 # shellcheck source=selftests/vm/shaper_lib.sh
 . "${0%/*}/shaper_lib.sh"
-# shellcheck source=scripts/break-paths.sh
-. scripts/break-paths.sh
 
 WORK=(--size 512K --count 32 --depth 2)
 LITTLE_WORK=(--size 512K --count 4 --depth 2)
@@ -29,11 +27,37 @@ split_transfer() {
 	expect_disorder -eq 0
 }
 
+# spreads FLOWS-ARGUMENT...
 spreads() {
-	split_transfer "${WORK[@]}" "$1"
+	split_transfer "${WORK[@]}" "$@"
 	expect_spines 10 -ge 2
 	expect_lines ': lane .* bytes [1-9]' -eq 4
 	expect_lines 'go unsplit' -eq 0
+}
+
+# READ data leaves the second leaf.
+spreads_reads() {
+	local before after spine used=0
+
+	read -ra before <<<"$(fabric_spine_bytes 1)"
+	split_transfer "${WORK[@]}" --op read "$IPV4_PAIR"
+	read -ra after <<<"$(fabric_spine_bytes 1)"
+	for spine in 0 1 2 3; do
+		((after[spine] - before[spine] < 1 << 20)) || used=$((used + 1))
+	done
+	expect "spines in use" "$used" -ge 2
+}
+
+keeps_short_requests_whole() {
+	split_transfer --size 64K --count 64 "$IPV4_PAIR"
+	expect_lines 'split 0 of' -eq 1
+}
+
+goes_whole_on_a_long_path() {
+	build_fabric wide delays_ms=20
+	split_transfer --size 256K --count 32 --depth 4 "$IPV4_PAIR"
+	expect_lines 'split 0 of' -eq 1
+	expect_lines 'went whole: requests that would have been no faster' -eq 1
 }
 
 spares_the_slow_spine() {
@@ -42,61 +66,41 @@ spares_the_slow_spine() {
 	expect "percent on the slow spine" "${spine_percents[1]}" -le 25
 }
 
-# Only probes are this long, so the application's QP works wherever it hashes.
+# No data goes there, so none has to be sent again.
 avoids_a_dead_spine() {
-	local early
-
-	early=$(fabric_counter out_of_seq_request)
-	drop_towards 1 1 'udp dport 4791 ip length 60'
-	transfer_on_lanes "${WORK[@]}" --timeout 14 --retry 1 "$IPV4_PAIR"
-	repair_spines 1
-	# Disorder would also count the retries of lost probes.
-	expect "packets out of sequence" "$(fabric_counter out_of_seq_request)" -eq "$early"
-	expect "percent on the dead spine" "${spine_percents[1]}" -le 10
-	expect_lines 'go unsplit' -eq 0
-}
-
-# outlives_its_lanes RETRIES [NFT-MATCH]: only the QP's own port keeps a path.
-outlives_its_lanes() {
-	local spine breaker
-
-	{
-		wait_for_packets
-		wait_for_packets
-		for spine in 0 1 2 3; do
-			drop_towards 1 "$spine" "udp dport 4791 udp sport != $DEAD_PORT ${2-}"
-		done
-	} &
-	breaker=$!
-	transfer_on_lanes "${WORK[@]}" --flow-label "$DEAD_LABEL" --timeout 15 --retry "$1" \
-		"$IPV4_PAIR"
-	wait "$breaker"
-	repair_spines 0 1 2 3
-	expect_lines 'has timed out' -eq 1
-	expect_lines ': \(2[5-9]\|3.\) large WRITEs split' -eq 1
+	build_fabric wide
+	keep_home_on_spine_0
+	drop_towards 1 1 'udp dport 4791 ip length > 1000'
+	transfer_on_lanes "${WORK[@]}" --flow-label "$DEAD_LABEL" "$IPV4_PAIR"
+	expect "percent on the dead spine" "${spine_percents[1]}" -le 1
+	expect_spines 10 -ge 2
+	expect_lines 'go unsplit\|timed out' -eq 0
 }
 
 has_received() {
-	(($(</sys/class/net/h1/statistics/rx_packets) >= $1))
+	(($(</sys/class/net/h$1/statistics/rx_bytes) >= $2))
 }
 
-# The peer has taken chunks whose ACKs are lost, so their replay is all duplicates.
-outlives_lost_acks() {
-	local spine breaker before
+# outlives_its_lanes OP RETRIES HOST [NFT-MATCH]: only the QP's own port keeps a path
+# to that host. The shim would give the second end of the pair another label.
+outlives_its_lanes() {
+	local spine breaker receiver=1 before
 
-	before=$(</sys/class/net/h1/statistics/rx_packets)
+	[[ $1 != read ]] || receiver=0
+	before=$(</sys/class/net/h$receiver/statistics/rx_bytes)
 	{
-		wait_until has_received $((before + 12000))
+		wait_until has_received "$receiver" $((before + 4000000))
 		for spine in 0 1 2 3; do
-			drop_towards 0 "$spine"
+			drop_towards "$3" "$spine" "udp dport 4791 udp sport != $DEAD_PORT ${4-}"
 		done
-		wait_until grep -q 'has timed out' "$SCRATCH/said"
-		repair_spines 0 1 2 3
 	} &
 	breaker=$!
-	: >"$SCRATCH/said"
-	transfer_on_lanes --size 2M --count 3 --depth 1 --mtu 256 --timeout 15 --retry 7 "$IPV4_PAIR"
+	SEQBALANCE_MODE=off transfer_on_lanes "${WORK[@]}" --count 64 --op "$1" --retry "$2" \
+		--flow-label "$DEAD_LABEL" --timeout 15 "$IPV4_PAIR"
 	wait "$breaker"
+	repair_spines 0 1 2 3
+	expect_lines 'has timed out' -eq 1
+	expect_lines 'were sent again' -eq 1
 }
 
 leaves_moving_to_the_module() {
@@ -129,7 +133,7 @@ goes_unsplit() {
 	"${@:2}"
 	expect_lines 'go unsplit' -eq 1
 	expect_lines "go unsplit: .*$1" -eq 1
-	expect_lines ': 0 large WRITEs split, 4 unsplit' -eq 1
+	expect_lines ': 0 large requests split, 4 unsplit' -eq 1
 }
 
 # The limit, which is a parent group's, leaves room for 32 connections and no lanes.
@@ -165,12 +169,7 @@ names_a_small_mtu() {
 	local spine
 
 	build_fabric wide
-	ip -n leaf0 -batch - <<-END
-		route add default via 10.1.0.2 table 9
-		route add default via fd01::2 table 9
-		rule add sport $DEAD_PORT table 9
-	END
-	ip -6 -n leaf0 rule add sport "$DEAD_PORT" table 9
+	keep_home_on_spine_0
 	for spine in 1 2 3; do
 		ip -n "spine$spine" link set down1 mtu 1500
 	done
@@ -183,17 +182,24 @@ names_a_small_mtu() {
 
 add_case "one QP takes several paths" spreads "$IPV4_PAIR"
 add_case "the same over IPv6" spreads "$IPV6_PAIR"
-add_case "lanes keep off a spine that loses their probes" avoids_a_dead_spine
-add_case "a QP outlives the paths of its lanes" outlives_its_lanes 6
-add_case "with endless retries too" outlives_its_lanes 7
-add_case "and if they drop only large packets" outlives_its_lanes 7 'ip length > 1000'
-add_case "a lane whose ACKs were lost carries on" outlives_lost_acks
+add_case "so do READs" spreads_reads
+add_case "and WRITEs with immediate" spreads --op immediate --srq "$IPV4_PAIR"
+add_case "and short requests to relaxed memory" \
+	spreads --relaxed --size 64K --count 256 --depth 16 "$IPV4_PAIR"
+add_case "but not those to other memory" keeps_short_requests_whole
+add_case "a QP outlives the paths of its lanes" outlives_its_lanes write 6 1
+add_case "with endless retries too" outlives_its_lanes immediate 7 1
+add_case "and if they drop only large packets" outlives_its_lanes write 7 1 'ip length > 1000'
+add_case "or only ACKs" outlives_its_lanes write 7 0
+add_case "or READ responses" outlives_its_lanes read 7 0
 add_case "with the module, lanes keep their labels" leaves_moving_to_the_module
 add_case "qp show names each lane's QP" shows_lanes
 add_case "lanes do not get around the administrator's rate cap" with_a_rate_cap
 add_case "lanes take none of a cgroup's quota" leaves_the_quota_alone
 add_case "a firewall in between" goes_unsplit 'does not answer' with_a_firewall
 # Each of these builds a fabric of its own.
+add_case "lanes keep off a spine that drops large packets" avoids_a_dead_spine
+add_case "requests go whole where lanes would be slower" goes_whole_on_a_long_path
 add_case "a slow spine gets less" spares_the_slow_spine
 add_case "a spine with a small MTU is named as the cause" names_a_small_mtu "$IPV4_PAIR"
 add_case "the same over IPv6" names_a_small_mtu "$IPV6_PAIR"

@@ -3,7 +3,7 @@
 # guest: --clock wall
 # kernels: 6.12
 #
-# Two processes of unmodified ib_write_bw find each other's shim, or say why not.
+# Two processes find each other's shim, or say why not.
 
 # shellcheck source=selftests/vm/shaper_lib.sh
 . "${0%/*}/shaper_lib.sh"
@@ -35,7 +35,36 @@ goes_unsplit() {
 	write_to "${@:2}"
 	expect_lines 'go unsplit' -eq 1
 	expect_lines "go unsplit: .*$1" -eq 1
-	expect_lines ': 0 large WRITEs split, 24 unsplit' -eq 1
+	expect_lines ': 0 large requests split, 24 unsplit' -eq 1
+}
+
+# try_two_hosts SERVER-FLAG...
+try_two_hosts() {
+	local server status=0
+
+	seqbalance split-test "$@" &
+	server=$!
+	wait_until is_cm_listening
+	seqbalance split-test "$SERVER" &>"$SCRATCH/said" || status=$?
+	cat "$SCRATCH/said"
+	wait "$server"
+	return "$status"
+}
+
+passes_its_own_test() {
+	try_two_hosts
+	expect_lines '^data and order: ok' -eq 1
+	expect_lines '^\(WRITE\|READ\) .* [0-9.]*x$' -eq 2
+}
+
+fails_its_own_test() {
+	expect_failure try_two_hosts --key-file "$SCRATCH/other"
+	expect_lines 'nothing was split' -eq 1
+}
+
+set_up_for_cm() {
+	set_up
+	fabric_route_unbound 0 1
 }
 
 make_key "$SCRATCH/other" 2
@@ -43,4 +72,6 @@ add_case "both ends split" takes_the_lower_count
 add_case "the peer has no shim" goes_unsplit 'does not answer' env
 add_case "the peer has another key" goes_unsplit 'another key' \
 	seqbalance run --split 4 --key-file "$SCRATCH/other" --
-run_cases set_up
+add_case "split-test checks and times two hosts" passes_its_own_test
+add_case "and fails if it cannot split" fails_its_own_test
+run_cases set_up_for_cm

@@ -12,7 +12,7 @@ ONE_WRITE=(--flow-label 1 --size 1K --count 1 "$IPV4_PAIR")
 PINGPONG_PORT=18515
 # A WRITE does not wait for lanes to be set up, so it takes a few.
 WRITES_TO_SPLIT=40
-SOME_SPLIT=': [1-9][0-9]* large WRITEs split'
+SOME_SPLIT=': [1-9][0-9]* large requests split'
 
 # ends_with STATUS REGEX COMMAND...
 ends_with() {
@@ -195,7 +195,7 @@ uses_the_hosts_key() {
 }
 
 report_says_why_nothing_was_split() {
-	ends_with 0 $'split 0 of 4096 bytes\n.*4096 bytes went whole: READs' \
+	ends_with 0 $'split 0 of 4096 bytes\n.*4096 bytes went whole: requests shorter' \
 		seqbalance run --split 2 --report -- flows --op read --size 1K --count 4 "$IPV4_PAIR"
 	ends_with 0 'no QP was given lanes' seqbalance run --report -- late_verbs write
 	ends_with 0 '^$' seqbalance run --split 2 --report -- true
@@ -205,8 +205,8 @@ check_tries_the_shim() {
 	ends_with 1 'ok +shim +the shim works on r0' seqbalance check
 	mkdir "$SCRATCH/bin"
 	cp "$BUILD_DIR/bin/seqbalance" "$SCRATCH/bin"
-	ends_with 1 'warn +shim +cannot find the shim' "$SCRATCH/bin/seqbalance" check
-	ends_with 1 'cannot find the shim' "$SCRATCH/bin/seqbalance" run true
+	ends_with 1 'warn +shim +cannot find .*shim.so' "$SCRATCH/bin/seqbalance" check
+	ends_with 1 'cannot find .*shim.so' "$SCRATCH/bin/seqbalance" run true
 }
 
 # This copy of libibverbs lacks a function that the shim needs.

@@ -3,15 +3,13 @@
 # guest: --clock wall
 # kernels: 6.12
 #
-# The programs of programs.sh, with the shim splitting WRITEs at both ends.
+# The programs of programs.sh, with the shim splitting at both ends.
 
 # shellcheck source=selftests/vm/user_programs_lib.sh
 . "${0%/*}/user_programs_lib.sh"
 
 launcher=(seqbalance run --split 4 --split-min-bytes 4K --report --)
 
-# Up to 8K perftest asks for few completions, and WRITEs behind unsignalled ones
-# go whole.
 LARGE=(--size 65536 --iters 128)
 
 # splits COMMAND...
@@ -20,11 +18,17 @@ splits() {
 
 	load_module
 	report=$("$@" 2>&1) || fail "$report"
-	[[ $report =~ :\ [1-9][0-9]*\ large\ WRITEs\ split ]] || fail "none split: $report"
+	[[ $report =~ :\ [1-9][0-9]*\ large\ requests\ split ]] || fail "none split: $report"
 	echo "${BASH_REMATCH[0]#: }"
+}
+
+ucx_with_large_messages() {
+	SIZE=262144 ucx "$@"
 }
 
 add_user_cases
 add_case "ib_write_bw's WRITEs are split" \
 	splits serve_and_connect perftest ib_write_bw "${LARGE[@]}"
+add_case "and ib_read_bw's READs" splits serve_and_connect perftest ib_read_bw "${LARGE[@]}"
+add_case "and UCX's" splits serve_and_connect ucx_with_large_messages
 run_cases unequal_paths_up

@@ -10,6 +10,8 @@
 #define WRONG_KEY 0x00abcd01
 /* Packets that lanes sent before a local error are still on their way. */
 #define STRAGGLER_US 100000
+/* 134 ms. */
+#define SHORT_TIMEOUT 15
 
 struct run {
 	const struct plan *plan;
@@ -117,15 +119,36 @@ static void post_all(struct run *run)
 		await_one(run);
 }
 
-static struct run *execute(const struct plan *plan, bool split)
+/* Runs the command, if there is one, with these two words after it. */
+static void ask_fabric(const char *command, const char *verb, uint64_t seed)
+{
+	char line[256];
+
+	if (!command)
+		return;
+	snprintf(line, sizeof(line), "%s %s %ju", command, verb,
+		 (uintmax_t)seed);
+	check(!system(line), "'%s' has failed", line);
+}
+
+static struct run *execute(const struct plan *plan, bool split,
+			   const char *fabric)
 {
 	struct run *run = xcalloc(1, sizeof(*run));
 	struct ibv_wc extra;
 
 	run->plan = plan;
 	run->pair = (struct pair){ .extended = plan->extended,
-				   .signal_all = plan->signal_all };
+				   .signal_all = plan->signal_all,
+				   .shared = plan->shared,
+				   .relaxed = plan->relaxed,
+				   .label = !!fabric,
+				   .timeout = fabric ? SHORT_TIMEOUT : 0 };
 	pair_create(&run->pair);
+	if (plan->waived)
+		split_waive_order(&run->pair.src);
+	if (fabric)
+		split_keep_label(&run->pair);
 	if (split)
 		split_connect(&run->pair);
 	else
@@ -135,8 +158,10 @@ static struct run *execute(const struct plan *plan, bool split)
 		end_receive(&run->pair.dst, i, RECEIVE_OFFSET + i * MAX_SEND,
 			    MAX_SEND);
 	}
+	ask_fabric(fabric, "break", plan->seed);
 	watcher_start(&run->watcher, plan, &run->pair.dst);
 	post_all(run);
+	ask_fabric(fabric, "repair", plan->seed);
 	watcher_stop(&run->watcher);
 	if (split && plan->failing < STEPS)
 		usleep(STRAGGLER_US);
@@ -225,13 +250,13 @@ void case_random(const char *seeds)
 
 	first = strtoull(seeds, &rest, 10);
 	check(*rest == '-', "seeds are FIRST-LAST");
-	last = strtoull(rest + 1, NULL, 10);
+	last = strtoull(rest + 1, &rest, 10);
 	for (uint64_t seed = first; seed <= last; seed++) {
 		struct run *stock, *split;
 
 		plan_draw(&plan, seed);
-		stock = execute(&plan, false);
-		split = execute(&plan, true);
+		stock = execute(&plan, false, NULL);
+		split = execute(&plan, true, *rest ? rest + 1 : NULL);
 		compare(stock, split);
 		split_writes += split_stats(&split->pair).split_writes;
 		faults += plan.failing < STEPS;

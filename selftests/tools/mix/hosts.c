@@ -55,13 +55,23 @@ CASE(no_second_init)
 	struct pair pair = {};
 
 	driver_refuse_second_init();
-	pair_create(&pair);
-	split_ask(&pair.src);
-	split_ask(&pair.dst);
-	pair_connect(&pair);
-	usleep(SETTLE_US);
-	check(pair_write(&pair, 0, 0, LARGE), "the queue is full");
-	check(!pair_await(&pair).status, "a WRITE has failed");
-	check(!split_stats(&pair).split_writes, "it was split");
+	split_start(&pair);
+	pair_destroy(&pair);
+}
+
+/* Lanes allow READs for their proofs, which must not outlast the QP's own right. */
+CASE(revoked)
+{
+	struct ibv_qp_attr attr = { .qp_access_flags =
+					    IBV_ACCESS_REMOTE_WRITE };
+	struct pair pair = {};
+
+	split_start(&pair);
+	must_succeed(ibv_modify_qp(pair.dst.qp, &attr, IBV_QP_ACCESS_FLAGS),
+		     "take a right away");
+	check(pair_request(&pair, 0, IBV_WR_RDMA_READ, 0, 0, LARGE),
+	      "the queue is full");
+	check(pair_await(&pair).status, "a READ has succeeded");
+	check(!memchr(pair.src.memory, 0, LARGE), "a lane has read data");
 	pair_destroy(&pair);
 }

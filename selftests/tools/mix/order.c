@@ -10,6 +10,7 @@
 
 #define UPDATES 4
 #define UNRELATED 8
+#define IMMEDIATES 160
 #define DATA_OFFSET LARGE
 #define DATA_BYTES (2 * LARGE)
 #define VERSION_OFFSET (DATA_OFFSET + DATA_BYTES)
@@ -111,6 +112,130 @@ CASE(overtake)
 		expect_held_until_received(&pair, 1 + signalled);
 		pair_destroy(&pair);
 	}
+}
+
+/* Whether a large request's first byte lands while a SEND before it waits. */
+static bool overtakes(const struct pair *pair, enum ibv_wr_opcode opcode,
+		      unsigned int flags)
+{
+	bool reads = opcode == IBV_WR_RDMA_READ, early;
+	uint8_t *target = reads ? pair->src.memory : pair->dst.memory;
+	struct ibv_wc wc;
+
+	memset(pair->src.memory, !reads, LARGE);
+	memset(pair->dst.memory, reads, LARGE);
+	post(pair, IBV_WR_SEND, IBV_SEND_SIGNALED, 0, 0);
+	post(pair, opcode, flags | IBV_SEND_SIGNALED, 0, LARGE);
+	usleep(SETTLE_US);
+	early = __atomic_load_n(target, __ATOMIC_ACQUIRE);
+	check(!target[LARGE - 1] && !pair_poll(pair, &wc),
+	      "the end of a request has overtaken a SEND");
+	end_receive(&pair->dst, 0, 0, 0);
+	await_successes(pair, 2);
+	check(!memchr(target, 0, LARGE), "data is missing");
+	return early;
+}
+
+/* The first request to a region finds out how it is registered. */
+static void expect_overtaking(struct pair *pair, bool source, bool target)
+{
+	end_register(&pair->src, source);
+	end_register(&pair->dst, target);
+	post(pair, IBV_WR_RDMA_WRITE, IBV_SEND_SIGNALED, 0, LARGE);
+	await_successes(pair, 1);
+	usleep(SETTLE_US);
+	check(overtakes(pair, IBV_WR_RDMA_WRITE, 0) == target,
+	      "a WRITE is wrong for relaxed ends %d and %d", source, target);
+	check(overtakes(pair, IBV_WR_RDMA_READ, 0) == (source && target),
+	      "a READ is wrong for relaxed ends %d and %d", source, target);
+}
+
+CASE(waived)
+{
+	struct pair pair = {}, flagged = {};
+
+	split_start(&pair);
+	expect_overtaking(&pair, false, true);
+	expect_overtaking(&pair, true, true);
+	expect_overtaking(&pair, true, false);
+	pair_destroy(&pair);
+
+	pair_create(&flagged);
+	split_waive_order(&flagged.src);
+	split_connect(&flagged);
+	check(overtakes(&flagged, IBV_WR_RDMA_WRITE, 0), "the flag is ignored");
+	check(!overtakes(&flagged, IBV_WR_RDMA_WRITE, IBV_SEND_FENCE),
+	      "a fence is ignored");
+	pair_destroy(&flagged);
+}
+
+static void expect_split_behind_unsignalled(bool extended,
+					    enum ibv_wr_opcode opcode)
+{
+	struct pair pair = { .extended = extended };
+	struct ibv_wc wc;
+	uint64_t before;
+
+	split_start(&pair);
+	before = split_stats(&pair).split_writes;
+	post(&pair, IBV_WR_RDMA_WRITE, 0, 0, 1);
+	check(pair_request(&pair, 7, opcode, IBV_SEND_SIGNALED, 0, LARGE),
+	      "the queue is full");
+	wc = pair_await(&pair);
+	check(wc.wr_id == 7 && !wc.status && wc.byte_len == LARGE &&
+		      !pair_poll(&pair, &wc),
+	      "the completions are not those of an unsplit QP");
+	check(split_stats(&pair).split_writes > before, "it was not split");
+
+	/* The error that a marker meets is its request's. */
+	pair.dst.memory += MEMORY_BYTES;
+	post(&pair, IBV_WR_RDMA_WRITE, 0, 0, 0);
+	check(pair_request(&pair, 8, IBV_WR_RDMA_READ, 0, 0, LARGE),
+	      "the queue is full");
+	wc = pair_await(&pair);
+	check(wc.wr_id == 8 && wc.status == IBV_WC_REM_ACCESS_ERR,
+	      "request %ju says %s", (uintmax_t)wc.wr_id,
+	      ibv_wc_status_str(wc.status));
+	pair.dst.memory -= MEMORY_BYTES;
+	pair_destroy(&pair);
+}
+
+CASE(behind_unsignalled)
+{
+	expect_split_behind_unsignalled(false, IBV_WR_RDMA_WRITE);
+	expect_split_behind_unsignalled(true, IBV_WR_RDMA_READ);
+}
+
+static void write_immediate(const struct pair *pair, uint32_t length)
+{
+	end_receive(&pair->dst, length, 0, 0);
+	post(pair, IBV_WR_RDMA_WRITE_WITH_IMM, IBV_SEND_SIGNALED, 0, length);
+	await_successes(pair, 1);
+}
+
+/* The target has room for fewer lengths than this, and polls only at the end. */
+CASE(unpolled_immediates)
+{
+	struct pair pair = {};
+	struct ibv_wc wc;
+
+	split_start(&pair);
+	for (int round = 0; round < 2; round++) {
+		uint64_t before = split_stats(&pair).split_writes;
+		int count = 0;
+
+		/* The short ones are as long as a tail is. */
+		for (int i = 0; i < IMMEDIATES; i++)
+			write_immediate(&pair, i % 16 ? 256 : THRESHOLD + i);
+		for (; end_poll(&pair.dst, &wc); count++)
+			check(wc.byte_len == wc.wr_id,
+			      "%u bytes in place of %ju", wc.byte_len,
+			      (uintmax_t)wc.wr_id);
+		check(count == IMMEDIATES, "%d completions", count);
+		check(split_stats(&pair).split_writes > before + 4,
+		      "too few were split");
+	}
+	pair_destroy(&pair);
 }
 
 CASE(behind_failure)

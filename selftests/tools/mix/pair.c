@@ -45,12 +45,27 @@ static void open_hosts(void)
 	check(hosts[0].pd && hosts[1].pd, "there is no r0 or no r1");
 }
 
-static void end_create(struct end *end, bool extended, bool signal_all)
+void end_register(struct end *end, bool relaxed)
 {
+	unsigned int access = IBV_ACCESS_LOCAL_WRITE | IBV_ACCESS_MW_BIND |
+			      REMOTE_ACCESS |
+			      (relaxed ? IBV_ACCESS_RELAXED_ORDERING : 0);
+
+	if (end->mr)
+		must_succeed(ibv_dereg_mr(end->mr), "deregister memory");
+	end->mr = must_exist(ibv_reg_mr(end->pd, end->memory, MEMORY_BYTES,
+					access),
+			     "register memory");
+}
+
+static void end_create(struct end *end, const struct pair *pair,
+		       bool signal_all)
+{
+	bool extended = pair->extended;
 	struct ibv_context *context = end->pd->context;
 	struct ibv_cq_init_attr_ex cq_init = {
 		.cqe = CQ_ENTRIES,
-		.wc_flags = IBV_WC_EX_WITH_BYTE_LEN
+		.wc_flags = IBV_WC_EX_WITH_BYTE_LEN | IBV_WC_EX_WITH_IMM
 	};
 	struct ibv_qp_init_attr_ex init = {
 		.qp_type = IBV_QPT_RC,
@@ -58,6 +73,7 @@ static void end_create(struct end *end, bool extended, bool signal_all)
 		.sq_sig_all = signal_all,
 		.comp_mask = IBV_QP_INIT_ATTR_PD,
 		.pd = end->pd,
+		.srq = end->srq,
 		.send_ops_flags = IBV_QP_EX_WITH_RDMA_WRITE |
 				  IBV_QP_EX_WITH_RDMA_WRITE_WITH_IMM |
 				  IBV_QP_EX_WITH_SEND |
@@ -66,11 +82,8 @@ static void end_create(struct end *end, bool extended, bool signal_all)
 	};
 
 	end->memory = xcalloc(1, MEMORY_BYTES);
-	end->mr = must_exist(ibv_reg_mr(end->pd, end->memory, MEMORY_BYTES,
-					IBV_ACCESS_LOCAL_WRITE |
-						IBV_ACCESS_MW_BIND |
-						REMOTE_ACCESS),
-			     "register memory");
+	end->extended = extended;
+	end_register(end, pair->relaxed);
 	end->channel = must_exist(ibv_create_comp_channel(context),
 				  "create a channel");
 	cq_init.channel = end->channel;
@@ -90,15 +103,21 @@ static void end_create(struct end *end, bool extended, bool signal_all)
 
 void pair_create(struct pair *pair)
 {
+	struct ibv_srq_init_attr shared = { .attr = { MAX_RECEIVES, 1, 0 } };
+
 	pthread_once(&once, open_hosts);
 	pair->src = hosts[0];
 	pair->dst = hosts[1];
-	end_create(&pair->src, pair->extended, pair->signal_all);
-	end_create(&pair->dst, false, true);
+	if (pair->shared)
+		pair->dst.srq =
+			must_exist(ibv_create_srq(pair->dst.pd, &shared),
+				   "create an SRQ");
+	end_create(&pair->src, pair, pair->signal_all);
+	end_create(&pair->dst, pair, true);
 }
 
 static void end_connect(const struct end *end, const struct end *peer,
-			uint8_t timeout)
+			const struct pair *pair)
 {
 	static const int masks[] = {
 		[IBV_QPS_INIT] =
@@ -114,6 +133,7 @@ static void end_connect(const struct end *end, const struct end *peer,
 		.port_num = PORT,
 		.qp_access_flags = REMOTE_ACCESS,
 		.ah_attr = { .grh = { .dgid = peer->gid.gid,
+				      .flow_label = pair->label,
 				      .sgid_index = end->gid.gid_index,
 				      .hop_limit = 64 },
 			     .is_global = 1,
@@ -122,7 +142,7 @@ static void end_connect(const struct end *end, const struct end *peer,
 		.dest_qp_num = peer->qp->qp_num,
 		.max_dest_rd_atomic = DEPTH,
 		.max_rd_atomic = DEPTH,
-		.timeout = timeout ?: 20,
+		.timeout = pair->timeout ?: 20,
 		.retry_cnt = 2,
 		/* Without end, every 10 ms. */
 		.rnr_retry = 7,
@@ -138,9 +158,9 @@ static void end_connect(const struct end *end, const struct end *peer,
 
 void pair_connect(struct pair *pair)
 {
-	end_connect(&pair->dst, &pair->src, pair->timeout);
+	end_connect(&pair->dst, &pair->src, pair);
 	sleep(pair->late_s);
-	end_connect(&pair->src, &pair->dst, pair->timeout);
+	end_connect(&pair->src, &pair->dst, pair);
 }
 
 void end_move(const struct end *end, enum ibv_qp_state state)
@@ -161,12 +181,16 @@ void end_receive(const struct end *end, uint64_t id, uint32_t offset,
 	struct ibv_recv_wr *bad,
 		wr = { .wr_id = id, .sg_list = &sge, .num_sge = 1 };
 
-	must_succeed(ibv_post_recv(end->qp, &wr, &bad), "post a receive");
+	must_succeed(end->srq ? ibv_post_srq_recv(end->srq, &wr, &bad) :
+				ibv_post_recv(end->qp, &wr, &bad),
+		     "post a receive");
 }
 
 static void end_destroy(struct end *end)
 {
 	must_succeed(ibv_destroy_qp(end->qp), "destroy a QP");
+	if (end->srq)
+		must_succeed(ibv_destroy_srq(end->srq), "destroy an SRQ");
 	must_succeed(ibv_destroy_cq(end->cq), "destroy a CQ");
 	must_succeed(ibv_destroy_comp_channel(end->channel),
 		     "destroy a channel");
@@ -212,12 +236,13 @@ static void build(struct ibv_qp_ex *qp, const struct ibv_send_wr *wr)
 
 unsigned int pair_post(const struct pair *pair, struct ibv_send_wr *chain)
 {
-	struct ibv_qp_ex *qp = ibv_qp_to_qp_ex(pair->src.qp);
 	struct ibv_send_wr *bad = NULL;
 	unsigned int count = 0;
 	int error;
 
 	if (pair->extended) {
+		struct ibv_qp_ex *qp = ibv_qp_to_qp_ex(pair->src.qp);
+
 		ibv_wr_start(qp);
 		for (const struct ibv_send_wr *wr = chain; wr; wr = wr->next)
 			build(qp, wr);
@@ -268,20 +293,27 @@ void pair_write_astray(const struct pair *pair)
 	      "the queue is full");
 }
 
-bool pair_poll(const struct pair *pair, struct ibv_wc *wc)
+bool end_poll(const struct end *end, struct ibv_wc *wc)
 {
-	struct ibv_cq_ex *cq = (void *)pair->src.cq;
+	struct ibv_cq_ex *cq = (void *)end->cq;
 
-	if (!pair->extended)
-		return ibv_poll_cq(pair->src.cq, 1, wc) == 1;
+	if (!end->extended)
+		return ibv_poll_cq(end->cq, 1, wc) == 1;
 	if (ibv_start_poll(cq, &(struct ibv_poll_cq_attr){}))
 		return false;
 	*wc = (struct ibv_wc){ .wr_id = cq->wr_id,
 			       .status = cq->status,
 			       .opcode = ibv_wc_read_opcode(cq),
-			       .byte_len = ibv_wc_read_byte_len(cq) };
+			       .byte_len = ibv_wc_read_byte_len(cq),
+			       .wc_flags = ibv_wc_read_wc_flags(cq),
+			       .imm_data = ibv_wc_read_imm_data(cq) };
 	ibv_end_poll(cq);
 	return true;
+}
+
+bool pair_poll(const struct pair *pair, struct ibv_wc *wc)
+{
+	return end_poll(&pair->src, wc);
 }
 
 struct ibv_wc pair_await(const struct pair *pair)

@@ -25,15 +25,23 @@ struct end {
 	struct ibv_gid_entry gid;
 	struct ibv_comp_channel *channel;
 	struct ibv_cq *cq;
+	struct ibv_srq *srq;
 	struct ibv_qp *qp;
+	bool extended;
 	struct ibv_mr *mr;
 	uint8_t *memory;
 };
 
 struct pair {
-	/* Post by ibv_wr_*(), and poll the sender's CQ by ibv_start_poll(). */
+	/* Post by ibv_wr_*(), and poll by ibv_start_poll(). */
 	bool extended;
 	bool signal_all;
+	/* The receiver has a shared receive queue. */
+	bool shared;
+	/* Both ends register their memory with relaxed ordering. */
+	bool relaxed;
+	/* 0 leaves it to the shim. */
+	uint32_t label;
 	/* 0 is for 20, which is 4 s. */
 	uint8_t timeout;
 	/* The sender connects this much after the receiver. */
@@ -45,6 +53,8 @@ void pair_create(struct pair *pair);
 void pair_connect(struct pair *pair);
 void pair_destroy(struct pair *pair);
 void end_move(const struct end *end, enum ibv_qp_state state);
+/* Replaces its region. */
+void end_register(struct end *end, bool relaxed);
 void end_receive(const struct end *end, uint64_t id, uint32_t offset,
 		 uint32_t length);
 
@@ -59,6 +69,7 @@ bool pair_write(const struct pair *pair, uint64_t id, uint32_t offset,
 		uint32_t length);
 /* An unsignalled one that the peer refuses. */
 void pair_write_astray(const struct pair *pair);
+bool end_poll(const struct end *end, struct ibv_wc *wc);
 bool pair_poll(const struct pair *pair, struct ibv_wc *wc);
 /* Sleeps on the completion channel. */
 struct ibv_wc pair_await(const struct pair *pair);

@@ -26,9 +26,9 @@ static void draw_kind(struct step *step, const struct step *before,
 		step->relays = true;
 		step->flags = IBV_SEND_FENCE;
 		step->length = before->length;
-	} else if (kind < 2) {
+	} else if (kind < 2 || kind == 8) {
 		step->opcode = IBV_WR_RDMA_READ;
-	} else if (kind == 2) {
+	} else if (kind == 2 || kind == 9) {
 		step->opcode = IBV_WR_RDMA_WRITE_WITH_IMM;
 	} else if (kind == 3) {
 		step->opcode = IBV_WR_ATOMIC_FETCH_AND_ADD;
@@ -78,6 +78,21 @@ static void draw_fault(struct plan *plan, uint64_t *state)
 	}
 }
 
+static void keep_writes_apart(struct plan *plan)
+{
+	uint32_t used = 0;
+
+	for (struct step *step = plan->steps; step < plan->steps + STEPS;
+	     step++) {
+		if (!step_marks(step))
+			continue;
+		step->offset = used;
+		used += step->length;
+	}
+	check(used <= RELAXED_BYTES, "seed %ju writes too much",
+	      (uintmax_t)plan->seed);
+}
+
 void plan_draw(struct plan *plan, uint64_t seed)
 {
 	uint64_t state = seed;
@@ -85,6 +100,9 @@ void plan_draw(struct plan *plan, uint64_t seed)
 	*plan = (struct plan){ .seed = seed,
 			       .extended = seed & 1,
 			       .signal_all = !draw(&state, 4),
+			       .shared = seed % 3 == 0,
+			       .waived = (seed & 6) == 4,
+			       .relaxed = (seed & 6) == 6,
 			       .failing = STEPS };
 	for (int i = 0; i < STEPS; i++) {
 		draw_step(&plan->steps[i], i ? &plan->steps[i - 1] : NULL,
@@ -99,6 +117,8 @@ void plan_draw(struct plan *plan, uint64_t seed)
 			plan->steps[i].flags |= IBV_SEND_SIGNALED;
 		}
 	}
-	if (seed & 2)
+	if (seed & 4)
+		keep_writes_apart(plan);
+	else if (seed & 2)
 		draw_fault(plan, &state);
 }

@@ -13,9 +13,11 @@
 
 /* The peer's memory. WRITEs go to the first area. */
 #define WRITTEN_BYTES (512 << 10)
-#define COUNTER_OFFSET WRITTEN_BYTES
-#define RELAY_OFFSET (1 << 20)
-#define RECEIVE_OFFSET (2 << 20)
+/* Where order is waived, no two may meet, so that area is larger. */
+#define RELAXED_BYTES (5 << 19)
+#define COUNTER_OFFSET RELAXED_BYTES
+#define RELAY_OFFSET (11 << 18)
+#define RECEIVE_OFFSET (7 << 19)
 #define MAX_SEND 8192
 
 enum fault {
@@ -39,7 +41,9 @@ struct step {
 
 struct plan {
 	uint64_t seed;
-	bool extended, signal_all;
+	bool extended, signal_all, shared;
+	/* Order is waived, by the policy or by how memory is registered. */
+	bool waived, relaxed;
 	/* The step that fails, or STEPS. */
 	unsigned int failing;
 	struct step steps[STEPS];

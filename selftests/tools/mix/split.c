@@ -5,6 +5,14 @@
 
 #define MAX_TRIES 2000
 
+static void set_policy(const struct end *end,
+		       struct seqbalancedv_qp_policy policy)
+{
+	must_succeed(seqbalancedv_set_qp_policy(end->qp, &policy,
+						sizeof(policy)),
+		     "set a policy");
+}
+
 void split_ask(const struct end *end)
 {
 	struct seqbalancedv_qp_policy policy = {
@@ -14,9 +22,28 @@ void split_ask(const struct end *end)
 		.split_min_bytes = THRESHOLD,
 	};
 
-	must_succeed(seqbalancedv_set_qp_policy(end->qp, &policy,
-						sizeof(policy)),
-		     "ask for lanes");
+	set_policy(end, policy);
+}
+
+void split_waive_order(const struct end *end)
+{
+	struct seqbalancedv_qp_policy policy = {
+		.comp_mask = SEQBALANCEDV_POLICY_RELAXED_ORDERING,
+		.relaxed_ordering = 1,
+	};
+
+	set_policy(end, policy);
+}
+
+void split_keep_label(const struct pair *pair)
+{
+	struct seqbalancedv_qp_policy policy = {
+		.comp_mask = SEQBALANCEDV_POLICY_MODE,
+		.mode = SEQBALANCEDV_MODE_OFF,
+	};
+
+	set_policy(&pair->src, policy);
+	set_policy(&pair->dst, policy);
 }
 
 struct seqbalancedv_qp_stats split_stats(const struct pair *pair)

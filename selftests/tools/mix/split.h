@@ -14,6 +14,9 @@
 #define SETTLE_US 200000
 
 void split_ask(const struct end *end);
+void split_waive_order(const struct end *end);
+/* The shim would not let two QPs of a process have one. */
+void split_keep_label(const struct pair *pair);
 /* Connects the pair, and returns when the sender's lanes carry data. */
 void split_connect(struct pair *pair);
 /* Creates it too, and fills the sender's memory with ones. */

@@ -59,8 +59,7 @@ static bool gets_lanes(const struct voice *voice,
 		check(recv(voice->socket, &answer, sizeof(answer), 0) > 0,
 		      "no answer");
 		do {
-			if (answer.stage != SB_STAGE_HELLO ||
-			    answer.lanes[0].in_qpn)
+			if (answer.stage != SB_STAGE_HELLO || answer.offer.qpn)
 				return true;
 		} while (recv(voice->socket, &answer, sizeof(answer),
 			      MSG_DONTWAIT) > 0);

@@ -37,7 +37,7 @@ static unsigned int newest_ended(struct watcher *watcher)
 	unsigned int newest = 0, receives;
 	struct ibv_wc wc;
 
-	while (ibv_poll_cq(watcher->end->cq, 1, &wc) == 1)
+	while (end_poll(watcher->end, &wc))
 		if (!wc.status)
 			watcher->receives[watcher->receive_count++] = wc;
 	receives = watcher->receive_count;
@@ -89,7 +89,10 @@ static void *watch(void *arg)
 
 		usleep(INTERVAL_US);
 		last = watcher->stop;
-		begun = newest_begun(watcher);
+		/* Where order is waived, only the ends of requests keep it. */
+		begun = watcher->plan->waived || watcher->plan->relaxed ?
+				0 :
+				newest_begun(watcher);
 		ended = newest_ended(watcher);
 		newest = MAX(begun, ended);
 		check(newest <= watcher->plan->failing,

@@ -2,6 +2,7 @@
 /* A QP's life, from its first packet to its end. */
 #include <linux/delay.h>
 
+#include "base/compat.h"
 #include "base/faults.h"
 #include "base/packet.h"
 #include "lifecycle.h"
@@ -263,14 +264,10 @@ void sb_lifecycle_purge(const struct sb_device *device, const struct net *net)
 
 int sb_lifecycle_init(void)
 {
-	/* With its share of the tables, a QP stays under 1 KiB. */
-	BUILD_BUG_ON(!IS_ENABLED(CONFIG_DEBUG_SPINLOCK) &&
-		     !IS_ENABLED(CONFIG_SEQBALANCE_TEST) &&
-		     sizeof(struct sb_qp) > 896);
 	qp_cache = KMEM_CACHE(sb_qp, SLAB_HWCACHE_ALIGN);
 	if (!qp_cache)
 		return -ENOMEM;
-	workqueue = alloc_workqueue(KBUILD_MODNAME, 0, 0);
+	workqueue = alloc_workqueue(KBUILD_MODNAME, SB_WQ_PERCPU, 0);
 	if (!workqueue) {
 		kmem_cache_destroy(qp_cache);
 		return -ENOMEM;

@@ -30,4 +30,10 @@ sb_hrtimer_setup(struct hrtimer *timer,
 }
 #endif
 
+#if LINUX_VERSION_CODE < KERNEL_VERSION(6, 18, 0)
+#define SB_WQ_PERCPU 0
+#else
+#define SB_WQ_PERCPU WQ_PERCPU
+#endif
+
 #endif

@@ -13,7 +13,7 @@ seqbalance-y += $(addprefix kmod/tx/, cookie.o hold.o output.o probe.o \
 seqbalance-y += $(addprefix kmod/tables/, app.o devices.o events.o pairing.o \
 	path.o peer.o qp.o)
 seqbalance-y += $(addprefix kmod/base/, config.o cpu.o device.o packet.o \
-	params.o stats.o verbs.o)
+	params.o settings.o stats.o verbs.o)
 seqbalance-y += $(addprefix kmod/core/, paths.o requests.o responses.o \
 	escape/escape.o escape/recovery.o policy/choose.o policy/sense.o \
 	policy/window.o order/fence.o order/gate.o order/proof.o \

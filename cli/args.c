@@ -29,8 +29,8 @@ static bool parse_interval(const char *word, uint32_t *ms, struct cause *cause)
 	return true;
 }
 
-static bool parse_value(struct args *args, const struct keyword *keyword,
-			const char *word, struct cause *cause)
+static bool parse_argument(struct args *args, const struct keyword *keyword,
+			   const char *word, struct cause *cause)
 {
 	const char *name = keyword->name;
 
@@ -63,7 +63,7 @@ static const struct keyword *find_keyword(const char *word,
 {
 	for (size_t i = 0; i < ARRAY_SIZE(keywords); i++)
 		if (keywords[i].arg & allowed &&
-		    keyword_is(word, keywords[i].name))
+		    sb_word_is(word, keywords[i].name))
 			return &keywords[i];
 	die(EXIT_USAGE, "unexpected '%s'; try 'seqbalance help'", word);
 }
@@ -82,7 +82,7 @@ struct args args_parse(int argc, char **argv, unsigned int allowed,
 			die(EXIT_USAGE, "%s needs a value", keyword->name);
 		if (args.given & keyword->arg)
 			die(EXIT_USAGE, "%s is given twice", keyword->name);
-		if (!parse_value(&args, keyword, argv[i + 1], &cause))
+		if (!parse_argument(&args, keyword, argv[i + 1], &cause))
 			die(EXIT_USAGE, "%s", cause.text);
 		args.given |= keyword->arg;
 	}

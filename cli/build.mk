@@ -6,7 +6,8 @@
 PKG_CONFIG ?= pkg-config
 
 CLI_PACKAGES := libnl-genl-3.0 json-c libkmod libsodium
-CLI_SOURCES := $(wildcard cli/*.c lib/*.c)
+LIB_SOURCES := $(wildcard lib/*.c) kmod/base/settings.c
+CLI_SOURCES := $(wildcard cli/*.c) $(LIB_SOURCES)
 CLI_HEADERS := $(wildcard cli/*.h lib/*.h include/*/*.h include/uapi/linux/*.h)
 CLI_OBJECTS := $(CLI_SOURCES:%.c=$(BUILD)/obj/%.o)
 CLI_FLAGS = -D_GNU_SOURCE -DSEQBALANCE_VERSION='"$(VERSION)"' -Iinclude -Ilib \

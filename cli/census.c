@@ -12,7 +12,7 @@
 
 /* Each value starts at zero, so that its time series exists before it rises. */
 static void start_tally(struct json_object *owner, const char *key,
-			const struct enum_name *names)
+			const struct sb_name *names)
 {
 	for (; names->name; names++)
 		put_number(child_object(owner, key), names->name, 0);

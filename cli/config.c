@@ -180,7 +180,7 @@ int cmd_apply(struct options *opts, int argc, char **argv)
 	bool dry_run = false;
 
 	for (int i = 0; i < argc; i++) {
-		if (!strcmp(argv[i], "--dry-run"))
+		if (sb_word_is(argv[i], "--dry-run"))
 			dry_run = true;
 		else if (!path && *argv[i] != '-')
 			path = argv[i];

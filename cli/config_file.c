@@ -1,11 +1,11 @@
 // SPDX-License-Identifier: GPL-2.0 OR BSD-2-Clause
 #include "config_file.h"
 
+#include <ctype.h>
 #include <string.h>
 
 #define BYTE_ORDER_MARK "\xef\xbb\xbf"
 #define SEPARATORS " \t\f\v="
-#define MAX_DSCP 63
 #define LINE_HINT "a line begins with set, dev, rule or a setting"
 #define RULE_HINT "a rule takes dev, dst, dscp, exclude and settings"
 
@@ -34,7 +34,7 @@ static struct override *find_device(struct config *config,
 
 bool config_parse_dev(struct config *config, char **words, struct cause *cause)
 {
-	if (*words && keyword_is(*words, "link"))
+	if (*words && sb_word_is(*words, "link"))
 		words++;
 	if (!*words)
 		return refuse(cause, "dev needs the name of a device");
@@ -68,21 +68,21 @@ static bool parse_rule_pair(struct override *rule, const char **devices,
 			    const char *name, const char *value,
 			    struct cause *cause)
 {
-	if (keyword_is(name, "dev") || keyword_is(name, "link")) {
+	if (sb_word_is(name, "dev") || sb_word_is(name, "link")) {
 		if (!takes_value("dev", value, *devices, cause))
 			return false;
 		*devices = value;
 		return check_list(value, cause);
 	}
-	if (keyword_is(name, "dst"))
+	if (sb_word_is(name, "dst"))
 		return takes_value("dst", value, rule->dst.family, cause) &&
 		       parse_prefix(value, &rule->dst, cause);
-	if (keyword_is(name, "dscp")) {
+	if (sb_word_is(name, "dscp")) {
 		if (!takes_value("dscp", value, rule->has_dscp, cause))
 			return false;
 		rule->has_dscp = true;
-		return parse_number("dscp", value, 0, MAX_DSCP, &rule->dscp,
-				    cause);
+		return parse_value(&sb_dscp_values, "dscp", value, &rule->dscp,
+				   cause);
 	}
 	if (!is_setting(name))
 		return refuse(cause, "unknown word '%.64s'; %s", name,
@@ -98,7 +98,7 @@ static bool parse_rule(struct config *config, char **words, struct cause *cause)
 	while (*words) {
 		const char *name = *words++, *value = NULL;
 
-		if (keyword_is(name, "exclude")) {
+		if (sb_word_is(name, "exclude")) {
 			name = "mode";
 			value = "off";
 		} else if (*words) {
@@ -127,15 +127,15 @@ static bool parse_rule(struct config *config, char **words, struct cause *cause)
 static bool parse_statement(struct config *config, char **words,
 			    struct cause *cause)
 {
-	if (keyword_is(*words, "set"))
+	if (sb_word_is(*words, "set"))
 		return settings_parse(&config->settings, words + 1, cause);
 	/* Allow for a line that was pasted from the shell. */
-	if (keyword_is(*words, "dev") && words[1] &&
-	    keyword_is(words[1], "set"))
+	if (sb_word_is(*words, "dev") && words[1] &&
+	    sb_word_is(words[1], "set"))
 		return config_parse_dev(config, words + 2, cause);
-	if (keyword_is(*words, "dev"))
+	if (sb_word_is(*words, "dev"))
 		return config_parse_dev(config, words + 1, cause);
-	if (keyword_is(*words, "rule"))
+	if (sb_word_is(*words, "rule"))
 		return parse_rule(config, words + 1, cause);
 	if (is_setting(*words))
 		return settings_parse(&config->settings, words, cause);
@@ -152,6 +152,22 @@ static char *unquote(char *word)
 		return word;
 	word[len - 1] = '\0';
 	return word + 1;
+}
+
+/* As in "rate_cap_mbit 10 Gbit/s". @unit lies behind @number, in the same line. */
+static bool join_unit(const char *name, char *number, const char *unit)
+{
+	char both[CONFIG_MAX_LINE_BYTES + 1];
+	struct cause unused;
+
+	snprintf(both, sizeof(both), "%s%s", number, unit);
+	if (!isdigit((unsigned char)*number) ||
+	    !isalpha((unsigned char)*unit) ||
+	    strspn(number, "0123456789.") != strlen(number) || *unit == 'x' ||
+	    !settings_parse_one(&(struct settings){}, name, both, &unused))
+		return false;
+	memcpy(number, both, strlen(both) + 1);
+	return true;
 }
 
 static bool parse_line(struct config *config, const char *start, size_t len,
@@ -172,7 +188,9 @@ static bool parse_line(struct config *config, const char *start, size_t len,
 
 	for (char *word = strtok_r(line, SEPARATORS, &rest); word;
 	     word = strtok_r(NULL, SEPARATORS, &rest))
-		words[count++] = unquote(word);
+		if (count < 2 ||
+		    !join_unit(words[count - 2], words[count - 1], word))
+			words[count++] = unquote(word);
 	words[count] = NULL;
 	return !count || parse_statement(config, words, cause);
 }

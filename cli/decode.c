@@ -12,7 +12,7 @@
 #define NEW_CONSTANT_KEY \
 	(JSON_C_OBJECT_ADD_KEY_IS_NEW | JSON_C_OBJECT_ADD_CONSTANT_KEY)
 
-struct json_object *new_enum(const struct enum_name *names, uint32_t value)
+struct json_object *new_enum(const struct sb_name *names, uint32_t value)
 {
 	char unknown[24];
 

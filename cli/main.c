@@ -83,8 +83,8 @@ static const char options_help[] =
 static bool command_is(const struct command *command, const char *object,
 		       const char *verb)
 {
-	return (!object || keyword_is(object, command->object)) &&
-	       (!verb || keyword_is(verb, command->verb ?: ""));
+	return (!object || sb_word_is(object, command->object)) &&
+	       (!verb || sb_word_is(verb, command->verb ?: ""));
 }
 
 static int print_help(const char *object, const char *verb)
@@ -153,7 +153,7 @@ static int take_options(int argc, char **argv, struct options *opts, bool *help,
 
 		for (size_t k = 0; k < ARRAY_SIZE(known); k++) {
 			if ((letters && strchr(word, known[k].letter)) ||
-			    !strcmp(word, known[k].name)) {
+			    sb_word_is(word, known[k].name)) {
 				*known[k].flag = true;
 				taken = true;
 			}
@@ -175,7 +175,7 @@ static const struct command *find_command(const char *object, const char *verb)
 
 static bool is_help(const char *word)
 {
-	return keyword_is(word, "help") || !strcmp(word, "--help") ||
+	return sb_word_is(word, "help") || !strcmp(word, "--help") ||
 	       !strcmp(word, "-h");
 }
 
@@ -187,14 +187,14 @@ static int run(int argc, char **argv)
 	int used;
 
 	/* Its words are another program's, whatever they look like. */
-	if (argc && keyword_is(argv[0], "run") &&
+	if (argc && sb_word_is(argv[0], "run") &&
 	    !(argc == 2 && is_help(argv[1])))
 		return cmd_run(&opts, argc - 1, argv + 1);
 
 	argc = take_options(argc, argv, &opts, &help, &version);
 	if (version)
 		return print_version(&opts);
-	if (argc && keyword_is(argv[0], "help")) {
+	if (argc && sb_word_is(argv[0], "help")) {
 		help = true;
 		argc--;
 		argv++;

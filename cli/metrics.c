@@ -53,7 +53,7 @@ static void print_modes(FILE *out, struct json_object *devices)
 	print_family(out, "mode", "gauge",
 		     "1 for the mode that a device is in");
 	for (size_t i = 0; (device = item_at(devices, i)); i++)
-		for (const struct enum_name *mode = mode_names; mode->name;
+		for (const struct sb_name *mode = sb_mode_names; mode->name;
 		     mode++)
 			print_sample(out, "mode", device, "mode", mode->name,
 				     text_is(get(device, "settings"), "mode",
@@ -183,9 +183,9 @@ static const char *parse_output(int argc, char **argv)
 
 	if (!argc)
 		return NULL;
-	if (argc == 2 && !strcmp(*argv, "--output"))
+	if (argc == 2 && sb_word_is(*argv, "--output"))
 		return argv[1];
-	if (argc == 1 && !strncmp(*argv, joined, strlen(joined)))
+	if (argc == 1 && !strncasecmp(*argv, joined, strlen(joined)))
 		return *argv + strlen(joined);
 	die(EXIT_USAGE, "metrics takes only --output FILE");
 }

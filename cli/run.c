@@ -1,5 +1,6 @@
 // SPDX-License-Identifier: GPL-2.0 OR BSD-2-Clause
 /* run and split-test: they set up the environment for the shim, and become a program. */
+#include <ctype.h>
 #include <errno.h>
 #include <getopt.h>
 #include <string.h>
@@ -28,7 +29,7 @@ enum {
 
 static bool is_switch(const struct knob *knob)
 {
-	return knob->values.names == switch_names;
+	return knob->values->form == SB_FORM_SWITCH;
 }
 
 void run_print_help(void)
@@ -37,7 +38,7 @@ void run_print_help(void)
 	for (const struct knob *knob = knobs; knob->flag; knob++)
 		printf("  --%-18s%s\n", knob->flag,
 		       is_switch(knob) ? "no value, or =off" :
-					 values_describe(&knob->values).text);
+					 sb_values_describe(knob->values).text);
 	printf("  --%-18s%s\n", "key-file", "the key that split QPs share");
 	printf("  --%-18s%s\n", "report",
 	       "say at the end what was split, and why the rest was not");
@@ -85,6 +86,17 @@ static void take_knob(const struct knob *knob, const char *word)
 	set_variable(knob->variable, word);
 }
 
+/* Up to its value, a flag ignores letter case and takes _ for -. */
+static int next_flag(int argc, char **argv, const struct option *flags)
+{
+	char *word = argv[optind] ?: "";
+
+	for (bool is_flag = !strncmp(word, "--", 2);
+	     is_flag && *word && *word != '='; word++)
+		*word = *word == '_' ? '-' : tolower((unsigned char)*word);
+	return getopt_long(argc, argv, "+:", flags, NULL);
+}
+
 /* Puts the flags in the environment, and returns the words after them. */
 static char **take_flags(int argc, char **argv)
 {
@@ -100,8 +112,7 @@ static char **take_flags(int argc, char **argv)
 							optional_argument :
 							required_argument,
 						NULL, FLAG_KNOB + i };
-	for (int next = 1;
-	     (flag = getopt_long(argc, argv, "+:", flags, NULL)) >= 0;
+	for (int next = 1; (flag = next_flag(argc, argv, flags)) >= 0;
 	     next = optind) {
 		if (flag >= FLAG_KNOB)
 			take_knob(&knobs[flag - FLAG_KNOB], optarg ?: "on");

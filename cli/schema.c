@@ -3,7 +3,7 @@
 
 #include <string.h>
 
-const struct enum_name source_names[] = {
+const struct sb_name source_names[] = {
 	{ SEQBALANCE_SOURCE_GLOBAL, "global", "" },
 	{ SEQBALANCE_SOURCE_DEVICE, "device", "" },
 	{ SEQBALANCE_SOURCE_RULE, "rule", "" },
@@ -13,7 +13,7 @@ const struct enum_name source_names[] = {
 	{}
 };
 
-const struct enum_name reason_names[] = {
+const struct sb_name reason_names[] = {
 	{ SEQBALANCE_REASON_NONE, "none", "it has not moved" },
 	{ SEQBALANCE_REASON_CNP, "cnp", "the peer reported ECN marks" },
 	{ SEQBALANCE_REASON_DELAY, "delay",
@@ -26,7 +26,7 @@ const struct enum_name reason_names[] = {
 	{}
 };
 
-const struct enum_name status_names[] = {
+const struct sb_name status_names[] = {
 	{ SEQBALANCE_STATUS_CLEAR, "clear",
 	  "it has seen no congestion lately" },
 	{ SEQBALANCE_STATUS_OFF, "off", "its mode is off" },
@@ -56,7 +56,7 @@ const struct enum_name status_names[] = {
 	{}
 };
 
-const struct enum_name feedback_names[] = {
+const struct sb_name feedback_names[] = {
 	{ SEQBALANCE_FEEDBACK_NONE, "none",
 	  "no feedback yet, so it is not known to run SeqBalance" },
 	{ SEQBALANCE_FEEDBACK_SILENT, "silent",
@@ -68,7 +68,7 @@ const struct enum_name feedback_names[] = {
 	{}
 };
 
-const struct enum_name path_state_names[] = {
+const struct sb_name path_state_names[] = {
 	{ SEQBALANCE_PATH_STATE_UNKNOWN, "unknown",
 	  "no probe was answered in the last second" },
 	{ SEQBALANCE_PATH_STATE_CLEAR, "clear", "the last probe met no queue" },
@@ -79,7 +79,7 @@ const struct enum_name path_state_names[] = {
 	{}
 };
 
-const struct enum_name event_type_names[] = {
+const struct sb_name event_type_names[] = {
 	{ SEQBALANCE_EVENT_TYPE_MOVED_IDLE, "moved-idle",
 	  "nothing was in flight" },
 	{ SEQBALANCE_EVENT_TYPE_MOVED_DRAINED, "moved-drained",
@@ -260,7 +260,7 @@ const struct field event_fields[] = {
 	{}
 };
 
-const char *enum_meaning(const struct enum_name *names, const char *name)
+const char *enum_meaning(const struct sb_name *names, const char *name)
 {
 	for (; names->name; names++)
 		if (!strcmp(names->name, name))

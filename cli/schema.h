@@ -7,7 +7,6 @@
 #define CLI_SCHEMA_H
 
 #include "cli.h"
-#include "values.h"
 
 enum kind {
 	KIND_NUMBER,
@@ -43,17 +42,17 @@ struct field {
 	enum view view;
 	/* Is null in JSON when it is missing, where others are left out. */
 	bool nullable;
-	const struct enum_name *names;
+	const struct sb_name *names;
 	const struct field *nested;
 };
 
-extern const struct enum_name source_names[], reason_names[], status_names[],
+extern const struct sb_name source_names[], reason_names[], status_names[],
 	feedback_names[], path_state_names[], event_type_names[];
 extern const struct field config_fields[], override_fields[], stats_fields[],
 	dev_fields[], path_fields[], peer_fields[], qp_fields[], event_fields[];
 
 /* These have words for a name that only a newer module knows, too. */
-const char *enum_meaning(const struct enum_name *names, const char *name);
+const char *enum_meaning(const struct sb_name *names, const char *name);
 const char *counter_meaning(const char *name);
 
 /* The counters that begin so are moves by reason. */
@@ -65,7 +64,7 @@ const char *counter_reason(const char *name);
 
 struct json_object *decode(const struct field *fields,
 			   const struct nlattr *attrs, int len);
-struct json_object *new_enum(const struct enum_name *names, uint32_t value);
+struct json_object *new_enum(const struct sb_name *names, uint32_t value);
 
 /* text.c */
 
@@ -85,7 +84,7 @@ void print_heading(const struct field *fields);
 void print_row(const struct field *fields, struct json_object *object);
 /* Prints a line such as "    status pinned: it is pinned to its port". */
 void print_meaning(struct json_object *object, const char *key,
-		   const struct enum_name *names);
+		   const struct sb_name *names);
 /* Pads with spaces up to @width. */
 void print_name(const char *name, int width);
 

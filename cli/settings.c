@@ -5,50 +5,36 @@
 
 #include "schema.h"
 
-#define SETTING(word, attr, ...)                                \
-	{                                                       \
-		word, SEQBALANCE_A_SETTINGS_##attr, __VA_ARGS__ \
-	}
+/* Leaves out the second attribute of a range. */
+#define for_each_setting(setting)                                  \
+	for (const struct sb_setting *(setting) = sb_settings + 1; \
+	     (setting) < sb_settings + SB_SETTING_COUNT;           \
+	     (setting) += 1 + is_range(setting))
 
-static const struct setting {
-	const char *name;
-	int attr;
-	struct values values;
-	/* A range, LOW-HIGH, is two attributes in a row, which JSON names so. */
-	const char *low_name;
-	const char *high_name;
-} table[] = {
-	SETTING("mode", MODE, .values.names = mode_names),
-	SETTING("port_range", PORT_MIN,
-		.values = { .min = 1024,
-			    .max = UINT16_MAX,
-			    .form = FORM_RANGE },
-		.low_name = "port_min", .high_name = "port_max"),
-	SETTING("cnp_dscp", CNP_DSCP, .values.max = 63),
-	SETTING("cnp_interval_us", CNP_INTERVAL_US, .values.max = 1000000),
-	SETTING("seed", SEED, .values.max = UINT32_MAX),
-	SETTING("congestion_control", CONGESTION_CONTROL,
-		.values.names = switch_names),
-	SETTING("rate_cap_mbit", RATE_CAP_MBIT, .values.max = 1000000),
-	SETTING("eagerness", EAGERNESS, .values.names = eagerness_names),
-	SETTING("class", CLASS, .values.names = class_names),
-	SETTING("app_policy", APP_POLICY, .values.names = switch_names),
-	{},
-};
-
-static struct choices describe_names(void)
+static bool is_range(const struct sb_setting *setting)
 {
-	struct choices choices = {};
-
-	for (const struct setting *setting = table; setting->name; setting++)
-		choices_add(&choices, setting->name, !setting[1].name);
-	return choices;
+	return setting->values.form == SB_FORM_RANGE;
 }
 
-static const struct setting *find_setting(const char *name)
+static int attr_of(const struct sb_setting *setting)
 {
-	for (const struct setting *setting = table; setting->name; setting++)
-		if (keyword_is(name, setting->name))
+	return setting - sb_settings;
+}
+
+static struct sb_phrase describe_names(void)
+{
+	struct sb_phrase names = {};
+
+	for_each_setting(setting)
+		sb_phrase_add(&names, setting->name,
+			      attr_of(setting) == SEQBALANCE_A_SETTINGS_MAX);
+	return names;
+}
+
+static const struct sb_setting *find_setting(const char *name)
+{
+	for_each_setting(setting)
+		if (sb_word_is(name, setting->name))
 			return setting;
 	return NULL;
 }
@@ -61,23 +47,23 @@ bool is_setting(const char *name)
 bool settings_parse_one(struct settings *settings, const char *name,
 			const char *value, struct cause *cause)
 {
-	const struct setting *setting = find_setting(name);
+	const struct sb_setting *setting = find_setting(name);
 
 	if (!setting)
-		return refuse(cause, "unknown setting '%.64s'; try %s", name,
+		return refuse(cause, "unknown setting '%.32s'; try %s", name,
 			      describe_names().text);
 	if (!value)
 		return refuse(cause, "%s needs a value: %s", setting->name,
-			      values_describe(&setting->values).text);
-	if (!values_parse(&setting->values, setting->name, value,
-			  &settings->value[setting->attr], cause))
+			      sb_values_describe(&setting->values).text);
+	if (!parse_value(&setting->values, setting->name, value,
+			 &settings->value[attr_of(setting)], cause))
 		return false;
-	if (settings->given[setting->attr])
+	if (settings->given[attr_of(setting)])
 		return refuse(cause, "%s is set twice", setting->name);
 
-	settings->given[setting->attr] = true;
-	if (setting->high_name)
-		settings->given[setting->attr + 1] = true;
+	settings->given[attr_of(setting)] = true;
+	if (is_range(setting))
+		settings->given[attr_of(setting) + 1] = true;
 	return true;
 }
 
@@ -132,7 +118,7 @@ void override_put(struct nl_msg *msg, int type, const struct override *override)
 }
 
 static void decode_one(struct json_object *object, const char *key,
-		       const struct enum_name *names, const struct nlattr *nest,
+		       const struct sb_name *names, const struct nlattr *nest,
 		       int type)
 {
 	struct nlattr *attr = nla_find(nla_data(nest), nla_len(nest), type);
@@ -147,18 +133,31 @@ static void decode_one(struct json_object *object, const char *key,
 }
 
 struct json_object *settings_decode(const struct nlattr *nest,
-				    const struct enum_name *names)
+				    const struct sb_name *names)
 {
 	struct json_object *object = must(json_object_new_object());
 
-	for (const struct setting *setting = table; setting->name; setting++) {
-		decode_one(object, setting->low_name ?: setting->name,
-			   names ?: setting->values.names, nest, setting->attr);
-		if (setting->high_name)
-			decode_one(object, setting->high_name, names, nest,
-				   setting->attr + 1);
-	}
+	for (int attr = 1; attr < SB_SETTING_COUNT; attr++)
+		decode_one(object, sb_settings[attr].field,
+			   names ?: sb_settings[attr].values.names, nest, attr);
 	return object;
+}
+
+void settings_encode(struct settings *settings, struct json_object *object)
+{
+	for (int attr = 1; attr < SB_SETTING_COUNT; attr++) {
+		const struct sb_setting *setting = &sb_settings[attr];
+		uint32_t *value = &settings->value[attr];
+
+		settings->given[attr] = get(object, setting->field);
+		*value = get_number(object, setting->field);
+		if (settings->given[attr] && setting->values.names)
+			settings->given[attr] =
+				sb_values_parse(&setting->values,
+						get_text(object,
+							 setting->field),
+						value);
+	}
 }
 
 /* With a @source, only those that @sources ascribes to it. Returns how many. */
@@ -167,10 +166,10 @@ static int print_some(const char *prefix, struct json_object *settings,
 {
 	int count = 0;
 
-	for (const struct setting *setting = table; setting->name; setting++) {
-		const char *key = setting->low_name ?: setting->name;
-		bool limited = setting->high_name &&
-			       text_is(sources, setting->high_name, "limit");
+	for_each_setting(setting) {
+		const char *key = setting->field;
+		bool limited = is_range(setting) &&
+			       text_is(sources, setting[1].field, "limit");
 
 		if (!get(settings, key) ||
 		    (source &&
@@ -179,8 +178,8 @@ static int print_some(const char *prefix, struct json_object *settings,
 			continue;
 		printf("%s%s %s", count++ ? " " : prefix, setting->name,
 		       get_text(settings, key));
-		if (setting->high_name)
-			printf("-%s", get_text(settings, setting->high_name));
+		if (is_range(setting))
+			printf("-%s", get_text(settings, setting[1].field));
 	}
 	return count;
 }
@@ -193,7 +192,7 @@ void settings_print(const char *prefix, struct json_object *settings)
 void settings_print_by_source(struct json_object *settings,
 			      struct json_object *sources)
 {
-	for (const struct enum_name *name = source_names; name->name; name++) {
+	for (const struct sb_name *name = source_names; name->name; name++) {
 		char prefix[32];
 
 		snprintf(prefix, sizeof(prefix), "    from %s: ", name->name);
@@ -205,7 +204,7 @@ void settings_print_by_source(struct json_object *settings,
 void settings_print_help(void)
 {
 	puts("\nSettings:");
-	for (const struct setting *setting = table; setting->name; setting++)
+	for_each_setting(setting)
 		printf("  %-20s%s\n", setting->name,
-		       values_describe(&setting->values).text);
+		       sb_values_describe(&setting->values).text);
 }

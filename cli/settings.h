@@ -4,12 +4,11 @@
 #define CLI_SETTINGS_H
 
 #include "cli.h"
-#include "values.h"
 
 /* Both are indexed by attribute. */
 struct settings {
-	bool given[SEQBALANCE_A_SETTINGS_MAX + 1];
-	uint32_t value[SEQBALANCE_A_SETTINGS_MAX + 1];
+	bool given[SB_SETTING_COUNT];
+	uint32_t value[SB_SETTING_COUNT];
 };
 
 /* The settings of one device, or of the QPs that match a rule. */
@@ -41,7 +40,9 @@ void override_put(struct nl_msg *msg, int type,
 
 /* With @names, every value is one of those. */
 struct json_object *settings_decode(const struct nlattr *nest,
-				    const struct enum_name *names);
+				    const struct sb_name *names);
+/* The reverse, for the settings themselves. */
+void settings_encode(struct settings *settings, struct json_object *object);
 /* Prints @prefix and the words that settings_parse() takes, with no newline. */
 void settings_print(const char *prefix, struct json_object *settings);
 /* Prints a line for each place that settings have come from. */

@@ -165,7 +165,7 @@ void print_row(const struct field *fields, struct json_object *object)
 }
 
 void print_meaning(struct json_object *object, const char *key,
-		   const struct enum_name *names)
+		   const struct sb_name *names)
 {
 	const char *name = get_text(object, key);
 

@@ -11,7 +11,6 @@
 
 #define MAX_HOPS 30
 #define MAX_SILENT_HOPS 3
-#define MAX_DSCP 63
 
 enum outcome {
 	OUTCOME_ARRIVES,
@@ -77,16 +76,16 @@ static bool parse_address(const char *word, union endpoint *endpoint,
 static bool parse_pair(struct tuple *tuple, const char *key, const char *value,
 		       struct cause *cause)
 {
-	if (keyword_is(key, "dst"))
+	if (sb_word_is(key, "dst"))
 		return parse_address(value, &tuple->dst, cause);
-	if (keyword_is(key, "src"))
+	if (sb_word_is(key, "src"))
 		return parse_address(value, &tuple->src, cause);
-	if (keyword_is(key, "sport"))
+	if (sb_word_is(key, "sport"))
 		return parse_number(key, value, 1, UINT16_MAX, &tuple->sport,
 				    cause);
-	if (keyword_is(key, "dscp"))
-		return parse_number(key, value, 0, MAX_DSCP, &tuple->dscp,
-				    cause);
+	if (sb_word_is(key, "dscp"))
+		return parse_value(&sb_dscp_values, key, value, &tuple->dscp,
+				   cause);
 	return refuse(cause, "'%s' is not dst, sport, src, dscp or numeric",
 		      key);
 }
@@ -99,7 +98,7 @@ static void parse_words(struct trace *trace, int argc, char **argv)
 	for (int i = 0; i < argc; i++) {
 		const char *key = argv[i];
 
-		if (keyword_is(key, "numeric") || !strcmp(key, "-n"))
+		if (sb_word_is(key, "numeric") || !strcmp(key, "-n"))
 			trace->numeric = true;
 		else if (!parse_pair(tuple, key, ++i < argc ? argv[i] : "",
 				     &cause))

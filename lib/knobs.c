@@ -18,31 +18,30 @@
 		__VA_ARGS__                                               \
 	}
 
+/* The module keeps it. */
+#define SETTING(name)                         \
+	.attr = SEQBALANCE_A_SETTINGS_##name, \
+	.values = &sb_settings[SEQBALANCE_A_SETTINGS_##name].values
+#define VALUES(...) .values = (&(const struct sb_values){ __VA_ARGS__ })
+
 const struct knob knobs[] = {
-	KNOB("mode", MODE, MODE, mode, .values.names = mode_names,
-	     .attr = SEQBALANCE_A_SETTINGS_MODE),
-	KNOB("pin", PIN, PIN, pin, .values = { .min = 1024, .max = UINT16_MAX },
-	     .optional = true),
-	KNOB("port-range", PORT_RANGE, PORT_RANGE, port_min,
-	     .values = { .min = 1024, .max = UINT16_MAX, .form = FORM_RANGE },
-	     .attr = SEQBALANCE_A_SETTINGS_PORT_MIN),
-	KNOB("eagerness", EAGERNESS, EAGERNESS, eagerness,
-	     .values.names = eagerness_names,
-	     .attr = SEQBALANCE_A_SETTINGS_EAGERNESS),
+	KNOB("mode", MODE, MODE, mode, SETTING(MODE)),
+	KNOB("pin", PIN, PIN, pin, VALUES(SB_PORTS, .optional = true)),
+	KNOB("port-range", PORT_RANGE, PORT_RANGE, port_min, SETTING(PORT_MIN)),
+	KNOB("eagerness", EAGERNESS, EAGERNESS, eagerness, SETTING(EAGERNESS)),
 	KNOB("rate-cap-mbit", RATE_CAP_MBIT, RATE_CAP, rate_cap_mbit,
-	     .values.max = 1000000,
-	     .attr = SEQBALANCE_A_SETTINGS_RATE_CAP_MBIT),
-	KNOB("dscp", DSCP, DSCP, dscp, .values.max = 63),
-	KNOB("class", CLASS, CLASS, qp_class, .values.names = class_names,
-	     .attr = SEQBALANCE_A_SETTINGS_CLASS),
+	     SETTING(RATE_CAP_MBIT)),
+	KNOB("process-cap-mbit", PROCESS_CAP_MBIT, PROCESS_CAP,
+	     process_cap_mbit, SETTING(PROCESS_CAP_MBIT)),
+	KNOB("dscp", DSCP, DSCP, dscp, VALUES(SB_DSCPS)),
+	KNOB("class", CLASS, CLASS, qp_class, SETTING(CLASS)),
 	KNOB("split", SPLIT, SPLIT, split,
-	     .values = { .min = 2, .max = SEQBALANCEDV_MAX_LANES },
-	     .optional = true),
+	     VALUES(.min = 2, .max = SEQBALANCEDV_MAX_LANES, .optional = true)),
 	KNOB("split-min-bytes", SPLIT_MIN_BYTES, SPLIT_MIN_BYTES,
 	     split_min_bytes,
-	     .values = { .min = 4096, .max = 1 << 30, .form = FORM_BYTES }),
+	     VALUES(.min = 4096, .max = 1 << 30, .form = SB_FORM_BYTES)),
 	KNOB("relaxed-ordering", RELAXED_ORDERING, RELAXED_ORDERING,
-	     relaxed_ordering, .values.names = switch_names),
+	     relaxed_ordering, VALUES(SB_SWITCH)),
 	{}
 };
 
@@ -51,7 +50,8 @@ static void set(const struct knob *knob, const uint32_t *value,
 {
 	memcpy(knob_in(knob, policy), value, knob_width(knob) * sizeof(*value));
 	policy->comp_mask |= knob->bit;
-	if (knob->optional && !*value)
+	/* A cap of 0 is a wish, which the administrator may refuse. */
+	if (knob->values->optional && !knob->attr && !*value)
 		policy->comp_mask &= ~knob->bit;
 }
 
@@ -60,18 +60,17 @@ bool knob_parse(const struct knob *knob, const char *name, const char *word,
 {
 	uint32_t value[2] = {};
 
-	if (!(knob->optional && !strcmp(word, "0")) &&
-	    !values_parse(&knob->values, name, word, value, cause))
+	if (!parse_value(knob->values, name, word, value, cause))
 		return false;
 	set(knob, value, policy);
 	return true;
 }
 
 /* Job files bring blanks and carriage returns along. */
-static struct choices read_variable(const char *name)
+static struct sb_phrase read_variable(const char *name)
 {
 	const char *text = secure_getenv(name) ?: "";
-	struct choices word;
+	struct sb_phrase word;
 	size_t len;
 
 	text += strspn(text, BLANKS);
@@ -88,6 +87,7 @@ static bool is_known(const char *name)
 		if (!strcmp(name, knob->variable))
 			return true;
 	return !strcmp(name, REPORT_VARIABLE) ||
+	       !strcmp(name, WITNESS_VARIABLE) ||
 	       !strcmp(name, KEY_FILE_VARIABLE);
 }
 
@@ -109,9 +109,9 @@ static void name_unknown_variables(void (*say)(const char *format, ...))
 bool knobs_from_environment(struct seqbalancedv_qp_policy *policy, bool *report,
 			    void (*say)(const char *format, ...))
 {
-	const struct values on_or_off = { .names = switch_names };
+	const struct sb_values on_or_off = { SB_SWITCH };
 	uint32_t reports[2] = {};
-	struct choices word;
+	struct sb_phrase word;
 	struct cause cause;
 	bool sound = true;
 
@@ -126,8 +126,8 @@ bool knobs_from_environment(struct seqbalancedv_qp_policy *policy, bool *report,
 		sound = false;
 	}
 	word = read_variable(REPORT_VARIABLE);
-	if (*word.text && !values_parse(&on_or_off, REPORT_VARIABLE, word.text,
-					reports, &cause)) {
+	if (*word.text && !parse_value(&on_or_off, REPORT_VARIABLE, word.text,
+				       reports, &cause)) {
 		say("%s", cause.text);
 		*reports = 0;
 		sound = false;
@@ -147,8 +147,7 @@ bool knobs_merge(const struct seqbalancedv_qp_policy *change,
 
 		if (!(change->comp_mask & knob->bit))
 			continue;
-		if (!(knob->optional && !*value) &&
-		    !values_allow(&knob->values, value))
+		if (!sb_values_allow(knob->values, value))
 			return false;
 		set(knob, value, &merged);
 		unknown &= ~knob->bit;
@@ -158,12 +157,12 @@ bool knobs_merge(const struct seqbalancedv_qp_policy *change,
 	return !unknown;
 }
 
-struct choices knobs_named(uint64_t mask)
+struct sb_phrase knobs_named(uint64_t mask)
 {
-	struct choices names = {};
+	struct sb_phrase names = {};
 
 	for (const struct knob *knob = knobs; knob->flag; knob++)
 		if (mask & knob->bit)
-			choices_add(&names, knob->flag, false);
+			sb_phrase_add(&names, knob->flag, false);
 	return names;
 }

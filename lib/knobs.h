@@ -5,9 +5,12 @@
 
 #include <infiniband/seqbalancedv.h>
 
-#include "values.h"
+#include "parse.h"
 
 #define KEY_FILE_VARIABLE "SEQBALANCE_KEY_FILE"
+/* "PID/fd/N", a file of run's that the shim writes to when it has had an effect. */
+#define WITNESS_VARIABLE "SEQBALANCE_WITNESS"
+#define WITNESS_NAME "seqbalance-witness"
 #define REPORT_VARIABLE "SEQBALANCE_REPORT"
 
 struct knob {
@@ -16,11 +19,9 @@ struct knob {
 	/* In comp_mask. */
 	uint64_t bit;
 	size_t offset;
-	struct values values;
+	const struct sb_values *values;
 	/* Of the setting that the module keeps it in, or 0. */
 	int attr;
-	/* 0 is allowed too, and switches it off. */
-	bool optional;
 };
 
 /* Ends with an empty entry. */
@@ -34,7 +35,7 @@ static inline uint32_t *knob_in(const struct knob *knob,
 
 static inline unsigned int knob_width(const struct knob *knob)
 {
-	return knob->values.form == FORM_RANGE ? 2 : 1;
+	return knob->values->form == SB_FORM_RANGE ? 2 : 1;
 }
 
 /* @name is for the message. */
@@ -52,6 +53,6 @@ bool knobs_merge(const struct seqbalancedv_qp_policy *change,
 		 struct seqbalancedv_qp_policy *policy);
 
 /* The flags that the bits of @mask stand for. */
-struct choices knobs_named(uint64_t mask);
+struct sb_phrase knobs_named(uint64_t mask);
 
 #endif

@@ -2,7 +2,6 @@
 #include "parse.h"
 
 #include <arpa/inet.h>
-#include <ctype.h>
 #include <stdarg.h>
 #include <stdio.h>
 #include <stdlib.h>
@@ -18,34 +17,18 @@ bool refuse(struct cause *cause, const char *format, ...)
 	return false;
 }
 
-static int fold(char letter)
+bool parse_value(const struct sb_values *values, const char *name,
+		 const char *word, uint32_t *value, struct cause *cause)
 {
-	return letter == '-' ? '_' : tolower((unsigned char)letter);
-}
-
-bool keyword_is(const char *word, const char *keyword)
-{
-	while (*word && fold(*word) == fold(*keyword)) {
-		word++;
-		keyword++;
-	}
-	return !*word && !*keyword;
+	return sb_values_parse(values, word, value) ||
+	       refuse(cause, "%s", sb_values_refuse(values, name, word).text);
 }
 
 bool parse_number(const char *name, const char *word, uint32_t min,
 		  uint32_t max, uint32_t *number, struct cause *cause)
 {
-	char *end;
-	unsigned long long value =
-		strtoull(word, &end, strncasecmp(word, "0x", 2) ? 10 : 16);
-
-	if (!isdigit((unsigned char)*word) || *end || value < min ||
-	    value > max)
-		return refuse(cause,
-			      "%s takes a number from %u to %u, not '%.64s'",
-			      name, min, max, word);
-	*number = value;
-	return true;
+	return parse_value(&(struct sb_values){ .min = min, .max = max }, name,
+			   word, number, cause);
 }
 
 unsigned int prefix_size(const struct prefix *prefix)

@@ -3,7 +3,7 @@
 #ifndef SB_LIB_PARSE_H
 #define SB_LIB_PARSE_H
 
-#include <stdbool.h>
+#include <seqbalance/settings.h>
 #include <stdint.h>
 
 #define ARRAY_SIZE(array) (sizeof(array) / sizeof((array)[0]))
@@ -27,10 +27,9 @@ struct prefix {
 bool refuse(struct cause *cause, const char *format, ...)
 	__attribute__((format(printf, 2, 3)));
 
-/* Ignores letter case, and takes - and _ for the same. */
-bool keyword_is(const char *word, const char *keyword);
-
-/* Decimal, or hexadecimal after 0x. @name is for the message. */
+/* @name is for the message. Only a range has a second value. */
+bool parse_value(const struct sb_values *values, const char *name,
+		 const char *word, uint32_t *value, struct cause *cause);
 bool parse_number(const char *name, const char *word, uint32_t min,
 		  uint32_t max, uint32_t *number, struct cause *cause);
 

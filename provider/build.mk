@@ -4,7 +4,7 @@
 
 SHIM_SONAME := libseqbalance.so.1
 SHIM_FILE := $(SHIM_SONAME).0.0
-SHIM_SOURCES := $(wildcard provider/*/*.c lib/*.c)
+SHIM_SOURCES := $(wildcard provider/*/*.c) $(LIB_SOURCES)
 SHIM_HEADERS := $(wildcard provider/*/*.h) $(CLI_HEADERS)
 SHIM_PACKAGES := libnl-genl-3.0 libsodium
 SHIM_FLAGS = -D_GNU_SOURCE -Iinclude -Ilib -Iprovider -fPIC -pthread \

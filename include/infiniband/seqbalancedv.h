@@ -43,6 +43,7 @@ enum seqbalancedv_qp_policy_mask {
 	SEQBALANCEDV_POLICY_SPLIT = 0x080,
 	SEQBALANCEDV_POLICY_SPLIT_MIN_BYTES = 0x100,
 	SEQBALANCEDV_POLICY_RELAXED_ORDERING = 0x200,
+	SEQBALANCEDV_POLICY_PROCESS_CAP = 0x400,
 };
 
 struct seqbalancedv_qp_policy {
@@ -58,6 +59,7 @@ struct seqbalancedv_qp_policy {
 	uint32_t split;
 	uint32_t split_min_bytes;
 	uint32_t relaxed_ordering;
+	uint32_t process_cap_mbit;
 };
 
 enum seqbalancedv_qp_stats_mask {

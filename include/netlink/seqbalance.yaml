@@ -153,15 +153,17 @@ definitions:
 
 attribute-sets:
   - name: settings
-    doc: In an override or a request, a missing setting is left as it is.
+    doc: |
+      In an override or a request, a missing setting is left as it is.
+      include/seqbalance/settings.h has their ranges.
     attributes:
       - { name: mode, type: u32, enum: mode }
       - name: port-min
         type: u32
-        doc: Lowest source port to move to, from 1024. Goes with port-max.
+        doc: Lowest source port to move to. Goes with port-max.
       - { name: port-max, type: u32 }
-      - { name: cnp-dscp, type: u32, doc: 0 to 63. }
-      - { name: cnp-interval-us, type: u32, doc: 0 to 1000000. }
+      - { name: cnp-dscp, type: u32 }
+      - { name: cnp-interval-us, type: u32 }
       - name: seed
         type: u32
         doc: For the choice of ports towards peers met from now on; 0 is random.
@@ -174,6 +176,9 @@ attribute-sets:
       - name: app-policy
         type: u32
         doc: 1 lets applications give their QPs a policy, and 0 ignores those.
+      - name: process-cap-mbit
+        type: u32
+        doc: As rate-cap-mbit, for all of a process's QPs together.
   - name: override
     doc: Settings for one device, or for the QPs that match a rule.
     attributes:

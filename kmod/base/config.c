@@ -6,50 +6,32 @@
 #include "base/config.h"
 #include "base/device.h"
 
-#define SETTING(attribute, field, low, high)                               \
-	[SEQBALANCE_A_SETTINGS_##                                          \
-		attribute] = { offsetof(struct sb_config, field),          \
-			       sizeof_field(struct sb_config, field), low, \
-			       high,                                       \
-			       #field " must be from " #low " to " #high }
+#define FIELD(name)                         \
+	{ offsetof(struct sb_config, name), \
+	  sizeof_field(struct sb_config, name) },
+#define ONE(name, attribute, ...) \
+	[SEQBALANCE_A_SETTINGS_##attribute] = FIELD(name)
+#define PAIR(name, low, high, attribute, ...) ONE(low, attribute) FIELD(high)
 
-const struct sb_setting sb_settings[SB_SETTING_COUNT] = {
-	SETTING(MODE, mode, 0, 2),
-	SETTING(PORT_MIN, port_min, 1024, 65535),
-	SETTING(PORT_MAX, port_max, 1024, 65535),
-	SETTING(CNP_DSCP, cnp_dscp, 0, 63),
-	SETTING(CNP_INTERVAL_US, cnp_interval_us, 0, 1000000),
-	SETTING(SEED, seed, 0, 4294967295),
-	SETTING(CONGESTION_CONTROL, congestion_control, 0, 1),
-	SETTING(RATE_CAP_MBIT, rate_cap_mbit, 0, 1000000),
-	SETTING(EAGERNESS, eagerness, 0, 3),
-	SETTING(CLASS, class, 0, 2),
-	SETTING(APP_POLICY, app_policy, 0, 1),
-};
+static const struct {
+	u8 offset;
+	u8 size;
+} fields[SB_SETTING_COUNT] = { SB_SETTINGS(ONE, PAIR) };
 
-static struct sb_config global = {
-	.mode = SEQBALANCE_MODE_BALANCE,
-	.port_min = 49152,
-	.port_max = 65535,
-	.cnp_dscp = 48,
-	.cnp_interval_us = 50,
-	.congestion_control = true,
-	.app_policy = true,
-};
-
-/* Guards all that follows, `global`, and the devices' names. */
+/* Guards all that follows, and the devices' names. */
 static DEFINE_SEQLOCK(config_lock);
-static struct sb_config at_load_time;
+static struct sb_config global, at_load_time;
+/* Parameters come before the defaults do. */
+static unsigned long ever_set;
 struct sb_overrides __rcu *sb_overrides;
 u32 sb_config_generation;
 bool sb_unloading;
 
 u32 sb_setting_get(const struct sb_config *config, int attribute)
 {
-	const void *field =
-		(const void *)config + sb_settings[attribute].offset;
+	const void *field = (const void *)config + fields[attribute].offset;
 
-	switch (sb_settings[attribute].size) {
+	switch (fields[attribute].size) {
 	case sizeof(u8):
 		return *(const u8 *)field;
 	case sizeof(u16):
@@ -61,9 +43,9 @@ u32 sb_setting_get(const struct sb_config *config, int attribute)
 
 static void setting_put(struct sb_config *config, int attribute, u32 value)
 {
-	void *field = (void *)config + sb_settings[attribute].offset;
+	void *field = (void *)config + fields[attribute].offset;
 
-	switch (sb_settings[attribute].size) {
+	switch (fields[attribute].size) {
 	case sizeof(u8):
 		*(u8 *)field = value;
 		break;
@@ -77,13 +59,25 @@ static void setting_put(struct sb_config *config, int attribute, u32 value)
 
 int sb_patch_set(struct sb_patch *patch, int attribute, u32 value)
 {
-	if (value < sb_settings[attribute].min ||
-	    value > sb_settings[attribute].max)
+	if (!sb_values_allow(&sb_settings[attribute].values,
+			     (u32[]){ value, value }))
 		return -ERANGE;
 
 	setting_put(&patch->values, attribute, value);
 	__set_bit(attribute, &patch->mask);
 	return 0;
+}
+
+int sb_patch_parse(struct sb_patch *patch, int attribute, const char *text)
+{
+	const struct sb_values *values = &sb_settings[attribute].values;
+	u32 value[2];
+
+	if (!sb_values_parse(values, text, value))
+		return -EINVAL;
+	if (values->form == SB_FORM_RANGE)
+		sb_patch_set(patch, attribute + 1, value[1]);
+	return sb_patch_set(patch, attribute, value[0]);
 }
 
 void sb_patch_apply(const struct sb_patch *patch, struct sb_config *config)
@@ -213,6 +207,7 @@ void sb_config_commit(const struct sb_patch *patch, bool from_load_time,
 	if (from_load_time)
 		global = at_load_time;
 	sb_patch_apply(patch, &global);
+	ever_set |= patch->mask;
 	if (overrides)
 		old = rcu_replace_pointer(sb_overrides, overrides, true);
 	next_generation();
@@ -252,6 +247,16 @@ void sb_config_unloading(void)
 
 int sb_config_init(void)
 {
+	struct sb_patch defaults = {};
+	int attribute;
+
+	for (attribute = 1; attribute < SB_SETTING_COUNT; attribute++)
+		if (sb_settings[attribute].initial &&
+		    WARN_ON(sb_patch_parse(&defaults, attribute,
+					   sb_settings[attribute].initial)))
+			return -EINVAL;
+	defaults.mask &= ~READ_ONCE(ever_set);
+	sb_config_commit(&defaults, false, NULL);
 	sb_config_get(&at_load_time, NULL, NULL, 0, NULL);
 	return 0;
 }

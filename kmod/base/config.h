@@ -4,24 +4,15 @@
 
 #include <linux/in6.h>
 #include <rdma/ib_verbs.h>
+#include <seqbalance/settings.h>
 
 #include "core/step.h"
 
-#define SB_SETTING_COUNT (SEQBALANCE_A_SETTINGS_MAX + 1)
 #define SB_PORT_SETTINGS                       \
 	(BIT(SEQBALANCE_A_SETTINGS_PORT_MIN) | \
 	 BIT(SEQBALANCE_A_SETTINGS_PORT_MAX))
 
 struct sb_device;
-
-/* One field of struct sb_config, indexed by its netlink attribute. */
-struct sb_setting {
-	size_t offset;
-	size_t size;
-	u32 min;
-	u32 max;
-	const char *refusal;
-};
 
 /* Some of the settings: bit N of `mask` stands for attribute N. */
 struct sb_patch {
@@ -59,7 +50,6 @@ struct sb_overrides {
 	struct sb_override rules[SEQBALANCE_MAX_RULES];
 };
 
-extern const struct sb_setting sb_settings[SB_SETTING_COUNT];
 extern struct sb_overrides __rcu *sb_overrides;
 /* Changes with any setting, so that a QP can tell when its copy is stale. */
 extern u32 sb_config_generation;
@@ -67,6 +57,7 @@ extern bool sb_unloading;
 
 u32 sb_setting_get(const struct sb_config *config, int attribute);
 int sb_patch_set(struct sb_patch *patch, int attribute, u32 value);
+int sb_patch_parse(struct sb_patch *patch, int attribute, const char *text);
 void sb_patch_apply(const struct sb_patch *patch, struct sb_config *config);
 void sb_patch_merge(const struct sb_patch *patch, struct sb_patch *into);
 void sb_patch_layer(const struct sb_patch *patch, enum seqbalance_source source,

@@ -16,6 +16,7 @@ struct sb_config {
 	u32 cnp_interval_us;
 	u32 seed;
 	u32 rate_cap_mbit;
+	u32 process_cap_mbit;
 	u16 port_min;
 	u16 port_max;
 	u16 pin;

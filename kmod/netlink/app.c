@@ -43,12 +43,10 @@ static int parse(struct genl_info *info, struct sb_app_policy *policy)
 	policy->qpn = nla_get_u32(GIVEN(info, LQPN));
 	policy->key.remote_qpn = nla_get_u32(GIVEN(info, RQPN));
 	policy->lane_of = number_or_zero(GIVEN(info, LANE_OF));
-	if (number_or_zero(GIVEN(info, DSCP)) > 63) {
-		GENL_SET_ERR_MSG(info, "dscp must be from 0 to 63");
-		return -ERANGE;
-	}
-	err = sb_netlink_parse_address(GIVEN(info, DST), &policy->key.remote,
-				       extack);
+	err = sb_netlink_check_dscp(GIVEN(info, DSCP), extack);
+	if (!err)
+		err = sb_netlink_parse_address(GIVEN(info, DST),
+					       &policy->key.remote, extack);
 	if (!err)
 		err = sb_netlink_parse_port(GIVEN(info, SPORT), &policy->pin,
 					    extack);

@@ -148,10 +148,9 @@ int sb_netlink_parse_settings(const struct nlattr *nest, struct sb_patch *patch,
 	int left;
 
 	nla_for_each_nested(attr, nest, left)
-		if (sb_patch_set(&given, nla_type(attr), nla_get_u32(attr)))
-			return refuse(extack, attr,
-				      sb_settings[nla_type(attr)].refusal,
-				      -ERANGE);
+		if (sb_netlink_check_range(attr, nla_type(attr), extack) ||
+		    sb_patch_set(&given, nla_type(attr), nla_get_u32(attr)))
+			return -ERANGE;
 	if (hweight_long(given.mask & SB_PORT_SETTINGS) == 1)
 		return refuse(extack, nest,
 			      "port_min and port_max must be given together",
@@ -234,9 +233,9 @@ static int parse_override(const struct nlattr *nest,
 		return refuse(extack, nest,
 			      "a device needs a name, and takes no dst or dscp",
 			      -EINVAL);
-	if (dscp && nla_get_u32(dscp) > 63)
-		return refuse(extack, dscp, "dscp must be from 0 to 63",
-			      -ERANGE);
+	err = sb_netlink_check_dscp(dscp, extack);
+	if (err)
+		return err;
 
 	override->dscp = dscp ? nla_get_u32(dscp) : -1;
 	override->dst_len = -1;

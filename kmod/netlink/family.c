@@ -64,6 +64,7 @@ int sb_netlink_init(void)
 	sb_family.n_ops = ARRAY_SIZE(operations);
 	sb_family.mcgrps = groups;
 	sb_family.n_mcgrps = ARRAY_SIZE(groups);
+	sb_netlink_describe_ranges();
 	sb_events_listen(sb_netlink_event_notify);
 	return genl_register_family(&sb_family);
 }

@@ -167,15 +167,47 @@ int sb_netlink_parse_address(const struct nlattr *attr,
 	return 0;
 }
 
+/* Linux 6.1 cannot format an extended ACK, so these are made in advance. */
+static char ranges[SB_SETTING_COUNT][48] __ro_after_init;
+
+void sb_netlink_describe_ranges(void)
+{
+	int i;
+
+	for (i = 1; i < SB_SETTING_COUNT; i++) {
+		const struct sb_values *values = &sb_settings[i].values;
+
+		snprintf(ranges[i], sizeof(ranges[i]),
+			 "the value must be from %u to %u", values->min,
+			 values->max ?: 1);
+	}
+}
+
+/* Against the values of this setting. A missing attribute passes. */
+int sb_netlink_check_range(const struct nlattr *attr, int setting,
+			   struct netlink_ext_ack *extack)
+{
+	if (!attr ||
+	    sb_values_allow(&sb_settings[setting].values,
+			    (u32[]){ nla_get_u32(attr), nla_get_u32(attr) }))
+		return 0;
+	NL_SET_BAD_ATTR(extack, attr);
+	extack->_msg = ranges[setting];
+	return -ERANGE;
+}
+
+int sb_netlink_check_dscp(const struct nlattr *attr,
+			  struct netlink_ext_ack *extack)
+{
+	return sb_netlink_check_range(attr, SEQBALANCE_A_SETTINGS_CNP_DSCP,
+				      extack);
+}
+
 /* A missing attribute gives 0. */
 int sb_netlink_parse_port(const struct nlattr *attr, u16 *port,
 			  struct netlink_ext_ack *extack)
 {
-	if (attr && (nla_get_u32(attr) < 1024 || nla_get_u32(attr) > U16_MAX)) {
-		NL_SET_ERR_MSG_ATTR(extack, attr,
-				    "sport must be from 1024 to 65535");
-		return -ERANGE;
-	}
 	*port = attr ? nla_get_u32(attr) : 0;
-	return 0;
+	return sb_netlink_check_range(attr, SEQBALANCE_A_SETTINGS_PORT_MIN,
+				      extack);
 }

@@ -39,6 +39,11 @@ int sb_netlink_put_address(struct sk_buff *skb, int type,
 int sb_netlink_parse_address(const struct nlattr *attr,
 			     struct in6_addr *address,
 			     struct netlink_ext_ack *extack);
+void sb_netlink_describe_ranges(void);
+int sb_netlink_check_range(const struct nlattr *attr, int setting,
+			   struct netlink_ext_ack *extack);
+int sb_netlink_check_dscp(const struct nlattr *attr,
+			  struct netlink_ext_ack *extack);
 int sb_netlink_parse_port(const struct nlattr *attr, u16 *port,
 			  struct netlink_ext_ack *extack);
 int sb_netlink_check_owner(const struct sb_owner *owner, struct sk_buff *skb,

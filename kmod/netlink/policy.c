@@ -19,7 +19,7 @@ const struct nla_policy seqbalance_override_nl_policy[SEQBALANCE_A_OVERRIDE_SETT
 	[SEQBALANCE_A_OVERRIDE_SETTINGS] = NLA_POLICY_NESTED(seqbalance_settings_nl_policy),
 };
 
-const struct nla_policy seqbalance_settings_nl_policy[SEQBALANCE_A_SETTINGS_APP_POLICY + 1] = {
+const struct nla_policy seqbalance_settings_nl_policy[SEQBALANCE_A_SETTINGS_PROCESS_CAP_MBIT + 1] = {
 	[SEQBALANCE_A_SETTINGS_MODE] = NLA_POLICY_MAX(NLA_U32, 2),
 	[SEQBALANCE_A_SETTINGS_PORT_MIN] = { .type = NLA_U32, },
 	[SEQBALANCE_A_SETTINGS_PORT_MAX] = { .type = NLA_U32, },
@@ -31,6 +31,7 @@ const struct nla_policy seqbalance_settings_nl_policy[SEQBALANCE_A_SETTINGS_APP_
 	[SEQBALANCE_A_SETTINGS_EAGERNESS] = NLA_POLICY_MAX(NLA_U32, 3),
 	[SEQBALANCE_A_SETTINGS_CLASS] = NLA_POLICY_MAX(NLA_U32, 2),
 	[SEQBALANCE_A_SETTINGS_APP_POLICY] = { .type = NLA_U32, },
+	[SEQBALANCE_A_SETTINGS_PROCESS_CAP_MBIT] = { .type = NLA_U32, },
 };
 
 /* SEQBALANCE_CMD_CONFIG_SET - do */

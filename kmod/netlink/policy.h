@@ -9,7 +9,7 @@
 #include <uapi/linux/seqbalance.h>
 
 extern const struct nla_policy seqbalance_override_nl_policy[SEQBALANCE_A_OVERRIDE_SETTINGS + 1];
-extern const struct nla_policy seqbalance_settings_nl_policy[SEQBALANCE_A_SETTINGS_APP_POLICY + 1];
+extern const struct nla_policy seqbalance_settings_nl_policy[SEQBALANCE_A_SETTINGS_PROCESS_CAP_MBIT + 1];
 extern const struct nla_policy seqbalance_config_set_nl_policy[SEQBALANCE_A_CONFIG_RULE + 1];
 extern const struct nla_policy seqbalance_qp_get_nl_policy[SEQBALANCE_A_QP_LQPN + 1];
 extern const struct nla_policy seqbalance_qp_move_nl_policy[SEQBALANCE_A_QP_SPORT + 1];

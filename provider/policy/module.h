@@ -9,7 +9,8 @@
 #define SB_MODULE_KNOBS                                                   \
 	(SEQBALANCEDV_POLICY_MODE | SEQBALANCEDV_POLICY_PIN |             \
 	 SEQBALANCEDV_POLICY_PORT_RANGE | SEQBALANCEDV_POLICY_EAGERNESS | \
-	 SEQBALANCEDV_POLICY_RATE_CAP | SEQBALANCEDV_POLICY_CLASS)
+	 SEQBALANCEDV_POLICY_RATE_CAP | SEQBALANCEDV_POLICY_CLASS |       \
+	 SEQBALANCEDV_POLICY_PROCESS_CAP)
 
 /*
  * @path says where the QP leads, or is about to. @granted gets all of the

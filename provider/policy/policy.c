@@ -58,6 +58,8 @@ static uint64_t need_no_module(struct ibv_qp *qp,
 		mask |= SEQBALANCEDV_POLICY_EAGERNESS;
 	if (!policy->rate_cap_mbit)
 		mask |= SEQBALANCEDV_POLICY_RATE_CAP;
+	if (!policy->process_cap_mbit)
+		mask |= SEQBALANCEDV_POLICY_PROCESS_CAP;
 	if (policy->qp_class == SEQBALANCEDV_CLASS_AUTO)
 		mask |= SEQBALANCEDV_POLICY_CLASS;
 	return mask;
@@ -116,7 +118,7 @@ bool sb_policy_connect(struct ibv_qp *qp, struct ibv_qp_attr *path, bool tell,
 	strike_idle_knobs(qp, granted, told);
 	if (told && granted->mode != SEQBALANCEDV_MODE_BALANCE)
 		refuse(&cause, "the QP's mode is %s",
-		       mode_names[granted->mode].name);
+		       sb_mode_names[granted->mode].name);
 
 	sb_policy_say_unapplied(wanted->comp_mask & ~granted->comp_mask,
 				cause.text);

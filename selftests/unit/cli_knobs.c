@@ -99,6 +99,46 @@ TEST(a_refusal_names_the_range)
 	assert_refused("SEQBALANCE_SPLIT_MIN_BYTES", "3K", "from 4096");
 	assert_refused("SEQBALANCE_SPLIT_MIN_BYTES", "4097M", "from 4096");
 	assert_refused("SEQBALANCE_REPORT", "2", "off or on");
+	assert_refused("SEQBALANCE_DSCP", "106",
+		       "traffic class 106 is DSCP 26");
+	assert_refused("SEQBALANCE_RATE_CAP_MBIT", "100MB/s", "whole Mbit/s");
+	assert_refused("SEQBALANCE_RATE_CAP_MBIT", "1.5", "whole Mbit/s");
+	assert_refused("SEQBALANCE_RATE_CAP_MBIT", "17179869183T", "1000000");
+	assert_refused("SEQBALANCE_SPLIT_MIN_BYTES", "1Mbit", "bytes");
+}
+
+TEST(values_are_taken_as_people_type_them)
+{
+	static const struct {
+		const char *variable, *word;
+		uint32_t *field, value;
+	} cases[] = {
+#define CASE(name, word, field, value) \
+	{ "SEQBALANCE_" name, word, &policy.field, value }
+		CASE("SPLIT_MIN_BYTES", "1MiB", split_min_bytes, 1 << 20),
+		CASE("SPLIT_MIN_BYTES", "1mb", split_min_bytes, 1000000),
+		CASE("SPLIT_MIN_BYTES", "0.5 G", split_min_bytes, 1 << 29),
+		CASE("RATE_CAP_MBIT", "10G", rate_cap_mbit, 10000),
+		CASE("RATE_CAP_MBIT", "10gbit", rate_cap_mbit, 10000),
+		CASE("RATE_CAP_MBIT", "2.5 Gb/s", rate_cap_mbit, 2500),
+		CASE("RATE_CAP_MBIT", "100Mbit/s", rate_cap_mbit, 100),
+		CASE("RATE_CAP_MBIT", "2000KBPS", rate_cap_mbit, 2),
+		CASE("RATE_CAP_MBIT", "OFF", rate_cap_mbit, 0),
+		CASE("PROCESS_CAP_MBIT", "1T", process_cap_mbit, 1000000),
+		CASE("PIN", "none", pin, 0),
+		CASE("DSCP", "0x1A", dscp, 26),
+		CASE("DSCP", "046", dscp, 46),
+		CASE("RELAXED_ORDERING", "Yes", relaxed_ordering, 1),
+		CASE("RELAXED_ORDERING", "true", relaxed_ordering, 1),
+		CASE("RELAXED_ORDERING", "0", relaxed_ordering, 0),
+		CASE("CLASS", "BULK", qp_class, SEQBALANCEDV_CLASS_BULK),
+	};
+
+	for (size_t i = 0; i < ARRAY_SIZE(cases); i++)
+		if (!takes(cases[i].variable, cases[i].word) ||
+		    *cases[i].field != cases[i].value)
+			fail_msg("'%s' gives %u", cases[i].word,
+				 *cases[i].field);
 }
 
 TEST(a_slip_spares_the_others)
@@ -116,6 +156,8 @@ int main(void)
 {
 	const struct CMUnitTest tests[] = {
 		cmocka_unit_test_setup(every_variable_is_read, unset_all),
+		cmocka_unit_test_setup(values_are_taken_as_people_type_them,
+				       unset_all),
 		cmocka_unit_test_setup(blank_and_switched_off_count_as_unset,
 				       unset_all),
 		cmocka_unit_test_setup(a_refusal_names_the_range, unset_all),

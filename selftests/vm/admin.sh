@@ -124,7 +124,7 @@ parameters_are_not_misread() {
 		expect_refused "$name" on normal never 01 10 offload only fast 'off on'
 	done
 	expect_failure load_module congestion_control=normal
-	expect_match log "$(dmesg)" 'seqbalance: congestion_control takes on or off'
+	expect_match log "$(dmesg)" 'seqbalance: congestion_control takes off or on'
 }
 
 parameters_agree_with_netlink() {

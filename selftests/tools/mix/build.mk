@@ -5,7 +5,7 @@
 
 MIX := selftests/tools/mix
 MIX_SOURCES := $(filter-out %/call_cost.c %/drivers.c %/seeded.c,$(wildcard $(MIX)/*.c)) \
-	provider/shaper/exchange.c lib/key.c lib/parse.c
+	provider/shaper/exchange.c lib/key.c lib/parse.c kmod/base/settings.c
 MIX_HEADERS := $(wildcard $(MIX)/*.h) $(FLOWS_HEADERS) $(SHIM_HEADERS)
 MIX_PROGRAMS := $(BUILD)/bin/mix $(BUILD)/asan/mix $(BUILD)/tsan/mix
 SHIM_VARIANTS := $(foreach v,asan tsan unfenced,$(BUILD)/$v/libseqbalance.so)

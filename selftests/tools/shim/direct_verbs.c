@@ -63,7 +63,7 @@ static void write_until_known(struct pair *pair)
 static void bad_policies_change_nothing(struct pair *pair)
 {
 	const struct seqbalancedv_qp_policy bad[] = {
-		POLICY(MASK(DSCP) | MASK(RELAXED_ORDERING) << 1, .dscp = 1),
+		POLICY(MASK(DSCP) | MASK(PROCESS_CAP) << 1, .dscp = 1),
 		POLICY(1ULL << 63),
 		POLICY(MASK(MODE), .mode = SEQBALANCEDV_MODE_BALANCE + 1),
 		POLICY(MASK(PIN), .pin = 1023),

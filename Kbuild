@@ -4,14 +4,14 @@ obj-m := seqbalance.o
 
 # The layers, each of which calls only those below it.
 seqbalance-y := $(addprefix kmod/, main.o lifecycle.o)
-seqbalance-y += $(addprefix kmod/netlink/, app.o config.o events.o family.o \
-	message.o policy.o qp.o show.o)
+seqbalance-y += $(addprefix kmod/netlink/, admin.o app.o config.o events.o \
+	family.o message.o path.o policy.o qp.o show.o)
 seqbalance-y += $(addprefix kmod/rx/, cnp.o hooks.o icmp.o pairing_worker.o \
 	probe.o)
-seqbalance-y += $(addprefix kmod/tx/, cookie.o hold.o output.o probe.o \
-	report.o restart.o)
-seqbalance-y += $(addprefix kmod/tables/, app.o devices.o events.o pairing.o \
-	path.o peer.o qp.o)
+seqbalance-y += $(addprefix kmod/tx/, cookie.o hold.o limits.o orders.o \
+	output.o probe.o relay.o report.o restart.o)
+seqbalance-y += $(addprefix kmod/tables/, app.o devices.o events.o group.o \
+	pairing.o path.o peer.o qp.o)
 seqbalance-y += $(addprefix kmod/base/, config.o cpu.o device.o packet.o \
 	params.o settings.o stats.o verbs.o)
 seqbalance-y += $(addprefix kmod/core/, paths.o requests.o responses.o \

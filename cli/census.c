@@ -21,6 +21,7 @@ static void start_tally(struct json_object *owner, const char *key,
 static void start_tallies(struct json_object *owner)
 {
 	start_tally(owner, "qps_by_status", status_names);
+	start_tally(owner, "senders_by_limit", limit_names);
 	start_tally(owner, "peers_by_feedback", feedback_names);
 	start_tally(owner, "paths_by_state", path_state_names);
 }
@@ -40,6 +41,9 @@ static void tally_qp(struct json_object *qp, void *census)
 {
 	tally(census, get_text(qp, "dev_name"), "qps_by_status",
 	      get_text(qp, "status"));
+	if (get(qp, "limited_by"))
+		tally(census, get_text(qp, "dev_name"), "senders_by_limit",
+		      get_text(qp, "limited_by"));
 }
 
 static void tally_peer(struct json_object *census, struct json_object *peer)
@@ -49,14 +53,18 @@ static void tally_peer(struct json_object *census, struct json_object *peer)
 
 	tally(census, dev_name, "peers_by_feedback",
 	      get_text(peer, "feedback"));
-	for (size_t i = 0; (path = item_at(get(peer, "path"), i)); i++)
+	for (size_t i = 0; (path = item_at(get(peer, "path"), i)); i++) {
 		tally(census, dev_name, "paths_by_state",
 		      get_text(path, "state"));
-	if (!peer_gives_feedback(peer)) {
-		json_object_object_del(peer, "path");
+		if (path_is_faulty(path))
+			add_number(child_object(peer, "faults"), get_text(path, "state"), 1);
+	}
+	json_object_object_del(peer, "path");
+	if (get(peer, "faults"))
+		json_object_array_add(get(census, "peers_with_faults"), json_object_get(peer));
+	if (!peer_gives_feedback(peer))
 		json_object_array_add(get(census, "peers_without_feedback"),
 				      json_object_get(peer));
-	}
 }
 
 struct json_object *census_take(void)
@@ -70,6 +78,7 @@ struct json_object *census_take(void)
 		start_tallies(item);
 	start_tallies(census);
 	child_array(census, "peers_without_feedback");
+	child_array(census, "peers_with_faults");
 
 	peers = peers_load(&all, tally_qp, census);
 	for (size_t i = 0; (item = item_at(peers, i)); i++)

@@ -8,9 +8,9 @@
 /*
  * Returns an object with:
  *
- *   device     as in "dev show", each with the three tallies below
- *   qps_by_status, peers_by_feedback, paths_by_state
- *   peers_without_feedback
+ *   device     as in "dev show", each with the four tallies below
+ *   qps_by_status, senders_by_limit, peers_by_feedback, paths_by_state
+ *   peers_without_feedback, peers_with_faults
  */
 struct json_object *census_take(void);
 

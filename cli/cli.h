@@ -11,6 +11,8 @@
 #include "parse.h"
 
 #define EXIT_USAGE 2
+/* Until the next boot, as QPs and processes are. */
+#define SAVED_FILE "/run/seqbalance.saved"
 
 struct options {
 	bool json;
@@ -31,11 +33,14 @@ int cmd_key_new(struct options *opts, int argc, char **argv);
 int cmd_key_show(struct options *opts, int argc, char **argv);
 int cmd_metrics(struct options *opts, int argc, char **argv);
 int cmd_monitor(struct options *opts, int argc, char **argv);
+int cmd_path_map(struct options *opts, int argc, char **argv);
 int cmd_path_show(struct options *opts, int argc, char **argv);
 int cmd_path_trace(struct options *opts, int argc, char **argv);
 int cmd_qp_history(struct options *opts, int argc, char **argv);
 int cmd_qp_move(struct options *opts, int argc, char **argv);
 int cmd_qp_pin(struct options *opts, int argc, char **argv);
+int cmd_qp_restore(struct options *opts, int argc, char **argv);
+int cmd_qp_save(struct options *opts, int argc, char **argv);
 int cmd_qp_set(struct options *opts, int argc, char **argv);
 int cmd_qp_show(struct options *opts, int argc, char **argv);
 int cmd_qp_unpin(struct options *opts, int argc, char **argv);
@@ -94,6 +99,8 @@ void link_note_if_absent(const char *name);
 
 /* Gives an object that has only a pid its comm, if /proc shows us that. */
 void process_add_name(struct json_object *object);
+/* When it began, in clock ticks since boot; or 0 if there is no such process. */
+uint64_t process_start_time(uint64_t pid);
 
 /* output.c: messages and JSON. */
 
@@ -104,6 +111,9 @@ void die(int status, const char *format, ...)
 
 /* Returns @pointer, or exits for lack of memory. */
 void *must(void *pointer);
+
+/* Replaces a regular file atomically, with what @print writes. */
+void replace_file(const char *path, void (*print)(FILE *out, void *arg), void *arg);
 
 /* Prints @value as a line, or indented with -p, and frees it. */
 void print_json(const struct options *opts, struct json_object *value);

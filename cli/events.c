@@ -59,10 +59,7 @@ int cmd_qp_history(struct options *opts, int argc, char **argv)
 struct monitor {
 	const struct options *opts;
 	struct args args;
-	uint64_t last_id;
 	uint64_t shown;
-	/* An overrun was reported, and its gap in the IDs is still to come. */
-	bool gap_expected;
 	/* The last event had left the history when we asked about it. */
 	bool behind;
 };
@@ -103,15 +100,7 @@ static struct json_object *with_process(struct monitor *monitor,
 static void monitor_event(const struct nlattr *attrs, int len, void *arg)
 {
 	struct json_object *event = decode(event_fields, attrs, len);
-	uint64_t id = get_number(event, "event_id");
 	struct monitor *monitor = arg;
-
-	if (monitor->last_id && id > monitor->last_id + 1) {
-		if (!monitor->gap_expected)
-			report_loss(monitor);
-		monitor->gap_expected = false;
-	}
-	monitor->last_id = id;
 
 	event = with_process(monitor, event);
 	if (!monitor_done(monitor) && args_match(&monitor->args, event)) {
@@ -142,7 +131,6 @@ int cmd_monitor(struct options *opts, int argc, char **argv)
 		error = sb_netlink_listen(&listener, monitor_event, &monitor);
 		if (error == -ENOBUFS) {
 			report_loss(&monitor);
-			monitor.gap_expected = true;
 			error = 0;
 		}
 	}

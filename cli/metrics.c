@@ -1,15 +1,13 @@
 // SPDX-License-Identifier: GPL-2.0 OR BSD-2-Clause
 /* metrics, in Prometheus' text format. */
-#include <errno.h>
 #include <inttypes.h>
 #include <string.h>
-#include <sys/stat.h>
-#include <unistd.h>
 
 #include "census.h"
 #include "module.h"
 
 #define METRIC_LETTERS "abcdefghijklmnopqrstuvwxyz0123456789_"
+#define US_PER_S 1000000
 
 static void print_family(FILE *out, const char *name, const char *type,
 			 const char *help)
@@ -33,6 +31,7 @@ static void print_label(FILE *out, const char *label, const char *value)
 	free(text);
 }
 
+/* Prometheus counts seconds, and the module microseconds. */
 static void print_sample(FILE *out, const char *name,
 			 struct json_object *device, const char *label,
 			 const char *label_value, uint64_t value)
@@ -43,7 +42,10 @@ static void print_sample(FILE *out, const char *name,
 		putc(',', out);
 		print_label(out, label, label_value);
 	}
-	fprintf(out, "} %" PRIu64 "\n", value);
+	if (strstr(name, "_seconds"))
+		fprintf(out, "} %" PRIu64 ".%06" PRIu64 "\n", value / US_PER_S, value % US_PER_S);
+	else
+		fprintf(out, "} %" PRIu64 "\n", value);
 }
 
 static void print_modes(FILE *out, struct json_object *devices)
@@ -93,10 +95,14 @@ static void print_moves(FILE *out, struct json_object *device)
 static void print_counter(FILE *out, struct json_object *devices,
 			  const char *prefix, const char *counter)
 {
+	const char *unit = strrchr(counter, '_');
+	bool is_time = unit && !strcmp(unit, "_us");
 	struct json_object *device;
 	char name[128];
 
-	snprintf(name, sizeof(name), "%s%s_total", prefix, counter);
+	snprintf(name, sizeof(name), "%s%.*s%s_total", prefix,
+		 (int)(is_time ? (size_t)(unit - counter) : strlen(counter)), counter,
+		 is_time ? "_seconds" : "");
 	print_family(out, name, "counter", counter_meaning(counter));
 	for (size_t i = 0; (device = item_at(devices, i)); i++) {
 		struct json_object *value =
@@ -135,6 +141,8 @@ void metrics_print(FILE *out, struct json_object *devices,
 		print_modes(out, devices);
 		print_tally(out, devices, "qps", "status",
 			    "QPs, by what they are doing");
+		print_tally(out, devices, "senders", "limit",
+			    "QPs that send requests, by what limits them");
 		print_tally(out, devices, "peers", "feedback",
 			    "Peers, by the best feedback that they have given");
 		print_tally(out, devices, "paths", "state",
@@ -148,33 +156,12 @@ void metrics_print(FILE *out, struct json_object *devices,
 	print_counters(out, rxe, "rxe_");
 }
 
-/* The temporary name does not end in .prom, so that no collector reads it. */
-static void replace_file(const char *path, struct json_object *devices,
-			 struct json_object *rxe)
+static void print_census(FILE *out, void *census)
 {
-	char *temporary;
-	struct stat old;
-	FILE *out;
-	int fd;
+	struct json_object *rxe = census_rxe();
 
-	/* A rename would replace /dev/stdout itself. */
-	if (!lstat(path, &old) && !S_ISREG(old.st_mode))
-		die(EXIT_FAILURE, "%s is not a regular file", path);
-	if (asprintf(&temporary, "%s.XXXXXX", path) < 0)
-		die(EXIT_FAILURE, "out of memory");
-	fd = mkstemp(temporary);
-	if (fd < 0)
-		die(EXIT_FAILURE, "cannot write %s: %s", path, strerror(errno));
-
-	out = must(fdopen(fd, "w"));
-	metrics_print(out, devices, rxe);
-	if (fchmod(fd, 0644) || ferror(out) || fclose(out) ||
-	    rename(temporary, path)) {
-		complain("cannot write %s: %s", path, strerror(errno));
-		unlink(temporary);
-		exit(EXIT_FAILURE);
-	}
-	free(temporary);
+	metrics_print(out, get(census, "device"), rxe);
+	json_object_put(rxe);
 }
 
 static const char *parse_output(int argc, char **argv)
@@ -193,18 +180,16 @@ static const char *parse_output(int argc, char **argv)
 int cmd_metrics(struct options *opts, int argc, char **argv)
 {
 	const char *path = parse_output(argc, argv);
-	struct json_object *census, *rxe;
+	struct json_object *census;
 
 	if (opts->json)
 		die(EXIT_USAGE,
 		    "metrics has no JSON form; try 'seqbalance -j status'");
 	census = module_try() ? census_take() : NULL;
-	rxe = census_rxe();
 	if (path)
-		replace_file(path, get(census, "device"), rxe);
+		replace_file(path, print_census, census);
 	else
-		metrics_print(stdout, get(census, "device"), rxe);
+		print_census(stdout, census);
 	json_object_put(census);
-	json_object_put(rxe);
 	return EXIT_SUCCESS;
 }

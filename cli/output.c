@@ -1,6 +1,10 @@
 // SPDX-License-Identifier: GPL-2.0 OR BSD-2-Clause
 /* Messages on stderr, and JSON on stdout. */
+#include <errno.h>
 #include <stdarg.h>
+#include <string.h>
+#include <sys/stat.h>
+#include <unistd.h>
 
 #include "cli.h"
 
@@ -82,3 +86,32 @@ void list_end(const struct list *list)
 	else
 		puts(list->opts->pretty ? " ]" : "]");
 }
+
+/* The temporary name has another ending, so that no collector reads it. */
+void replace_file(const char *path, void (*print)(FILE *out, void *arg), void *arg)
+{
+	char *temporary;
+	struct stat old;
+	FILE *out;
+	int fd;
+
+	/* A rename would replace /dev/stdout itself. */
+	if (!lstat(path, &old) && !S_ISREG(old.st_mode))
+		die(EXIT_FAILURE, "%s is not a regular file", path);
+	if (asprintf(&temporary, "%s.XXXXXX", path) < 0)
+		die(EXIT_FAILURE, "out of memory");
+	fd = mkstemp(temporary);
+	if (fd < 0)
+		die(EXIT_FAILURE, "cannot write %s: %s", path, strerror(errno));
+
+	out = must(fdopen(fd, "w"));
+	print(out, arg);
+	if (fchmod(fd, 0644) || ferror(out) || fclose(out) ||
+	    rename(temporary, path)) {
+		complain("cannot write %s: %s", path, strerror(errno));
+		unlink(temporary);
+		exit(EXIT_FAILURE);
+	}
+	free(temporary);
+}
+

@@ -13,12 +13,7 @@ struct merge {
 	void *arg;
 };
 
-struct key {
-	char text[192];
-};
-
-/* @object is a peer or a QP. Port 0 stands for the peer itself. */
-static struct key key_of(struct json_object *object, uint64_t sport)
+struct key peers_key(struct json_object *object, uint64_t sport)
 {
 	struct key key;
 
@@ -42,10 +37,10 @@ static void merge_peer(struct json_object *peer, void *arg)
 	if (!args_match(&merge->filter, peer))
 		return;
 	json_object_array_add(merge->peers, json_object_get(peer));
-	index_add(merge, key_of(peer, 0), peer);
+	index_add(merge, peers_key(peer, 0), peer);
 	for (size_t i = 0; (path = item_at(get(peer, "path"), i)); i++) {
 		put_number(path, "qps", 0);
-		index_add(merge, key_of(peer, get_number(path, "sport")), path);
+		index_add(merge, peers_key(peer, get_number(path, "sport")), path);
 	}
 }
 
@@ -66,9 +61,9 @@ static void merge_qp(struct json_object *qp, void *arg)
 {
 	struct merge *merge = arg;
 	uint64_t sport = get_number(qp, "sport");
-	struct json_object *peer = get(merge->index, key_of(qp, 0).text);
+	struct json_object *peer = get(merge->index, peers_key(qp, 0).text);
 	struct json_object *own = get(qp, "path"), *path;
-	struct key key = key_of(qp, sport);
+	struct key key = peers_key(qp, sport);
 
 	if (merge->each_qp)
 		merge->each_qp(qp, merge->arg);
@@ -119,6 +114,12 @@ bool peer_gives_feedback(struct json_object *peer)
 {
 	return !text_is(peer, "feedback", "none") &&
 	       !text_is(peer, "feedback", "silent");
+}
+
+bool path_is_faulty(struct json_object *path)
+{
+	return text_is(path, "state", "dead") || text_is(path, "state", "slow") ||
+	       text_is(path, "state", "lossy");
 }
 
 /* Of an unused port that was never answered, there is nothing to say. */

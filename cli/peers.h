@@ -13,6 +13,14 @@
 struct json_object *peers_load(const struct args *args, object_handler *each_qp,
 			       void *arg);
 
+struct key {
+	char text[192];
+};
+
+/* @object is a peer or a QP. Port 0 stands for the peer itself. */
+struct key peers_key(struct json_object *object, uint64_t sport);
+
 bool peer_gives_feedback(struct json_object *peer);
+bool path_is_faulty(struct json_object *path);
 
 #endif

@@ -4,6 +4,7 @@
 #include <errno.h>
 #include <getopt.h>
 #include <string.h>
+#include <sys/mman.h>
 #include <unistd.h>
 
 #include "cli.h"
@@ -19,6 +20,8 @@
 #define EXIT_NOT_FOUND 127
 
 #define MAX_FLAGS 16
+/* The Shaper has a report of its own. */
+#define SPLIT_KNOBS (SEQBALANCEDV_POLICY_SPLIT | SEQBALANCEDV_POLICY_SPLIT_MIN_BYTES | SEQBALANCEDV_POLICY_RELAXED_ORDERING)
 
 /* Less FLAG_KNOB, a knob's value is its index. */
 enum {
@@ -189,6 +192,19 @@ static void preload_shim(void)
 	free(shim);
 }
 
+/* It stays open in the command, and its children find it through /proc. */
+static void open_witness(void)
+{
+	int fd = memfd_create(WITNESS_NAME, 0);
+	char place[32];
+
+	snprintf(place, sizeof(place), "%d/fd/%d", getpid(), fd);
+	if (fd > STDERR_FILENO)
+		set_variable(WITNESS_VARIABLE, place);
+	else if (fd >= 0)
+		close(fd);
+}
+
 static _Noreturn void become(char **command)
 {
 	struct seqbalancedv_qp_policy policy;
@@ -201,6 +217,8 @@ static _Noreturn void become(char **command)
 		    "run needs a command; try 'seqbalance run help'");
 	if (policy.split)
 		prepare_key();
+	if (policy.comp_mask & ~SPLIT_KNOBS)
+		open_witness();
 	preload_shim();
 	execvp(*command, command);
 	die(errno == ENOENT ? EXIT_NOT_FOUND : EXIT_CANNOT_RUN,

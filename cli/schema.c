@@ -28,7 +28,7 @@ const struct sb_name reason_names[] = {
 
 const struct sb_name status_names[] = {
 	{ SEQBALANCE_STATUS_CLEAR, "clear",
-	  "it has seen no congestion lately" },
+	  "it has met no queue in the fabric, and little or no loss" },
 	{ SEQBALANCE_STATUS_OFF, "off", "its mode is off" },
 	{ SEQBALANCE_STATUS_OBSERVING, "observing",
 	  "its mode is observe, so moves are only counted" },
@@ -50,7 +50,7 @@ const struct sb_name status_names[] = {
 	{ SEQBALANCE_STATUS_NO_FEEDBACK, "no-feedback",
 	  "the peer echoes no probes, so it can only move blindly" },
 	{ SEQBALANCE_STATUS_RECOVERING, "recovering",
-	  "a loss or an RNR NAK keeps it from proving a drain" },
+	  "it loses packets or meets RNR NAKs, and cannot move meanwhile" },
 	{ SEQBALANCE_STATUS_STAYING, "staying",
 	  "its eagerness is never, so it leaves only a dead path" },
 	{}
@@ -76,6 +76,20 @@ const struct sb_name path_state_names[] = {
 	  "the last probe met a queue or a mark" },
 	{ SEQBALANCE_PATH_STATE_DEAD, "dead",
 	  "it lost every packet while other ports worked" },
+	{ SEQBALANCE_PATH_STATE_SLOW, "slow", "it is far slower than other ports" },
+	{ SEQBALANCE_PATH_STATE_LOSSY, "lossy", "it loses packets that other ports do not" },
+	{}
+};
+
+const struct sb_name limit_names[] = {
+	{ SEQBALANCE_LIMIT_APPLICATION, "application", "it has had little or nothing to send" },
+	{ SEQBALANCE_LIMIT_CAP, "cap", "rate_cap_mbit or process_cap_mbit holds it back" },
+	{ SEQBALANCE_LIMIT_LOSS, "loss", "packets are lost, and sent again" },
+	{ SEQBALANCE_LIMIT_PATH, "path", "a link in the fabric is full" },
+	{ SEQBALANCE_LIMIT_WINDOW, "window", "the path has room, but no more may be under way" },
+	{ SEQBALANCE_LIMIT_HOST_LINK, "host-link", "this host's own link is full" },
+	{ SEQBALANCE_LIMIT_HOST_CPU, "host-cpu", "this host's CPU has no time to spare" },
+	{ SEQBALANCE_LIMIT_PEER, "peer", "the peer's program has posted no receive" },
 	{}
 };
 
@@ -122,6 +136,13 @@ static const struct counter {
 	{ "stragglers_dropped", "Late responses kept from rxe" },
 	{ "icmp_too_big", "ICMP reports of too small a path MTU" },
 	{ "held_discarded", "Held requests dropped for rxe to send again" },
+	{ "tx_bytes", "Bytes that QPs have sent" },
+	{ "retransmissions", "Times that a QP went back to send packets again" },
+	{ "busy_us", "Time that QPs have had requests under way" },
+	{ "congested_us", "Time that the fabric or loss has limited them" },
+	{ "held_us", "Time that QPs have had packets held" },
+	{ "rtt_sum_us", "Sum of the round trips sampled" },
+	{ "rtt_samples", "Round trips sampled" },
 	{ "out_of_seq_request",
 	  "Requests that rxe received ahead of their turn" },
 	{ "duplicate_request", "Requests that rxe received again" },
@@ -215,12 +236,16 @@ const struct field qp_fields[] = {
 	{ "dscp", SEQBALANCE_A_QP_DSCP, KIND_NUMBER, .view = VIEW_DETAILS },
 	{ "status", SEQBALANCE_A_QP_STATUS, KIND_ENUM, VIEW_CUSTOM,
 	  .names = status_names },
+	{ "limited_by", SEQBALANCE_A_QP_LIMITED_BY, KIND_ENUM, VIEW_CUSTOM,
+	  .names = limit_names },
 	{ "reason", SEQBALANCE_A_QP_REASON, KIND_ENUM, VIEW_CUSTOM,
 	  .names = reason_names },
 	{ "moved_ms_ago", SEQBALANCE_A_QP_MOVED_MS_AGO, KIND_MS,
 	  .view = VIEW_CUSTOM },
 	{ "moves", SEQBALANCE_A_QP_MOVES, KIND_NUMBER, .view = VIEW_STATS },
 	{ "cnps", SEQBALANCE_A_QP_CNPS, KIND_NUMBER, .view = VIEW_STATS },
+	{ "retransmissions", SEQBALANCE_A_QP_RETRANSMISSIONS, KIND_NUMBER,
+	  .view = VIEW_STATS },
 	{ "tx_packets", SEQBALANCE_A_QP_TX_PACKETS, KIND_NUMBER,
 	  .view = VIEW_STATS },
 	{ "tx_bytes", SEQBALANCE_A_QP_TX_BYTES, KIND_BYTES,

@@ -47,7 +47,7 @@ struct field {
 };
 
 extern const struct sb_name source_names[], reason_names[], status_names[],
-	feedback_names[], path_state_names[], event_type_names[];
+	feedback_names[], path_state_names[], event_type_names[], limit_names[];
 extern const struct field config_fields[], override_fields[], stats_fields[],
 	dev_fields[], path_fields[], peer_fields[], qp_fields[], event_fields[];
 

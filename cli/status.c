@@ -9,6 +9,7 @@
 /* What fits in 24 lines. -d lifts both. */
 #define MAX_DEVICES_SHOWN 8
 #define MAX_PEERS_SHOWN 3
+#define TITLE_WIDTH 20
 
 static uint64_t count_moves(struct json_object *counters)
 {
@@ -66,7 +67,7 @@ static void print_tally(const char *title, struct json_object *tally)
 {
 	bool empty = true;
 
-	printf("%-20s", title);
+	printf("%-*s", *title ? TITLE_WIDTH : 1, title);
 	for (struct lh_entry *entry = first_member(tally); entry;
 	     entry = lh_entry_next(entry)) {
 		const char *name = lh_entry_k(entry);
@@ -106,15 +107,41 @@ static void print_moves(struct json_object *counters)
 	json_object_put(tallies);
 }
 
+static void print_faults(const struct options *opts, struct json_object *peers)
+{
+	size_t shown = count_shown(opts, peers, MAX_PEERS_SHOWN);
+
+	for (size_t i = 0; i < shown; i++) {
+		printf("warning: ports to %s, see 'path map':", get_text(item_at(peers, i), "dst"));
+		print_tally("", get(item_at(peers, i), "faults"));
+	}
+	print_rest(peers, shown);
+}
+
+/* A peer that was never asked, as a receiver's, is no cause for worry. */
+static void print_silent(const struct options *opts, struct json_object *quiet)
+{
+	struct json_object *peers = must(json_object_new_array()), *peer;
+	size_t shown;
+
+	for (size_t i = 0; (peer = item_at(quiet, i)); i++)
+		if (text_is(peer, "feedback", "silent"))
+			json_object_array_add(peers, json_object_get(peer));
+	shown = count_shown(opts, peers, MAX_PEERS_SHOWN);
+	for (size_t i = 0; i < shown; i++)
+		printf("warning: peer %s: %s\n", get_text(item_at(peers, i), "dst"),
+		       enum_meaning(feedback_names, "silent"));
+	print_rest(peers, shown);
+	json_object_put(peers);
+}
+
 static void print_warnings(const struct options *opts,
 			   struct json_object *status)
 {
 	static const char *const troubles[] = { "moves_forced", "icmp_too_big",
 						"bypassed_packets",
 						"control_send_errors" };
-	struct json_object *peers = get(status, "peers_without_feedback");
 	struct json_object *counters = get(status, "counter");
-	size_t shown = count_shown(opts, peers, MAX_PEERS_SHOWN);
 
 	if (!text_is(status, "version", SEQBALANCE_VERSION))
 		puts("warning: this command is version " SEQBALANCE_VERSION
@@ -124,14 +151,8 @@ static void print_warnings(const struct options *opts,
 			printf("warning: %s: %s\n",
 			       counter_meaning(troubles[i]),
 			       get_text(counters, troubles[i]));
-	for (size_t i = 0; i < shown; i++) {
-		struct json_object *peer = item_at(peers, i);
-
-		printf("warning: peer %s: %s\n", get_text(peer, "dst"),
-		       enum_meaning(feedback_names,
-				    get_text(peer, "feedback")));
-	}
-	print_rest(peers, shown);
+	print_faults(opts, get(status, "peers_with_faults"));
+	print_silent(opts, get(status, "peers_without_feedback"));
 }
 
 static void print_status(const struct options *opts, struct json_object *status)
@@ -145,6 +166,7 @@ static void print_status(const struct options *opts, struct json_object *status)
 	print_devices(opts, get(status, "device"));
 	putchar('\n');
 	print_tally("QPs by status", get(status, "qps_by_status"));
+	print_tally("Senders by limit", get(status, "senders_by_limit"));
 	print_tally("Peers by feedback", get(status, "peers_by_feedback"));
 	print_tally("Paths by state", get(status, "paths_by_state"));
 	print_moves(get(status, "counter"));

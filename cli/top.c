@@ -1,5 +1,5 @@
 // SPDX-License-Identifier: GPL-2.0 OR BSD-2-Clause
-/* top: the busiest QPs, and the paths that are in use. */
+/* top: the busiest processes and QPs, and the paths that are in use. */
 #include <inttypes.h>
 #include <sys/param.h>
 #include <time.h>
@@ -13,8 +13,8 @@
 #define FIRST_INTERVAL_MS 200
 #define MAX_QPS 50
 #define BAR_WIDTH 10
-/* The title, two headings, and a blank line before each. */
-#define FIXED_LINES 5
+/* The title, three headings, and a blank line before each. */
+#define FIXED_LINES 7
 /* A full bar is at least this much queue, so that noise looks small. */
 #define MIN_FULL_QUEUE_US 1000
 
@@ -26,6 +26,8 @@ struct top {
 	double time_s;
 	double interval_s;
 	struct json_object *frame;
+	/* Totals by process, while a sample is taken. */
+	struct json_object *processes;
 };
 
 static uint64_t rate_of(struct json_object *qp)
@@ -33,10 +35,16 @@ static uint64_t rate_of(struct json_object *qp)
 	return get_number(qp, "tx_bits_per_s");
 }
 
+/* One that pulls by READ sends little, and loads the fabric all the same. */
+static uint64_t load_of(struct json_object *qp)
+{
+	return MAX(rate_of(qp), get(qp, "qps") ? get_number(qp, "rate_kbit") * 1000 : 0);
+}
+
 static int by_rate(const void *a, const void *b)
 {
-	uint64_t left = rate_of(*(struct json_object **)a);
-	uint64_t right = rate_of(*(struct json_object **)b);
+	uint64_t left = load_of(*(struct json_object **)a);
+	uint64_t right = load_of(*(struct json_object **)b);
 
 	return (left < right) - (left > right);
 }
@@ -46,11 +54,27 @@ static void keep_if_busiest(struct json_object *busiest, struct json_object *qp)
 	size_t count = json_object_array_length(busiest);
 
 	if (count == MAX_QPS &&
-	    rate_of(qp) <= rate_of(item_at(busiest, MAX_QPS - 1)))
+	    load_of(qp) <= load_of(item_at(busiest, MAX_QPS - 1)))
 		return;
 	json_object_array_put_idx(busiest, MIN(count, MAX_QPS - 1),
 				  json_object_get(qp));
 	json_object_array_sort(busiest, by_rate);
+}
+
+/* The kernel's QPs go by their module's name. */
+static void add_to_process(struct top *top, struct json_object *qp)
+{
+	struct json_object *process;
+	char key[64];
+
+	snprintf(key, sizeof(key), "%s %s", get_text(qp, "pid"),
+		 get(qp, "pid") ? "" : get_text(qp, "comm"));
+	process = child_object(top->processes, key);
+	json_object_object_add(process, "pid", json_object_get(get(qp, "pid")));
+	json_object_object_add(process, "comm", json_object_get(get(qp, "comm")));
+	add_number(process, "qps", 1);
+	add_number(process, "tx_bits_per_s", rate_of(qp));
+	add_number(process, "rate_kbit", get_number(qp, "rate_kbit"));
 }
 
 static void sample_qp(struct json_object *qp, void *arg)
@@ -74,6 +98,7 @@ static void sample_qp(struct json_object *qp, void *arg)
 	add_number(top->frame, "qps", 1);
 	add_number(top->frame, "tx_bits_per_s", rate_of(qp));
 	keep_if_busiest(get(top->frame, "qp"), qp);
+	add_to_process(top, qp);
 }
 
 static void sample(struct top *top)
@@ -95,8 +120,14 @@ static void sample(struct top *top)
 	put_number(top->frame, "qps", 0);
 	put_number(top->frame, "tx_bits_per_s", 0);
 	child_array(top->frame, "qp");
+	child_array(top->frame, "process");
+	top->processes = must(json_object_new_object());
 	json_object_object_add(top->frame, "peer",
 			       peers_load(&top->args, sample_qp, top));
+	for (struct lh_entry *entry = first_member(top->processes); entry;
+	     entry = lh_entry_next(entry))
+		keep_if_busiest(get(top->frame, "process"), lh_entry_v(entry));
+	json_object_put(top->processes);
 }
 
 static void print_bar(uint64_t value, uint64_t full)
@@ -107,7 +138,25 @@ static void print_bar(uint64_t value, uint64_t full)
 		putchar(i < filled ? '#' : '.');
 }
 
-/* Returns how many lines it took. */
+/* These two return how many lines they took. */
+static size_t print_processes(struct json_object *processes, size_t lines)
+{
+	struct json_object *process;
+	size_t i;
+
+	printf("\n%-9s%-17s%-6s%10s\n", "PID", "COMM", "QPS", "RATE");
+	for (i = 0; i < lines && item_at(processes, i); i++) {
+		process = item_at(processes, i);
+		print_name(get(process, "pid") ? get_text(process, "pid") : "-", 9);
+		print_name(get(process, "comm") ? get_text(process, "comm") : "-", 17);
+		printf("%-6s%10s ", get_text(process, "qps"),
+		       format_bit_rate(load_of(process)).text);
+		print_bar(load_of(process), load_of(item_at(processes, 0)));
+		putchar('\n');
+	}
+	return i;
+}
+
 static size_t print_qps(struct json_object *qps, size_t lines)
 {
 	struct json_object *qp;
@@ -143,7 +192,7 @@ static int by_queue(const void *a, const void *b)
 	       (left->queue_us > right->queue_us);
 }
 
-/* The paths that carry a QP or are dead, the longest queue first. */
+/* The paths that carry a QP or have a fault, the longest queue first. */
 static struct row *list_paths(struct json_object *peers, size_t *count)
 {
 	struct json_object *peer, *path;
@@ -157,7 +206,7 @@ static struct row *list_paths(struct json_object *peers, size_t *count)
 	for (size_t i = 0; (peer = item_at(peers, i)); i++)
 		for (size_t j = 0; (path = item_at(get(peer, "path"), j)); j++)
 			if (get_number(path, "qps") ||
-			    text_is(path, "state", "dead"))
+			    path_is_faulty(path))
 				rows[(*count)++] = (struct row){
 					peer, path, get_number(path, "queue_us")
 				};
@@ -193,6 +242,7 @@ static void print_frame(struct json_object *frame, size_t lines)
 	lines -= MIN(lines, FIXED_LINES);
 	printf("QPs: %s, sending %s\n", get_text(frame, "qps"),
 	       format_bit_rate(rate_of(frame)).text);
+	lines -= print_processes(get(frame, "process"), lines / 3);
 	lines -= print_qps(get(frame, "qp"), lines / 2);
 	print_paths(get(frame, "peer"), lines);
 }
@@ -229,7 +279,7 @@ int cmd_top(struct options *opts, int argc, char **argv)
 		} else if (on_screen) {
 			print_frame(top.frame, screen_clear());
 		} else {
-			print_frame(top.frame, FIXED_LINES + 2 * MAX_QPS);
+			print_frame(top.frame, FIXED_LINES + 3 * MAX_QPS);
 			putchar('\n');
 		}
 	}

@@ -9,7 +9,6 @@
 
 #include "cli.h"
 
-#define MAX_HOPS 30
 #define MAX_SILENT_HOPS 3
 
 enum outcome {
@@ -44,20 +43,6 @@ struct trace {
 	bool numeric;
 	struct json_object *result;
 };
-
-static union endpoint endpoint_of(const void *bytes, size_t size)
-{
-	union endpoint endpoint = {};
-
-	if (size == sizeof(endpoint.v4.sin_addr)) {
-		endpoint.v4.sin_family = AF_INET;
-		memcpy(&endpoint.v4.sin_addr, bytes, size);
-	} else if (size == sizeof(endpoint.v6.sin6_addr)) {
-		endpoint.v6.sin6_family = AF_INET6;
-		memcpy(&endpoint.v6.sin6_addr, bytes, size);
-	}
-	return endpoint;
-}
 
 static bool parse_address(const char *word, union endpoint *endpoint,
 			  struct cause *cause)
@@ -245,6 +230,8 @@ int cmd_path_trace(struct options *opts, int argc, char **argv)
 	if (!trace.tuple.src.any.sa_family)
 		choose_source(&trace.tuple);
 	sock = trace_open(&trace.tuple);
+	if (sock < 0)
+		die(EXIT_FAILURE, "cannot send from port %u: %m", trace.tuple.sport);
 
 	trace.result = must(json_object_new_object());
 	show_tuple(&trace);

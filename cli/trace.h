@@ -40,10 +40,18 @@ struct hop {
 	enum answer scouted;
 };
 
+#define MAX_HOPS 30
+
+uint64_t now_us(void);
+/* Of no family, unless @size is that of an address. */
+union endpoint endpoint_of(const void *bytes, size_t size);
 bool same_address(const union endpoint *a, const union endpoint *b);
 
-/* Returns a socket, and fills in a source that was left as zeros. */
+/* Returns a socket, or -1 if the port is in use. Fills in a source of zeros. */
 int trace_open(struct tuple *tuple);
 struct hop trace_hop(int sock, const struct tuple *tuple, int ttl);
+/* The same in two halves, with one try and no wait, to trace many at once. */
+void trace_ask(int sock, const struct tuple *tuple, int ttl);
+struct hop trace_answer(int sock, const struct tuple *tuple, int ttl);
 
 #endif

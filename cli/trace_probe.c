@@ -22,6 +22,8 @@
 /* Together they outlast the second for which a router may hold back ICMP. */
 #define TRIES 8
 #define TRY_US 200000
+/* The least of these is the hop's time. Linux answers six in a row. */
+#define SAMPLES 3
 /* traceroute's ports. Each scout takes the next, and so may take another path. */
 #define SCOUT_PORT 33434
 #define OPCODE_UD_SEND_ONLY 0x64
@@ -43,7 +45,7 @@ struct search {
 	struct hop hop;
 };
 
-static uint64_t now_us(void)
+uint64_t now_us(void)
 {
 	struct timespec now;
 
@@ -54,6 +56,20 @@ static uint64_t now_us(void)
 static bool is_ipv4(const struct tuple *tuple)
 {
 	return tuple->dst.any.sa_family == AF_INET;
+}
+
+union endpoint endpoint_of(const void *bytes, size_t size)
+{
+	union endpoint endpoint = {};
+
+	if (size == sizeof(endpoint.v4.sin_addr)) {
+		endpoint.v4.sin_family = AF_INET;
+		memcpy(&endpoint.v4.sin_addr, bytes, size);
+	} else if (size == sizeof(endpoint.v6.sin6_addr)) {
+		endpoint.v6.sin6_family = AF_INET6;
+		memcpy(&endpoint.v6.sin6_addr, bytes, size);
+	}
+	return endpoint;
 }
 
 bool same_address(const union endpoint *a, const union endpoint *b)
@@ -89,6 +105,10 @@ static int open_socket(const struct tuple *tuple, uint16_t sport)
 		die(EXIT_FAILURE, "cannot open a socket: %s", strerror(errno));
 	if (!bind(sock, &src.any, sizeof(src)))
 		return sock;
+	if (errno == EADDRINUSE && sport) {
+		close(sock);
+		return -1;
+	}
 	if (errno == EADDRNOTAVAIL)
 		die(EXIT_FAILURE, "src is not an address of this host");
 	die(EXIT_FAILURE, "cannot send from port %u: %s", tuple->sport,
@@ -114,6 +134,8 @@ int trace_open(struct tuple *tuple)
 
 	resolve_source(tuple);
 	sock = open_socket(tuple, tuple->sport);
+	if (sock < 0)
+		return -1;
 	if (is_ipv4(tuple)) {
 		set_option(sock, SOL_IP, IP_RECVERR, 1);
 		set_option(sock, SOL_IP, IP_TOS, tuple->dscp << 2);
@@ -221,14 +243,34 @@ static void await_answer(struct search *search)
 			receive_error(search);
 }
 
-struct hop trace_hop(int sock, const struct tuple *tuple, int ttl)
+static struct search begin_search(int sock, const struct tuple *tuple, int ttl)
 {
-	struct search search = { .sock = sock, .tuple = tuple, .ttl = ttl };
-
 	if (is_ipv4(tuple))
 		set_option(sock, SOL_IP, IP_TTL, ttl);
 	else
 		set_option(sock, SOL_IPV6, IPV6_UNICAST_HOPS, ttl);
+	return (struct search){ .sock = sock, .tuple = tuple, .ttl = ttl };
+}
+
+/* One sample may have met a queue that the next does not. */
+static struct hop quickest(struct search *search)
+{
+	struct hop best = search->hop;
+
+	for (int i = 1; i < SAMPLES && search->hop.answer && ++search->try < TRIES; i++) {
+		search->hop = (struct hop){};
+		search->sent_us[search->try] = now_us();
+		send_packet(search, SB_ROCE_PORT);
+		await_answer(search);
+		if (search->hop.answer && search->hop.rtt_us < best.rtt_us)
+			best.rtt_us = search->hop.rtt_us;
+	}
+	return best;
+}
+
+struct hop trace_hop(int sock, const struct tuple *tuple, int ttl)
+{
+	struct search search = begin_search(sock, tuple, ttl);
 
 	for (; search.try < TRIES; search.try++) {
 		search.sent_us[search.try] = now_us();
@@ -241,5 +283,22 @@ struct hop trace_hop(int sock, const struct tuple *tuple, int ttl)
 		    search.hop.scouted == ANSWER_DESTINATION)
 			break;
 	}
+	return quickest(&search);
+}
+
+void trace_ask(int sock, const struct tuple *tuple, int ttl)
+{
+	struct search search = begin_search(sock, tuple, ttl);
+
+	send_packet(&search, SB_ROCE_PORT);
+}
+
+struct hop trace_answer(int sock, const struct tuple *tuple, int ttl)
+{
+	struct search search = { .sock = sock, .tuple = tuple, .ttl = ttl };
+	struct pollfd errors = { .fd = sock };
+
+	for (int i = 0; i < TRIES && !search.hop.answer && poll(&errors, 1, 0) > 0; i++)
+		receive_error(&search);
 	return search.hop;
 }

@@ -40,6 +40,7 @@ $(foreach page,$(MAN_PAGES),$(call $1,644,man/$(page).in,$(call man-path,$(page)
 )
 $(call $1,644,etc/completion/seqbalance.sh,$(DATADIR)/bash-completion/completions/seqbalance)
 $(call $1,644,etc/prometheus/seqbalance.rules.yml,$(DATADIR)/seqbalance/seqbalance.rules.yml)
+$(call $1,644,etc/grafana/seqbalance.json,$(DATADIR)/seqbalance/grafana.json)
 endef
 
 # each-link FUNCTION: calls it with the place of a link to the library.

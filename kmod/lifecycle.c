@@ -1,5 +1,5 @@
 // SPDX-License-Identifier: GPL-2.0
-/* A QP's life, from its first packet to its end. */
+/* A QP's life, from its first packet to its end, and clearing up after it. */
 #include <linux/delay.h>
 
 #include "base/compat.h"
@@ -8,7 +8,11 @@
 #include "lifecycle.h"
 #include "tables/app.h"
 #include "tables/devices.h"
+#include "tables/group.h"
 #include "tx/hold.h"
+#include "tx/orders.h"
+#include "tx/probe.h"
+#include "tx/relay.h"
 #include "tx/testing.h"
 
 /* rxe tells nobody that a QP is gone, so we look for dead sockets. */
@@ -25,7 +29,6 @@ static void free_qp(struct sb_qp *qp)
 	hrtimer_cancel(&qp->timer);
 	sock_put(qp->sk);
 	kfree(qp->copy);
-	kfree(qp->own_settings);
 	put_pid(qp->owner.pid);
 	atomic_dec(&sb_qp_peer(qp)->device->qps);
 	sb_peer_put(sb_qp_peer(qp));
@@ -104,7 +107,7 @@ static void configure(struct sb_qp *qp)
 	struct sb_step step;
 
 	sb_hold_begin(qp, &step);
-	sb_hold_load_config(qp, &step);
+	sb_orders_load(qp, &step);
 	start_on_policy(qp);
 	sb_hold_end(qp, &step);
 }
@@ -147,6 +150,7 @@ struct sb_qp *sb_lifecycle_create(const struct sk_buff *skb,
 	qp->tos = sb_packet_tos(skb);
 	spin_lock_init(&qp->lock);
 	qp->history.meter.since = jiffies;
+	qp->history.sampled_at = jiffies;
 	sb_requests_init(&qp->requests, sb_packet_port(skb));
 	sb_responses_init(&qp->responses, sb_packet_port(skb));
 	qp->peer_port = sb_packet_port(skb);
@@ -203,7 +207,10 @@ static void collect(struct work_struct *work)
 {
 	collect_qps();
 	sb_peer_collect();
+	sb_probe_recheck();
+	sb_group_collect();
 	sb_app_collect();
+	sb_relay_collect();
 	queue_delayed_work(workqueue, to_delayed_work(work), COLLECT_INTERVAL);
 }
 
@@ -280,6 +287,8 @@ int sb_lifecycle_init(void)
 void sb_lifecycle_exit(void)
 {
 	cancel_delayed_work_sync(&collect_work);
+	sb_group_purge(&sb_processes);
+	sb_relay_purge();
 	rcu_barrier();
 	destroy_workqueue(workqueue);
 	kmem_cache_destroy(qp_cache);

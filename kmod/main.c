@@ -10,6 +10,7 @@
 #include "rx/pairing_worker.h"
 #include "tables/app.h"
 #include "tables/devices.h"
+#include "tables/group.h"
 #include "tables/pairing.h"
 #include "tx/cookie.h"
 
@@ -41,6 +42,7 @@ static int device_added(struct ib_device *ibdev)
 	device->ibdev = ibdev;
 	device->index = ibdev->index;
 	xa_init(&device->policies);
+	xa_init(&device->groups);
 	device->stats = alloc_percpu(struct sb_stats);
 	device_renamed(ibdev, device);
 	if (device->stats)
@@ -52,13 +54,16 @@ static int device_added(struct ib_device *ibdev)
 	return err;
 }
 
-static void device_removed(struct ib_device *ibdev, void *device)
+static void device_removed(struct ib_device *ibdev, void *data)
 {
+	struct sb_device *device = data;
+
 	mutex_lock(&sb_app_mutex);
 	mutex_lock(&sb_devices_mutex);
 	xa_erase(&sb_devices, ibdev->index);
 	mutex_unlock(&sb_devices_mutex);
 	sb_app_purge(device);
+	sb_group_purge(&device->groups);
 	mutex_unlock(&sb_app_mutex);
 	/* After this, no hook can add a QP or a peer to the device. */
 	synchronize_net();
@@ -150,8 +155,9 @@ static const struct {
 	{ sb_qp_init, sb_qp_exit },
 	{ sb_lifecycle_init, sb_lifecycle_exit },
 	{ sb_pairing_worker_init, sb_pairing_exit },
-	{ sb_netlink_init, sb_netlink_exit },
+	/* Programs give their policies again as soon as the family appears. */
 	{ devices_init, devices_exit },
+	{ sb_netlink_init, sb_netlink_exit },
 	{ namespaces_init, namespaces_exit },
 };
 

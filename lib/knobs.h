@@ -8,7 +8,7 @@
 #include "parse.h"
 
 #define KEY_FILE_VARIABLE "SEQBALANCE_KEY_FILE"
-/* "PID/fd/N", a file of run's that the shim writes to when it has had an effect. */
+/* "PID/fd/N", a file of run's that the shim lengthens when it connects a QP. */
 #define WITNESS_VARIABLE "SEQBALANCE_WITNESS"
 #define WITNESS_NAME "seqbalance-witness"
 #define REPORT_VARIABLE "SEQBALANCE_REPORT"

@@ -147,8 +147,8 @@ static int read_datagram(struct sb_netlink *nl, sb_netlink_handler *handler,
 	len = nl_recv(nl->sock, &sender, &datagram, NULL);
 	if (len == -NLE_NOMEM && errno == ENOBUFS)
 		return fail(nl, -ENOBUFS, "messages were lost");
-	if (len < 0)
-		return fail_libnl(nl, len);
+	if (len <= 0)
+		return fail_libnl(nl, len ?: -NLE_AGAIN);
 
 	for (header = (struct nlmsghdr *)datagram;
 	     result == MORE_TO_COME && nlmsg_ok(header, len);
@@ -220,4 +220,51 @@ int sb_netlink_listen(struct sb_netlink *nl, sb_netlink_handler *handler,
 	int result = read_datagram(nl, handler, arg, &interrupted);
 
 	return result < 0 ? result : 0;
+}
+
+int sb_netlink_watch(struct sb_netlink *nl)
+{
+	int error;
+
+	*nl = (struct sb_netlink){ .sock = nl_socket_alloc(),
+				   .family = GENL_ID_CTRL };
+	if (!nl->sock)
+		return fail(nl, -ENOMEM, strerror(ENOMEM));
+	error = genl_connect(nl->sock) ?:
+			nl_socket_add_membership(nl->sock, GENL_ID_CTRL) ?:
+			nl_socket_set_nonblocking(nl->sock);
+	if (!error)
+		return 0;
+	sb_netlink_close(nl);
+	return fail_libnl(nl, error);
+}
+
+static void note_family(const struct nlattr *attrs, int len, void *ours)
+{
+	struct nlattr *name = nla_find(attrs, len, CTRL_ATTR_FAMILY_NAME);
+
+	if (name && !nla_strcmp(name, SEQBALANCE_FAMILY_NAME))
+		*(bool *)ours = true;
+}
+
+bool sb_netlink_loaded(struct sb_netlink *nl)
+{
+	bool ours = false;
+	int error;
+
+	do {
+		error = sb_netlink_listen(nl, note_family, &ours);
+		ours |= error == -ENOBUFS;
+	} while (!error || error == -ENOBUFS);
+	return ours;
+}
+
+uint64_t sb_netlink_number(const struct nlattr *attrs, int len, int type)
+{
+	struct nlattr *attr = nla_find(attrs, len, type);
+
+	if (!attr)
+		return 0;
+	return nla_len(attr) == sizeof(uint64_t) ? nla_get_u64(attr) :
+						   nla_get_u32(attr);
 }

@@ -8,6 +8,7 @@
 
 #include <netlink/attr.h>
 #include <netlink/msg.h>
+#include <stdbool.h>
 #include <stdint.h>
 #include <uapi/linux/seqbalance.h>
 
@@ -37,6 +38,14 @@ int sb_netlink_get(struct sb_netlink *nl, uint8_t cmd,
 		   sb_netlink_handler *handler, void *arg);
 int sb_netlink_dump(struct sb_netlink *nl, uint8_t cmd,
 		    sb_netlink_handler *handler, void *arg);
+
+/* Connects to no family, but hears of each that appears. It never blocks. */
+int sb_netlink_watch(struct sb_netlink *nl);
+/* Reads all the news. Returns true if the module may have been loaded. */
+bool sb_netlink_loaded(struct sb_netlink *nl);
+
+/* A u32 or a u64. One that is missing reads as 0. */
+uint64_t sb_netlink_number(const struct nlattr *attrs, int len, int type);
 
 /* Joins the events group. Make requests on another connection from then on. */
 int sb_netlink_subscribe(struct sb_netlink *nl);

@@ -18,15 +18,15 @@ groups:
             /etc/seqbalance.conf keeps the module from loading.
 
       - alert: SeqBalanceDeadPaths
-        expr: seqbalance_paths{state="dead"} > 0
+        expr: seqbalance_paths{state=~"dead|slow|lossy"} > 0
         for: 5m
         labels:
           severity: warning
         annotations:
-          summary: "{{ $value }} dead paths from {{ $labels.device }} on {{ $labels.instance }}"
+          summary: "{{ $value }} {{ $labels.state }} paths from {{ $labels.device }} on {{ $labels.instance }}"
           description: >-
-            Find their ports with "seqbalance path show", and the switch with
-            "seqbalance path trace".
+            "seqbalance path map" names the link. Run it again after a repair, to
+            clear a slow or a lossy path.
 
       # Not "none": on a quiet fabric, healthy peers are never probed.
       - alert: SeqBalanceNoFeedback

@@ -12,6 +12,10 @@ doc: |
   and give them a policy. Every refusal of a request below has an extended-ACK
   message.
 
+  A network namespace sees the devices that it can use, the peers that it
+  routes to, and the QPs and events of its own packets or its own processes.
+  Settings and processes are the initial namespace's to change.
+
 definitions:
   - type: const
     name: max-devices
@@ -138,7 +142,11 @@ definitions:
       - name: congested
         doc: The last probe met a queue or a mark.
       - name: dead
-        doc: The port lost every packet while others worked.
+        doc: The port lost every packet while others worked, and has not passed one since.
+      - name: slow
+        doc: path-set has said so.
+      - name: lossy
+        doc: Likewise.
   - type: enum
     name: event-type
     entries:
@@ -150,6 +158,26 @@ definitions:
         doc: A stream changed its port with no proof of drain.
       - name: move-aborted
         doc: A drain ended without its proof, and the stream stayed.
+  - type: enum
+    name: limit
+    doc: What a QP's requests have mostly waited for in the last few seconds.
+    entries:
+      - name: application
+        doc: It has had little or nothing to send.
+      - name: cap
+        doc: Its own cap, or its process's.
+      - name: loss
+        doc: Packets were lost, and sent again.
+      - name: path
+        doc: A queue in the fabric.
+      - name: window
+        doc: The path has room, but no more may be under way.
+      - name: host-link
+        doc: This host's own transmit queue.
+      - name: host-cpu
+        doc: This host's CPU.
+      - name: peer
+        doc: The peer has posted no receive.
 
 attribute-sets:
   - name: settings
@@ -309,7 +337,7 @@ attribute-sets:
         doc: Where it has been told to go, while it has not got there.
       - { name: pinned, type: flag }
       - { name: event-type, type: u32, enum: event-type }
-      - { name: event-id, type: u64, doc: Counts up from 1 without gaps. }
+      - { name: event-id, type: u64, doc: "Counts up from 1, across namespaces." }
       - { name: event-time-ns, type: u64, doc: CLOCK_REALTIME. }
       - { name: old-sport, type: u32 }
       - name: response-sport
@@ -331,6 +359,34 @@ attribute-sets:
       - name: lane-of
         type: u32
         doc: The local QP whose large WRITEs it carries, as its owner says.
+      - name: limited-by
+        type: u32
+        enum: limit
+        doc: Missing until it has sent a request.
+      - name: retransmissions
+        type: u32
+        doc: Times that it went back to send packets again.
+      - { name: port, type: u32, doc: "In app-relay, the local UDP port." }
+      - { name: peer-port, type: u32 }
+      - { name: datagram, type: binary, doc: 512 bytes at most. }
+  - name: probe
+    attributes:
+      - { name: pad, type: pad }
+      - { name: dev-name, type: string, checks: { max-len: 63 } }
+      - { name: src, type: binary, doc: 4 or 16 bytes. }
+      - { name: dst, type: binary, doc: 4 or 16 bytes. }
+      - { name: sport, type: u32 }
+      - { name: echo-sport, type: u32, doc: That the peer is to answer from. }
+      - { name: dscp, type: u32 }
+      - { name: count, type: u32, checks: { max: 64 } }
+      - name: padded
+        type: flag
+        doc: As long as the longest packet of any QP to this peer, and 1 kB at least.
+      - { name: bytes, type: u32, doc: The UDP length of a padded probe. }
+      - { name: sent-ns, type: u64, doc: CLOCK_MONOTONIC. }
+      - { name: arrived-ns, type: u32, doc: "By the peer's clock, which wraps." }
+      - { name: marked, type: flag }
+      - { name: state, type: u32, enum: path-state }
 
 operations:
   list:
@@ -384,7 +440,7 @@ operations:
              dscp, status, reason, moved-ms-ago, moves, cnps, tx-packets,
              tx-bytes, rtt-us, min-rtt-us, window, held, settings, rule, path,
              pending-sport, pinned, response-sport, rate-kbit, sources,
-             pinned-by, lane-of]
+             pinned-by, lane-of, limited-by, retransmissions]
       dump:
         reply: *qp
     - name: qp-move
@@ -398,7 +454,9 @@ operations:
         request:
           attributes: [dev-name, lqpn, sport]
     - name: qp-pin
-      doc: Move a QP to sport, if that is given, and keep it there.
+      doc: |
+        Move a QP to sport, if that is given, and keep it there. With sport, the
+        QP need not have sent a packet yet.
       attribute-set: qp
       flags: [admin-perm]
       do: *move
@@ -431,17 +489,18 @@ operations:
       mcgrp: events
     - name: qp-set
       doc: |
-        Give a QP settings that override all others. Without any, take back
-        those that it has been given.
+        Give a QP and its lanes settings that override all others. With pid
+        alone, give them to all of that process's QPs, now and to come. Without
+        settings, take back those that were given.
       attribute-set: qp
       flags: [admin-perm]
       do:
         request:
-          attributes: [dev-name, lqpn, settings]
+          attributes: [dev-name, lqpn, pid, settings]
     - name: app-set
       doc: |
         Give an RC QP a policy, in place of any that it had: a sport to be
-        pinned to, and of the settings mode, ports, rate cap, eagerness and
+        pinned to, and of the settings mode, ports, caps, eagerness and
         class. The sender must be the user who owns the QP, or have
         CAP_NET_ADMIN. Send it before connecting the QP to dst and rqpn, and it
         holds from the first packet. It ends with the QP. The reply is what the
@@ -452,6 +511,45 @@ operations:
           attributes: [dev-name, lqpn, dst, rqpn, dscp, sport, settings, lane-of]
         reply:
           attributes: [sport, settings, sources, rule]
+    - name: admin-get
+      doc: What qp-set and qp-pin have given to QPs and processes.
+      attribute-set: qp
+      flags: [admin-perm]
+      dump:
+        reply:
+          attributes: [dev-name, lqpn, pid, sport, settings]
+    - name: path-probe
+      doc: |
+        Send probes back to back to a known peer. Each echo comes to the
+        sender's socket as a message of this command.
+      attribute-set: probe
+      flags: [admin-perm]
+      do:
+        request:
+          attributes: [dev-name, src, dst, sport, echo-sport, dscp, count, padded]
+        reply:
+          attributes: [sport, echo-sport, bytes, sent-ns, arrived-ns, marked]
+    - name: path-set
+      doc: |
+        Record that a peer's port is dead, slow or lossy. Without a port, forget
+        the slow and the lossy ones. The module itself sees when a dead one works.
+      attribute-set: probe
+      flags: [admin-perm]
+      do:
+        request:
+          attributes: [dev-name, src, dst, sport, dscp, state]
+    - name: app-relay
+      doc: |
+        For a process whose namespace cannot reach its QP's peer, although the
+        QP can. Send datagram from the QP's own address to the peer's, or without
+        it take one that has come from there. Both ports are from 27910 to
+        28165. The sender must own the QP, which must be connected.
+      attribute-set: qp
+      do:
+        request:
+          attributes: [dev-name, lqpn, port, peer-port, datagram]
+        reply:
+          attributes: [datagram]
 
 mcast-groups:
   list:

@@ -8,6 +8,10 @@
 #define SB_ROCE_PORT 4791
 #define SB_ICRC_LEN 4
 
+/* The UDP ports on which the Shaper's two ends meet. */
+#define SB_EXCHANGE_FIRST_PORT 27910
+#define SB_EXCHANGE_PORTS 256
+
 /* InfiniBand's base transport header, which follows the UDP header. */
 struct sb_bth {
 	__u8 opcode;

@@ -229,7 +229,7 @@ void sb_config_rename(struct sb_device *device, const char *name)
 	write_sequnlock_bh(&config_lock);
 }
 
-/* So may a new name for its interface. */
+/* So may a new name for its interface, or orders for a group of QPs. */
 void sb_config_reconsider(void)
 {
 	write_seqlock_bh(&config_lock);

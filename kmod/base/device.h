@@ -20,6 +20,7 @@
  * @peers: how many peers it has
  * @policies: struct sb_app_policy, by QP number
  * @policy_count: how many there are
+ * @groups: struct sb_group, by QP number
  * @name: a copy of the device's name; see sb_config_rename()
  */
 struct sb_device {
@@ -30,6 +31,7 @@ struct sb_device {
 	atomic_t peers;
 	struct xarray policies;
 	u32 policy_count;
+	struct xarray groups;
 	char name[IB_DEVICE_NAME_MAX];
 };
 
@@ -45,6 +47,8 @@ sb_device_netdev(const struct sb_device *device)
 	return rcu_dereference(device->ibdev->port_data[1].netdev);
 }
 
+bool sb_device_lives_in(const struct sb_device *device, const struct net *net);
+bool sb_device_serves(const struct sb_device *device, const struct net *net);
 u32 sb_device_backlog(struct net_device *netdev, const struct sock *sk);
 
 #endif

@@ -1,9 +1,20 @@
 // SPDX-License-Identifier: GPL-2.0
 /* What the RDMA core knows of a QP. */
 #include <linux/cred.h>
+#include <linux/nsproxy.h>
 #include <rdma/restrack.h>
 
 #include "base/verbs.h"
+
+static u64 net_cookie_of(struct task_struct *task)
+{
+	u64 cookie;
+
+	task_lock(task);
+	cookie = task->nsproxy ? task->nsproxy->net_ns->net_cookie : 0;
+	task_unlock(task);
+	return cookie;
+}
 
 static void get_owner(struct rdma_restrack_entry *entry, struct sb_owner *owner)
 {
@@ -15,10 +26,12 @@ static void get_owner(struct rdma_restrack_entry *entry, struct sb_owner *owner)
 			sizeof(owner->comm));
 	} else if (task) {
 		owner->uid = task_euid(task);
+		owner->net = net_cookie_of(task);
 		rcu_read_lock();
 		/* People know a process by its first thread's name. */
 		if (pid_alive(task))
 			task = task->group_leader;
+		owner->net = owner->net ?: net_cookie_of(task);
 		owner->pid = get_task_pid(task, PIDTYPE_TGID);
 		get_task_comm(owner->comm, task);
 		rcu_read_unlock();
@@ -53,6 +66,18 @@ int sb_verbs_query(const struct sb_device *device, u32 qpn,
 	/* At once, because the reference blocks the QP's destruction. */
 	rdma_restrack_put(entry);
 	return err;
+}
+
+/* Does the QP exist, and is it that process's? Call likewise. */
+bool sb_verbs_owns(const struct sb_device *device, u32 qpn,
+		   const struct pid *pid)
+{
+	struct sb_owner owner = {};
+	bool owns = !sb_verbs_query(device, qpn, NULL, &owner) &&
+		    owner.pid == pid;
+
+	put_pid(owner.pid);
+	return owns;
 }
 
 /* Where the QP is in memory, or 0: for comparing only. Call likewise. */

@@ -30,6 +30,11 @@ struct sb_config {
 	bool unloading;
 };
 
+static inline bool sb_config_capped(const struct sb_config *config)
+{
+	return config->rate_cap_mbit || config->process_cap_mbit;
+}
+
 enum sb_outcome {
 	SB_MOVE_SUPPRESSED = 1 << 0,
 	SB_MOVE_OBSERVED = 1 << 1,
@@ -89,6 +94,8 @@ struct sb_probe_order {
  * @now: monotonic time in nanoseconds
  * @config: the QP's settings
  * @paths: what is known of the QP's address pair
+ * @lanes_clock: for a cap that the QP shares with its lanes, or NULL
+ * @process_clock: for one that it shares with its process's QPs, or NULL
  * @host_queue: packets waiting in this host's own transmit queue
  * @timeout_ns: the QP's retransmission timeout, or 0 until it is paired
  * @mtu: its path MTU, likewise
@@ -104,6 +111,8 @@ struct sb_step {
 	u64 now;
 	const struct sb_config *config;
 	struct sb_paths *paths;
+	u64 *lanes_clock;
+	u64 *process_clock;
 	u32 host_queue;
 	u32 timeout_ns;
 	u16 mtu;

@@ -1,10 +1,13 @@
 // SPDX-License-Identifier: GPL-2.0
-/* The netlink request by which an application gives its QP a policy. */
+/* The netlink requests that an application makes for its own QP. */
 #include "netlink/app.h"
 #include "netlink/config.h"
 #include "netlink/qp.h"
 #include "tables/app.h"
+#include "tables/pairing.h"
 #include "tx/hold.h"
+#include "tx/orders.h"
+#include "tx/relay.h"
 
 #define GIVEN(info, name) ((info)->attrs[SEQBALANCE_A_QP_##name])
 
@@ -13,11 +16,6 @@ struct grant {
 	struct sb_config config;
 	struct sb_origin origin;
 };
-
-static u32 number_or_zero(const struct nlattr *attr)
-{
-	return attr ? nla_get_u32(attr) : 0;
-}
 
 static int parse_settings(const struct nlattr *nest, struct sb_patch *patch,
 			  struct netlink_ext_ack *extack)
@@ -42,7 +40,7 @@ static int parse(struct genl_info *info, struct sb_app_policy *policy)
 	}
 	policy->qpn = nla_get_u32(GIVEN(info, LQPN));
 	policy->key.remote_qpn = nla_get_u32(GIVEN(info, RQPN));
-	policy->lane_of = number_or_zero(GIVEN(info, LANE_OF));
+	policy->lane_of = sb_netlink_number(GIVEN(info, LANE_OF));
 	err = sb_netlink_check_dscp(GIVEN(info, DSCP), extack);
 	if (!err)
 		err = sb_netlink_parse_address(GIVEN(info, DST),
@@ -63,11 +61,8 @@ static int identify(struct sb_device *device, struct sb_app_policy *policy,
 	struct ib_qp_attr attr = {};
 	int err;
 
-	if (sb_verbs_query(device, policy->qpn, &attr, owner)) {
-		GENL_SET_ERR_MSG(info, "there is no RC QP with this number");
-		return -ENOENT;
-	}
-	err = sb_netlink_check_owner(owner, skb, info);
+	err = sb_netlink_query_qp(device, &attr, owner, info) ?:
+ sb_netlink_check_owner(owner, skb, info);
 	if (err)
 		return err;
 	/* The new policy would not match the QP's socket, and the old be lost. */
@@ -118,9 +113,13 @@ static void announce(const struct sb_device *device,
 		if (!qp)
 			continue;
 		sb_hold_begin(qp, &step);
-		sb_hold_load_config(qp, &step);
+		sb_orders_load(qp, &step);
 		read_grant(qp, grant);
 		sb_hold_end(qp, &step);
+		/* That makes its group. */
+		if (policy->lane_of)
+			sb_pairing_request(&peer->key, NULL, policy->qpn,
+					   (struct sb_pairing_news){});
 	}
 	rcu_read_unlock();
 }
@@ -131,7 +130,7 @@ static int give(struct sb_device *device, const struct sb_app_policy *policy,
 	int err;
 
 	sb_config_get(&grant->config, device, &policy->key.remote,
-		      number_or_zero(GIVEN(info, DSCP)) << 2, &grant->origin);
+		      sb_netlink_number(GIVEN(info, DSCP)) << 2, &grant->origin);
 	sb_app_apply(policy, &grant->config, &grant->origin);
 	err = sb_app_set(device, policy);
 	if (err)
@@ -169,4 +168,66 @@ int sb_netlink_app_set(struct sk_buff *skb, struct genl_info *info)
 	mutex_unlock(&sb_app_mutex);
 	put_pid(owner.pid);
 	return err ?: sb_netlink_reply(info, put_grant, &grant);
+}
+
+/* Both ends, from the QP and not from the caller. */
+static int relay_ends(struct sk_buff *skb, struct genl_info *info,
+		      struct sb_relay_ends *ends)
+{
+	struct sb_device *device = sb_netlink_find_device(info);
+	struct ib_qp_attr attr = {};
+	struct sb_owner owner = {};
+	int err;
+
+	err = PTR_ERR_OR_ZERO(device) ?:
+		      sb_netlink_query_qp(device, &attr, &owner, info) ?:
+		      sb_netlink_check_owner(&owner, skb, info);
+	put_pid(owner.pid);
+	if (err)
+		return err;
+	ends->device_index = device->index;
+	ends->qpn = nla_get_u32(GIVEN(info, LQPN));
+	ends->port = sb_netlink_number(GIVEN(info, PORT));
+	ends->peer_port = sb_netlink_number(GIVEN(info, PEER_PORT));
+	if (sb_relay_address(device, &attr, ends))
+		return 0;
+	GENL_SET_ERR_MSG(info, "a relay needs a connected QP of the host's, and two ports of the exchange");
+	return -EINVAL;
+}
+
+static int put_datagram(struct sk_buff *skb, void *object)
+{
+	const struct kvec *datagram = object;
+
+	return datagram->iov_len ? nla_put(skb, SEQBALANCE_A_QP_DATAGRAM,
+					   datagram->iov_len,
+					   datagram->iov_base) :
+				   0;
+}
+
+int sb_netlink_app_relay(struct sk_buff *skb, struct genl_info *info)
+{
+	struct nlattr *given = GIVEN(info, DATAGRAM);
+	u8 bytes[SB_RELAY_MAX_BYTES];
+	struct kvec in = { bytes, sizeof(bytes) }, out = {};
+	struct sb_relay_ends ends = {};
+	int err;
+
+	if (given && nla_len(given) > SB_RELAY_MAX_BYTES) {
+		NL_SET_ERR_MSG_ATTR(info->extack, given, "the datagram is too long");
+		return -EMSGSIZE;
+	}
+	if (given) {
+		out = (struct kvec){ nla_data(given), nla_len(given) };
+		in.iov_len = 0;
+	}
+	mutex_lock(&sb_app_mutex);
+	err = relay_ends(skb, info, &ends);
+	if (!err) {
+		err = sb_relay_exchange(&ends, &out, &in);
+		if (err)
+			GENL_SET_ERR_MSG(info, "cannot open a socket for the relay");
+	}
+	mutex_unlock(&sb_app_mutex);
+	return err ?: sb_netlink_reply(info, put_datagram, &in);
 }

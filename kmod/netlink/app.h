@@ -5,5 +5,6 @@
 #include "netlink/message.h"
 
 int sb_netlink_app_set(struct sk_buff *skb, struct genl_info *info);
+int sb_netlink_app_relay(struct sk_buff *skb, struct genl_info *info);
 
 #endif

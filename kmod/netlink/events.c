@@ -4,11 +4,19 @@
 
 #define EVENT_MESSAGE_SIZE 320
 
+static bool seen_from(const struct sb_event_record *event, const struct net *net)
+{
+	return event->net == net->net_cookie ||
+	       event->owner.net == net->net_cookie;
+}
+
 static int put_event(struct sk_buff *skb, void *object)
 {
 	const struct sb_netlink_view *view = object;
 	const struct sb_event_record *event = view->object;
 
+	if (view->request && !seen_from(event, sb_netlink_reader(view)))
+		return SB_NETLINK_SKIP;
 	if (nla_put_u32(skb, SEQBALANCE_A_QP_EVENT_TYPE, event->what.type) ||
 	    nla_put_u64_64bit(skb, SEQBALANCE_A_QP_EVENT_ID, event->id,
 			      SEQBALANCE_A_QP_PAD) ||
@@ -30,11 +38,34 @@ static int put_event(struct sk_buff *skb, void *object)
 	return 0;
 }
 
+static void notify(struct net *net, struct sb_event_record *event)
+{
+	struct sk_buff *skb;
+
+	if (!genl_has_listeners(&sb_family, net, 0))
+		return;
+	skb = sb_netlink_build(SEQBALANCE_CMD_EVENT_NTF, EVENT_MESSAGE_SIZE,
+			       put_event,
+			       &(struct sb_netlink_view){ .object = event });
+	if (skb)
+		genlmsg_multicast_netns(&sb_family, net, skb, 0, 0, GFP_ATOMIC);
+	else
+		genl_set_err(&sb_family, net, 0, 0, -ENOBUFS);
+}
+
+/* Needs RCU. The initial namespace comes first, and is usually the only one. */
 void sb_netlink_event_notify(struct sb_event_record *event)
 {
-	sb_netlink_notify(SEQBALANCE_CMD_EVENT_NTF, EVENT_MESSAGE_SIZE,
-			  put_event,
-			  &(struct sb_netlink_view){ .object = event });
+	int left = 1 + (event->owner.net && event->owner.net != event->net);
+	struct net *net;
+
+	for_each_net_rcu(net) {
+		if (!seen_from(event, net))
+			continue;
+		notify(net, event);
+		if (!--left)
+			break;
+	}
 }
 
 int sb_netlink_event_get(struct sk_buff *skb, struct genl_info *info)
@@ -44,7 +75,7 @@ int sb_netlink_event_get(struct sk_buff *skb, struct genl_info *info)
 	struct sb_event_record event;
 	int err = -ENOENT;
 
-	if (sb_events_find(id, &event))
+	if (sb_events_find(id, &event) && seen_from(&event, genl_info_net(info)))
 		err = sb_netlink_reply(info, put_event,
 				       &(struct sb_netlink_view){ skb,
 								  &event });

@@ -55,10 +55,11 @@ int sb_netlink_put_owner(struct sk_buff *skb, const struct sb_owner *owner,
 	return nla_put_string(skb, SEQBALANCE_A_QP_COMM, owner->comm);
 }
 
-/* family.c adds the operations. In the initial namespace only, one at a time. */
+/* family.c adds the operations. They run one at a time. */
 struct genl_family sb_family __ro_after_init = {
 	.name = SEQBALANCE_FAMILY_NAME,
 	.version = SEQBALANCE_FAMILY_VERSION,
+	.netnsok = true,
 	.module = THIS_MODULE,
 };
 
@@ -128,20 +129,16 @@ int sb_netlink_dump_xarray(struct sk_buff *skb, struct netlink_callback *cb,
 	return skb->len ?: err;
 }
 
-void sb_netlink_notify(u8 command, size_t size, sb_netlink_fill fill,
-		       void *object)
+/* A message that answers no request, or NULL. */
+struct sk_buff *sb_netlink_build(u8 command, size_t size, sb_netlink_fill fill,
+				 void *object)
 {
-	struct sk_buff *skb;
+	struct sk_buff *skb = genlmsg_new(size, SB_GFP_PACKET);
 
-	if (!genl_has_listeners(&sb_family, &init_net, 0))
-		return;
-	skb = genlmsg_new(size, SB_GFP_PACKET);
-	if (skb && !put_message(skb, 0, 0, 0, command, fill, object)) {
-		genlmsg_multicast(&sb_family, skb, 0, 0, GFP_ATOMIC);
-		return;
-	}
+	if (skb && !put_message(skb, 0, 0, 0, command, fill, object))
+		return skb;
 	nlmsg_free(skb);
-	genl_set_err(&sb_family, &init_net, 0, 0, -ENOBUFS);
+	return NULL;
 }
 
 int sb_netlink_put_address(struct sk_buff *skb, int type,

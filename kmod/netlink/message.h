@@ -6,6 +6,8 @@
 
 #include "tables/qp.h"
 
+#define SB_HOST_ONLY "only the host's network namespace may change this"
+
 extern struct genl_family sb_family;
 
 /* Fills the body of one message; non-zero if it does not fit. */
@@ -16,6 +18,17 @@ struct sb_netlink_view {
 	const struct sk_buff *request;
 	void *object;
 };
+
+static inline struct net *sb_netlink_reader(const struct sb_netlink_view *view)
+{
+	return sock_net(view->request->sk);
+}
+
+/* A missing attribute reads as 0. */
+static inline u32 sb_netlink_number(const struct nlattr *attr)
+{
+	return attr ? nla_get_u32(attr) : 0;
+}
 
 /* Have a dump marked as interrupted if the settings' generation changes. */
 static inline void sb_netlink_dump_of(struct netlink_callback *cb,
@@ -32,8 +45,8 @@ int sb_netlink_dump_one(struct sk_buff *skb, struct netlink_callback *cb,
 /* `fill` gets a struct sb_netlink_view. */
 int sb_netlink_dump_xarray(struct sk_buff *skb, struct netlink_callback *cb,
 			   struct xarray *objects, sb_netlink_fill fill);
-void sb_netlink_notify(u8 command, size_t size, sb_netlink_fill fill,
-		       void *object);
+struct sk_buff *sb_netlink_build(u8 command, size_t size, sb_netlink_fill fill,
+ void *object);
 int sb_netlink_put_address(struct sk_buff *skb, int type,
 			   const struct in6_addr *address);
 int sb_netlink_parse_address(const struct nlattr *attr,

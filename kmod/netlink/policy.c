@@ -77,6 +77,7 @@ const struct nla_policy seqbalance_event_get_nl_policy[SEQBALANCE_A_QP_EVENT_ID 
 const struct nla_policy seqbalance_qp_set_nl_policy[SEQBALANCE_A_QP_SETTINGS + 1] = {
 	[SEQBALANCE_A_QP_DEV_NAME] = { .type = NLA_NUL_STRING, .len = 63, },
 	[SEQBALANCE_A_QP_LQPN] = { .type = NLA_U32, },
+	[SEQBALANCE_A_QP_PID] = { .type = NLA_U32, },
 	[SEQBALANCE_A_QP_SETTINGS] = NLA_POLICY_NESTED(seqbalance_settings_nl_policy),
 };
 
@@ -90,4 +91,35 @@ const struct nla_policy seqbalance_app_set_nl_policy[SEQBALANCE_A_QP_LANE_OF + 1
 	[SEQBALANCE_A_QP_SPORT] = { .type = NLA_U32, },
 	[SEQBALANCE_A_QP_SETTINGS] = NLA_POLICY_NESTED(seqbalance_settings_nl_policy),
 	[SEQBALANCE_A_QP_LANE_OF] = { .type = NLA_U32, },
+};
+
+/* SEQBALANCE_CMD_PATH_PROBE - do */
+const struct nla_policy seqbalance_path_probe_nl_policy[SEQBALANCE_A_PROBE_PADDED + 1] = {
+	[SEQBALANCE_A_PROBE_DEV_NAME] = { .type = NLA_NUL_STRING, .len = 63, },
+	[SEQBALANCE_A_PROBE_SRC] = { .type = NLA_BINARY, },
+	[SEQBALANCE_A_PROBE_DST] = { .type = NLA_BINARY, },
+	[SEQBALANCE_A_PROBE_SPORT] = { .type = NLA_U32, },
+	[SEQBALANCE_A_PROBE_ECHO_SPORT] = { .type = NLA_U32, },
+	[SEQBALANCE_A_PROBE_DSCP] = { .type = NLA_U32, },
+	[SEQBALANCE_A_PROBE_COUNT] = NLA_POLICY_MAX(NLA_U32, 64),
+	[SEQBALANCE_A_PROBE_PADDED] = { .type = NLA_FLAG, },
+};
+
+/* SEQBALANCE_CMD_PATH_SET - do */
+const struct nla_policy seqbalance_path_set_nl_policy[SEQBALANCE_A_PROBE_STATE + 1] = {
+	[SEQBALANCE_A_PROBE_DEV_NAME] = { .type = NLA_NUL_STRING, .len = 63, },
+	[SEQBALANCE_A_PROBE_SRC] = { .type = NLA_BINARY, },
+	[SEQBALANCE_A_PROBE_DST] = { .type = NLA_BINARY, },
+	[SEQBALANCE_A_PROBE_SPORT] = { .type = NLA_U32, },
+	[SEQBALANCE_A_PROBE_DSCP] = { .type = NLA_U32, },
+	[SEQBALANCE_A_PROBE_STATE] = NLA_POLICY_MAX(NLA_U32, 5),
+};
+
+/* SEQBALANCE_CMD_APP_RELAY - do */
+const struct nla_policy seqbalance_app_relay_nl_policy[SEQBALANCE_A_QP_DATAGRAM + 1] = {
+	[SEQBALANCE_A_QP_DEV_NAME] = { .type = NLA_NUL_STRING, .len = 63, },
+	[SEQBALANCE_A_QP_LQPN] = { .type = NLA_U32, },
+	[SEQBALANCE_A_QP_PORT] = { .type = NLA_U32, },
+	[SEQBALANCE_A_QP_PEER_PORT] = { .type = NLA_U32, },
+	[SEQBALANCE_A_QP_DATAGRAM] = { .type = NLA_BINARY, },
 };

@@ -18,5 +18,8 @@ extern const struct nla_policy seqbalance_qp_unpin_nl_policy[SEQBALANCE_A_QP_LQP
 extern const struct nla_policy seqbalance_event_get_nl_policy[SEQBALANCE_A_QP_EVENT_ID + 1];
 extern const struct nla_policy seqbalance_qp_set_nl_policy[SEQBALANCE_A_QP_SETTINGS + 1];
 extern const struct nla_policy seqbalance_app_set_nl_policy[SEQBALANCE_A_QP_LANE_OF + 1];
+extern const struct nla_policy seqbalance_path_probe_nl_policy[SEQBALANCE_A_PROBE_PADDED + 1];
+extern const struct nla_policy seqbalance_path_set_nl_policy[SEQBALANCE_A_PROBE_STATE + 1];
+extern const struct nla_policy seqbalance_app_relay_nl_policy[SEQBALANCE_A_QP_DATAGRAM + 1];
 
 #endif

@@ -6,6 +6,7 @@
 #include "tables/devices.h"
 #include "tables/path.h"
 #include "tx/hold.h"
+#include "tx/limits.h"
 
 #define put_qp_u32(skb, name, value) \
 	nla_put_u32(skb, SEQBALANCE_A_QP_##name, value)
@@ -19,8 +20,26 @@ static u32 ms_since(u64 then, u64 now)
 		     U32_MAX);
 }
 
+/* The host has the module's totals, and another namespace its devices'. */
+static u64 total_for(const struct net *net, size_t index)
+{
+	struct sb_device *device;
+	unsigned long id;
+	u64 sum = 0;
+
+	if (net_eq(net, &init_net))
+		return sb_stats_sum(&sb_stats, index);
+	rcu_read_lock();
+	xa_for_each(&sb_devices, id, device)
+		if (sb_device_serves(device, net))
+			sum += sb_stats_sum(device->stats, index);
+	rcu_read_unlock();
+	return sum;
+}
+
+/* Those of `device`, or else of `net`. */
 static int put_counters(struct sk_buff *skb, int type,
-			const struct sb_stats __percpu *stats)
+			const struct sb_device *device, const struct net *net)
 {
 	struct nlattr *nest;
 	size_t i;
@@ -31,7 +50,7 @@ static int put_counters(struct sk_buff *skb, int type,
 		    nla_put_string(skb, SEQBALANCE_A_COUNTER_NAME,
 				   sb_counter_names[i]) ||
 		    nla_put_u64_64bit(skb, SEQBALANCE_A_COUNTER_VALUE,
-				      sb_stats_sum(stats, i),
+				      device ? sb_stats_sum(device->stats, i) : total_for(net, i),
 				      SEQBALANCE_A_COUNTER_PAD))
 			return -EMSGSIZE;
 		nla_nest_end(skb, nest);
@@ -39,14 +58,14 @@ static int put_counters(struct sk_buff *skb, int type,
 	return 0;
 }
 
-static int put_stats(struct sk_buff *skb, void *unused)
+static int put_stats(struct sk_buff *skb, void *net)
 {
-	return put_counters(skb, SEQBALANCE_A_STATS_COUNTER, &sb_stats);
+	return put_counters(skb, SEQBALANCE_A_STATS_COUNTER, NULL, net);
 }
 
 int sb_netlink_stats_get(struct sk_buff *skb, struct genl_info *info)
 {
-	return sb_netlink_reply(info, put_stats, NULL);
+	return sb_netlink_reply(info, put_stats, genl_info_net(info));
 }
 
 static int put_rxe_device(struct sk_buff *skb, void *view)
@@ -54,6 +73,8 @@ static int put_rxe_device(struct sk_buff *skb, void *view)
 	struct sb_device *device = ((struct sb_netlink_view *)view)->object;
 	struct sb_config config;
 
+	if (!sb_device_serves(device, sb_netlink_reader(view)))
+		return SB_NETLINK_SKIP;
 	sb_config_get(&config, device, NULL, 0, NULL);
 	if (nla_put_u32(skb, SEQBALANCE_A_DEV_INDEX, device->index) ||
 	    nla_put_string(skb, SEQBALANCE_A_DEV_NAME, device->name) ||
@@ -65,7 +86,7 @@ static int put_rxe_device(struct sk_buff *skb, void *view)
 	    nla_put_u32(skb, SEQBALANCE_A_DEV_POLICIES,
 			READ_ONCE(device->policy_count)))
 		return -EMSGSIZE;
-	return put_counters(skb, SEQBALANCE_A_DEV_COUNTER, device->stats);
+	return put_counters(skb, SEQBALANCE_A_DEV_COUNTER, device, NULL);
 }
 
 int sb_netlink_device_dump(struct sk_buff *skb, struct netlink_callback *cb)
@@ -122,7 +143,7 @@ static int put_peer(struct sk_buff *skb, void *view)
 	u32 users = refcount_read(&peer->users);
 	int err;
 
-	if (!users)
+	if (!users || !net_eq(peer->key.net, sb_netlink_reader(view)))
 		return SB_NETLINK_SKIP;
 	if (nla_put_string(skb, SEQBALANCE_A_PEER_DEV_NAME,
 			   peer->device->name) ||
@@ -187,6 +208,9 @@ static bool put_history(struct sk_buff *skb, const struct sb_qp *qp, u64 now)
 			   ms_since(history->moved_at, now))) ||
 	       put_qp_u32(skb, MOVES, history->moves) ||
 	       put_qp_u32(skb, CNPS, history->cnps) ||
+	       put_qp_u32(skb, RETRANSMISSIONS, history->retransmissions) ||
+	       (qp->requests.gate.order.started &&
+		put_qp_u32(skb, LIMITED_BY, sb_limits_main(qp))) ||
 	       put_qp_u32(skb, RATE_KBIT, history->meter.kbit_s) ||
 	       put_qp_u64(skb, TX_PACKETS, history->packets) ||
 	       put_qp_u64(skb, TX_BYTES, history->bytes);
@@ -195,12 +219,25 @@ static bool put_history(struct sk_buff *skb, const struct sb_qp *qp, u64 now)
 static enum seqbalance_status status_of(const struct sb_qp *qp,
 					const struct sb_step *step)
 {
+	enum seqbalance_status status;
+
 	if (!qp->requests.gate.order.started &&
 	    (qp->responses.carries_data ||
 	     !sb_steering_free(&qp->responses.fence.steering)))
 		return sb_choose_status(&qp->responses.chooser,
 					&qp->responses.fence.steering, step);
-	return sb_requests_status(&qp->requests, qp->local.qpn, step);
+	status = sb_requests_status(&qp->requests, qp->local.qpn, step);
+	if (status != SEQBALANCE_STATUS_CLEAR)
+		return status;
+	/* That speaks only of the last round. */
+	switch (sb_limits_main(qp)) {
+	case SEQBALANCE_LIMIT_LOSS:
+		return SEQBALANCE_STATUS_RECOVERING;
+	case SEQBALANCE_LIMIT_PATH:
+		return SEQBALANCE_STATUS_OWN_QUEUE;
+	default:
+		return status;
+	}
 }
 
 static bool put_stream(struct sk_buff *skb, const struct sb_qp *qp,
@@ -252,7 +289,8 @@ int sb_netlink_put_qp(struct sk_buff *skb, void *object)
 
 	sb_hold_begin(qp, &step);
 	sb_meter_update(&qp->history.meter);
-	if (qp->retired || !sb_qp_alive(qp))
+	if (qp->retired || !sb_qp_alive(qp) ||
+	    !sb_qp_seen_from(qp, sb_netlink_reader(view)))
 		result = SB_NETLINK_SKIP;
 	else if (put_identity(skb, qp) ||
 		 sb_netlink_put_owner(skb, &qp->owner, view->request) ||

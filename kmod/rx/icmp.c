@@ -112,7 +112,7 @@ bool sb_icmp_receive(const struct sk_buff *skb, struct net_device *netdev)
 
 	sb_paths_note_mtu(&peer->paths, ntohs(quote.udp.source),
 			  SB_TRIAL_TOO_BIG);
-	sb_path_note_dead(peer, ntohs(quote.udp.source));
+	sb_path_note_narrow(peer, ntohs(quote.udp.source));
 	report(peer, &quote);
 	return true;
 }

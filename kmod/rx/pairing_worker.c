@@ -8,9 +8,12 @@
  * PSNs will not do: many applications start every QP at 0.
  */
 #include "rx/pairing_worker.h"
+#include "tables/app.h"
 #include "tables/devices.h"
+#include "tables/group.h"
 #include "tables/pairing.h"
 #include "tx/hold.h"
+#include "tx/orders.h"
 #include "tx/restart.h"
 
 static void deliver_news(struct sb_question *question, struct sb_peer *peer,
@@ -42,6 +45,34 @@ static void deliver_news(struct sb_question *question, struct sb_peer *peer,
 	sb_hold_end(qp, &step);
 }
 
+/* Without memory for these, each QP keeps to the caps by itself. */
+static void make_groups(struct sb_device *device, u32 qpn, struct pid *owner)
+{
+	const struct sb_app_policy *policy;
+	u32 lane_of;
+
+	rcu_read_lock();
+	policy = xa_load(&device->policies, qpn);
+	lane_of = policy ? policy->lane_of : 0;
+	rcu_read_unlock();
+	sb_group_get_process(owner);
+	if (lane_of && sb_verbs_owns(device, lane_of, owner))
+		sb_group_get_qp(device, lane_of, owner);
+}
+
+/* The administrator may have pinned it before we knew it. */
+static void take_pin(struct sb_qp *qp)
+{
+	struct sb_step step;
+	u16 pin;
+
+	sb_hold_begin(qp, &step);
+	pin = sb_group_pin_of(qp);
+	if (pin && !qp->config.pinned_by_admin)
+		sb_orders_move(qp, pin, true, &step);
+	sb_hold_end(qp, &step);
+}
+
 /* Returns false if it is worth asking again. */
 static bool answer(struct sb_question *question, struct sb_owner *owner)
 {
@@ -57,13 +88,16 @@ static bool answer(struct sb_question *question, struct sb_owner *owner)
 	    !sb_verbs_leads_to(&attr, &question->key.remote))
 		return true;
 
+	make_groups(device, question->qpn, owner->pid);
 	rcu_read_lock();
 	sb_config_get(&config, device, &question->key.remote, 0, NULL);
 	peer = sb_peer_get(&question->key, device, config.seed);
 	if (peer)
 		qp = sb_qp_by_verbs(peer, question->qpn, attr.dest_qp_num);
-	if (qp)
+	if (qp) {
 		sb_qp_pair(qp, question->qpn, &attr, owner);
+		take_pin(qp);
+	}
 	final = qp || ++question->attempts == SB_PAIRING_ATTEMPTS;
 	if (final)
 		sb_pairing_close(question);

@@ -13,6 +13,8 @@
 #define ECHO_COST_NS (50 * NSEC_PER_USEC)
 #define ECHO_BURST_NS (512 * ECHO_COST_NS)
 
+static sb_echo_listener *listener __ro_after_init;
+
 static bool may_echo(struct sb_peer *peer, u64 now)
 {
 	bool allowed;
@@ -149,6 +151,21 @@ static bool receive_echo(struct sb_peer *peer, const struct sb_probe *probe,
 	if (cookie.tag != sb_cookie_tag(peer, probe, &cookie))
 		return false;
 	sb_count(peer->device, echoes_received);
+	echo.sent_at = cookie.sent_at - sb_cookie_clock_offset;
+	echo.token = ntohl(probe->arrived_ns);
+	echo.port = ntohs(probe->port);
+	echo.echo_port = ntohs(probe->echo_port);
+	echo.flags = probe->flags;
+	if (!cookie.qp_id) {
+		echo.mtu = 0;
+		sb_paths_echo(&peer->paths, &echo, ktime_get_ns());
+		if (probe->qpn)
+			listener(peer, ntohl(probe->qpn), &echo, cookie.trial);
+		else
+			sb_path_note_passed(peer, echo.port, echo.sent_at);
+		return true;
+	}
+
 	qp = xa_load(&sb_qps, cookie.qp_id);
 	if (!qp || !sb_qp_alive(qp) || sb_qp_peer(qp) != peer ||
 	    qp->remote_qpn != ntohl(probe->qpn))
@@ -158,11 +175,6 @@ static bool receive_echo(struct sb_peer *peer, const struct sb_probe *probe,
 		sb_pairing_request(&peer->key, NULL, responses_to,
 				   (struct sb_pairing_news){});
 
-	echo.sent_at = cookie.sent_at - sb_cookie_clock_offset;
-	echo.token = ntohl(probe->arrived_ns);
-	echo.port = ntohs(probe->port);
-	echo.echo_port = ntohs(probe->echo_port);
-	echo.flags = probe->flags;
 	sb_hold_begin(qp, &step);
 	echo.mtu = cookie.trial ? step.mtu : 0;
 	echo.movable = responses_to &&
@@ -200,4 +212,10 @@ bool sb_probe_receive(struct sb_peer *peer, const struct sb_peer_key *key,
 	sb_pairing_request(key, netdev, ntohl(probe.qpn),
 			   (struct sb_pairing_news){});
 	return false;
+}
+
+/* Call before there is any hook. */
+void sb_probe_listen(sb_echo_listener *notify)
+{
+	listener = notify;
 }

@@ -10,6 +10,7 @@
 #include "base/faults.h"
 #include "tables/app.h"
 #include "tables/devices.h"
+#include "tables/group.h"
 
 static const struct rhashtable_params params = {
 	.key_len = sizeof(struct sb_app_key),
@@ -91,6 +92,11 @@ struct sb_app_policy *sb_app_policy_of(const struct sb_qp *qp)
 	return policy;
 }
 
+static bool exceeds(u32 cap, u32 limit)
+{
+	return limit && (!cap || cap > limit);
+}
+
 /* The settings of `patch` that the administrator's, `limits`, leave room for. */
 static struct sb_patch confine(struct sb_patch patch,
 			       const struct sb_config *limits)
@@ -102,12 +108,12 @@ static struct sb_patch confine(struct sb_patch patch,
 	/* Caps and pins hold only in mode balance. */
 	if (values->mode > limits->mode ||
 	    (values->mode < limits->mode &&
-	     (limits->rate_cap_mbit || limits->pinned_by_admin)))
+	     (sb_config_capped(limits) || limits->pinned_by_admin)))
 		patch.mask &= ~BIT(SEQBALANCE_A_SETTINGS_MODE);
-	if (limits->rate_cap_mbit &&
-	    (!values->rate_cap_mbit ||
-	     values->rate_cap_mbit > limits->rate_cap_mbit))
+	if (exceeds(values->rate_cap_mbit, limits->rate_cap_mbit))
 		patch.mask &= ~BIT(SEQBALANCE_A_SETTINGS_RATE_CAP_MBIT);
+	if (exceeds(values->process_cap_mbit, limits->process_cap_mbit))
+		patch.mask &= ~BIT(SEQBALANCE_A_SETTINGS_PROCESS_CAP_MBIT);
 
 	values->port_min = max(values->port_min, limits->port_min);
 	values->port_max = min(values->port_max, limits->port_max);
@@ -144,31 +150,19 @@ u32 sb_app_resolve(const struct sb_qp *qp, struct sb_config *config,
 	const struct sb_peer *peer = sb_qp_peer(qp);
 	u32 generation = sb_config_get(config, peer->device, &peer->key.remote,
 				       qp->tos, origin);
+	struct sb_patch given =
+		sb_group_settings_of(qp, policy ? policy->lane_of : 0);
 
-	/* What the administrator gives one QP is a limit, and is also final. */
+	/* What the administrator gives a QP is a limit, and is also final. */
 	config->pinned_by_admin = qp->config.pinned_by_admin;
-	if (qp->own_settings)
-		sb_patch_apply(qp->own_settings, config);
+	sb_patch_apply(&given, config);
 	if (policy)
 		sb_app_apply(policy, config, origin);
-	if (qp->own_settings)
-		sb_patch_layer(qp->own_settings, SEQBALANCE_SOURCE_ADMIN,
-			       config, origin);
+	sb_patch_layer(&given, SEQBALANCE_SOURCE_ADMIN, config, origin);
 	config->unloading = READ_ONCE(sb_unloading);
 	if (config->unloading)
 		config->mode = SEQBALANCE_MODE_OFF;
 	return generation;
-}
-
-static bool outlives_qp(const struct sb_device *device,
-			const struct sb_app_policy *policy)
-{
-	struct sb_owner owner = {};
-	bool gone = sb_verbs_query(device, policy->qpn, NULL, &owner) ||
-		    owner.pid != policy->owner;
-
-	put_pid(owner.pid);
-	return gone;
 }
 
 /* Check the policy that follows `*qpn`. Returns false if there is none. */
@@ -184,7 +178,7 @@ static bool collect_next(unsigned long device_index, unsigned long *qpn)
 	if (device)
 		policy = xa_find_after(&device->policies, qpn, ULONG_MAX,
 				       XA_PRESENT);
-	if (policy && outlives_qp(device, policy))
+	if (policy && !sb_verbs_owns(device, policy->qpn, policy->owner))
 		drop(device, xa_erase(&device->policies, *qpn));
 	mutex_unlock(&sb_app_mutex);
 	return policy;

@@ -2,7 +2,7 @@
 /* The table of rxe devices. */
 #include "tables/devices.h"
 
-/* Keeps a device from being removed. Pairing needs it, so no request takes it. */
+/* Keeps a device from being removed. Pairing needs it, so no mere user may take it. */
 DEFINE_MUTEX(sb_devices_mutex);
 DEFINE_XARRAY(sb_devices);
 

@@ -40,6 +40,7 @@ void sb_events_add(struct sb_qp *qp, const struct sb_event *what)
 	const struct sb_peer *peer = sb_qp_peer(qp);
 	struct sb_event_record event = {
 		.time_ns = ktime_get_real_ns(),
+		.net = peer->key.net->net_cookie,
 		.src = peer->key.local,
 		.dst = peer->key.remote,
 		.lqpn = READ_ONCE(qp->local.qpn),

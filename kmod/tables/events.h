@@ -8,6 +8,8 @@
 struct sb_event_record {
 	u64 id;
 	u64 time_ns;
+	/* The cookie of the namespace that the packets are in. */
+	u64 net;
 	struct in6_addr src;
 	struct in6_addr dst;
 	u32 lqpn;

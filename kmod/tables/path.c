@@ -16,9 +16,11 @@
 /* A minimum this old may be from before a change of route. */
 #define BASE_LIFETIME_NS (10ULL * NSEC_PER_SEC)
 #define STATE_LIFETIME_NS NSEC_PER_SEC
+/* For a fault whose repair we could not see. */
 #define DEAD_LIFETIME_NS (60ULL * NSEC_PER_SEC)
+#define MAX_FAULTS (SB_PATH_SLOTS / 2)
 
-/* The port's slot. If it has none, the least recently used makes room. */
+/* The port's slot. If it has none, the least recently used sound one makes room. */
 static struct sb_path *use(struct sb_peer *peer, u16 port)
 {
 	struct sb_path *path, *slot = peer->table;
@@ -28,7 +30,7 @@ static struct sb_path *use(struct sb_peer *peer, u16 port)
 			slot = path;
 			break;
 		}
-		if (path->used_at < slot->used_at)
+		if (!path->fault && (slot->fault || path->used_at < slot->used_at))
 			slot = path;
 	}
 	if (slot->port != port)
@@ -46,7 +48,6 @@ static void sample(struct sb_path *path, const struct sb_echo *echo, u32 delay)
 	    (s32)(delay - path->base) < 0)
 		path->base = delay;
 	path->probed_at = echo->sent_at;
-	path->dead_at = 0;
 	path->delay = delay;
 	path->marked = echo->flags & SB_PROBE_MARKED;
 	path->marks += path->marked;
@@ -60,7 +61,7 @@ void sb_path_note_echo(struct sb_peer *peer, const struct sb_echo *echo,
 
 	spin_lock_bh(&peer->lock);
 	path = use(peer, echo->port);
-	if (echo->sent_at > max(path->probed_at, path->dead_at))
+	if (echo->sent_at > path->probed_at)
 		sample(path, echo, delay);
 	spin_unlock_bh(&peer->lock);
 }
@@ -72,15 +73,76 @@ void sb_path_note_cnp(struct sb_peer *peer, u16 port)
 	spin_unlock_bh(&peer->lock);
 }
 
-void sb_path_note_dead(struct sb_peer *peer, u16 port)
+/* state_of() finds the verdict among the trials. */
+void sb_path_note_narrow(struct sb_peer *peer, u16 port)
+{
+	spin_lock_bh(&peer->lock);
+	use(peer, port)->probed_at = 0;
+	spin_unlock_bh(&peer->lock);
+}
+
+static void set_fault(struct sb_peer *peer, struct sb_path *path, u8 fault)
+{
+	WRITE_ONCE(peer->faults, peer->faults + !!fault - !!path->fault);
+	path->fault = fault;
+	path->fault_at = ktime_get_ns();
+}
+
+/* With too many faults, one more says nothing new. */
+void sb_path_note_fault(struct sb_peer *peer, u8 fault, struct sb_path_key key)
 {
 	struct sb_path *path;
 
 	spin_lock_bh(&peer->lock);
-	path = use(peer, port);
-	path->dead_at = path->used_at;
-	path->probed_at = 0;
+	path = use(peer, key.port);
+	if (path->fault || peer->faults < MAX_FAULTS) {
+		set_fault(peer, path, fault);
+		path->tos = key.tos;
+		path->probed_at = 0;
+	}
 	spin_unlock_bh(&peer->lock);
+}
+
+/* A probe as long as data has been echoed. */
+void sb_path_note_passed(struct sb_peer *peer, u16 port, u64 sent_at)
+{
+	struct sb_path *path;
+
+	spin_lock_bh(&peer->lock);
+	for (path = peer->table; path < peer->table + SB_PATH_SLOTS; path++)
+		if (path->port == port && sent_at > path->fault_at &&
+		    path->fault == SEQBALANCE_PATH_STATE_DEAD)
+			set_fault(peer, path, 0);
+	spin_unlock_bh(&peer->lock);
+}
+
+void sb_path_forget_verdicts(struct sb_peer *peer)
+{
+	struct sb_path *path;
+
+	spin_lock_bh(&peer->lock);
+	for (path = peer->table; path < peer->table + SB_PATH_SLOTS; path++)
+		if (path->fault > SEQBALANCE_PATH_STATE_DEAD)
+			set_fault(peer, path, 0);
+	spin_unlock_bh(&peer->lock);
+}
+
+/* What to probe to see if the port in `slot` still is dead; else a port of 0. */
+struct sb_path_key sb_path_to_recheck(struct sb_peer *peer, size_t slot)
+{
+	struct sb_path *path = &peer->table[slot];
+	struct sb_path_key key = {};
+
+	spin_lock_bh(&peer->lock);
+	if (path->fault == SEQBALANCE_PATH_STATE_DEAD &&
+	    sb_paths_mtu(&peer->paths, path->port) != SB_TRIAL_TOO_BIG) {
+		key = (struct sb_path_key){ path->port, true, path->tos };
+		if (!READ_ONCE(peer->paths.echoed_at) &&
+		    ktime_get_ns() - path->fault_at > DEAD_LIFETIME_NS)
+			set_fault(peer, path, 0);
+	}
+	spin_unlock_bh(&peer->lock);
+	return key;
 }
 
 static enum seqbalance_path_state state_of(const struct sb_path *path,
@@ -90,10 +152,11 @@ static enum seqbalance_path_state state_of(const struct sb_path *path,
 	u64 queue_ns = 2ULL * READ_ONCE(paths->packet_ns) ?: NSEC_PER_MSEC;
 	u64 now = ktime_get_ns();
 
+	if (path->fault)
+		return path->fault;
 	/* Small probes pass a port that is too narrow for data. */
-	if ((path->dead_at && now - path->dead_at < DEAD_LIFETIME_NS) ||
-	    (now - path->used_at < DEAD_LIFETIME_NS &&
-	     sb_paths_mtu(paths, path->port) == SB_TRIAL_TOO_BIG))
+	if (now - path->used_at < DEAD_LIFETIME_NS &&
+	    sb_paths_mtu(paths, path->port) == SB_TRIAL_TOO_BIG)
 		return SEQBALANCE_PATH_STATE_DEAD;
 	if (!path->probed_at || now - path->probed_at > STATE_LIFETIME_NS)
 		return SEQBALANCE_PATH_STATE_UNKNOWN;

@@ -10,6 +10,10 @@
 
 /* What has been learnt about paths is worth keeping for the next QP. */
 #define UNUSED_LIFETIME (60 * HZ)
+/* With no traffic a repair cannot be seen, and the peer may be gone for good. */
+#define FAULTY_LIFETIME (24 * 60 * 60 * HZ)
+
+#define SAFE_UDP_LEN 1024
 
 DEFINE_XARRAY_FLAGS(sb_peers, XA_FLAGS_ALLOC1 | XA_FLAGS_LOCK_BH);
 static struct rhashtable table;
@@ -83,6 +87,7 @@ static struct sb_peer *create(const struct sb_peer_key *key,
 		return NULL;
 	peer->key = *key;
 	peer->device = device;
+	peer->longest_udp_len = SAFE_UDP_LEN;
 	refcount_set(&peer->users, 2);
 	spin_lock_init(&peer->lock);
 	sb_paths_init(&peer->paths,
@@ -145,7 +150,7 @@ void sb_peer_collect(void)
 	rcu_read_lock();
 	xa_for_each(&sb_peers, id, peer)
 		if (time_is_before_jiffies(READ_ONCE(peer->unused_since) +
-					   UNUSED_LIFETIME))
+					   (READ_ONCE(peer->faults) ? FAULTY_LIFETIME : UNUSED_LIFETIME)))
 			remove_if_unused(peer);
 	rcu_read_unlock();
 }

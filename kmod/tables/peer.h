@@ -24,21 +24,25 @@ struct sb_peer_key {
  * struct sb_path - what has been seen of one source port
  * @used_at: when anything was last noted here
  * @probed_at: when the newest echoed probe left, or 0
- * @dead_at: when the port proved dead or too narrow, or 0 if it works again
+ * @fault_at: when @fault was found
  * @delay: that probe's one-way delay, plus the offset between two clocks
  * @base: the lowest @delay of this port
  * @marks: marked probes, and CNPs while a stream was on it
  * @port: the source port, or 0 in an empty slot
+ * @tos: the DSCP that @fault was found with
+ * @fault: the state dead, slow or lossy until it is seen repaired; else 0
  * @marked: the newest probe met a CE mark
  */
 struct sb_path {
 	u64 used_at;
 	u64 probed_at;
-	u64 dead_at;
+	u64 fault_at;
 	u32 delay;
 	u32 base;
 	u32 marks;
 	u16 port;
+	u8 tos;
+	u8 fault;
 	bool marked;
 };
 
@@ -50,11 +54,13 @@ struct sb_path {
  * @users: one for each QP, and one for the table
  * @id: index in sb_peers
  * @unused_since: jiffies when a reference was last dropped
+ * @longest_udp_len: that its QPs have sent, or one that any path carries
  * @balanced: one of its QPs has been in mode balance
  * @rcu: for freeing
  * @paths: what its QPs tell one another; see there for why it has no lock
  * @lock: guards the fields below, and no data packet or ACK takes it
  * @echo_clock: the time up to which echoes have been paid for
+ * @faults: how many of @table have one; also read without the lock
  * @table: the ports last heard of; see path.c
  */
 struct sb_peer {
@@ -64,12 +70,14 @@ struct sb_peer {
 	refcount_t users;
 	u32 id;
 	unsigned long unused_since;
+	u16 longest_udp_len;
 	bool balanced;
 	struct rcu_head rcu;
 	struct sb_paths paths;
 
 	spinlock_t lock; /* see above */
 	u64 echo_clock;
+	u8 faults;
 	struct sb_path table[SB_PATH_SLOTS];
 };
 

@@ -2,7 +2,7 @@
 /*
  * Locks, outermost first:
  *
- *   sb_app_mutex, sb_devices_mutex, RCU, qp->lock, peer->lock
+ *   sb_app_mutex, sb_devices_mutex, RCU, qp->lock, peer->lock or group->lock
  *
  * No packet is sent or freed under a spinlock. A QP is found under RCU and has
  * no reference count: it is freed a grace period after it is retired, once
@@ -44,6 +44,8 @@ struct sb_hold {
 	bool sending;
 };
 
+#define SB_LIMITS (SEQBALANCE_LIMIT_PEER + 1)
+
 /* What people ask about a QP. */
 struct sb_qp_history {
 	u64 packets;
@@ -53,6 +55,11 @@ struct sb_qp_history {
 	u32 cnps;
 	u32 moves : 28;
 	u32 reason : 4;
+	u32 retransmissions;
+	/* The low bits of jiffies; see tx/limits.c. */
+	u32 lost_at;
+	u32 sampled_at;
+	u16 waited[SB_LIMITS];
 };
 
 /**
@@ -71,7 +78,7 @@ struct sb_qp_history {
  * @timeout_ns: see struct sb_step
  * @config_generation: of @config
  * @config: the settings in force
- * @own_settings: those that the administrator gave this QP alone, or NULL
+ * @lane_of: as in its application's policy
  * @cnp_sent_at: when we last sent a CNP for it
  * @requests: state of its request stream
  * @held_requests: that stream's waiting packets
@@ -102,7 +109,7 @@ struct sb_qp {
 	u32 timeout_ns;
 	u32 config_generation;
 	struct sb_config config;
-	struct sb_patch *own_settings;
+	u32 lane_of;
 	u64 cnp_sent_at;
 	struct sb_requests requests;
 	struct sb_hold held_requests;
@@ -159,6 +166,13 @@ static inline struct sb_peer *sb_qp_peer(const struct sb_qp *qp)
 static inline bool sb_qp_alive(const struct sb_qp *qp)
 {
 	return !sock_flag(qp->sk, SOCK_DEAD);
+}
+
+static inline bool sb_qp_seen_from(const struct sb_qp *qp,
+				   const struct net *net)
+{
+	return net_eq(sb_qp_peer(qp)->key.net, net) ||
+	       READ_ONCE(qp->owner.net) == net->net_cookie;
 }
 
 /* The stream that people mean when they speak of the QP's port. */

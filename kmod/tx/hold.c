@@ -12,9 +12,11 @@
 #include "base/compat.h"
 #include "base/cpu.h"
 #include "base/packet.h"
-#include "tables/app.h"
+#include "tables/group.h"
 #include "tables/pairing.h"
 #include "tx/hold.h"
+#include "tx/limits.h"
+#include "tx/orders.h"
 #include "tx/probe.h"
 #include "tx/report.h"
 #include "tx/restart.h"
@@ -32,63 +34,19 @@ static bool config_is_stale(const struct sb_qp *qp)
 	return qp->config_generation != READ_ONCE(sb_config_generation);
 }
 
-/* A pin that the administrator has lifted stays lifted. */
-static void follow_pin(struct sb_steering *steering, u16 old_pin, u16 pin)
-{
-	if (pin != old_pin && steering->pinned_port == old_pin)
-		sb_steering_order(steering, pin, pin);
-}
-
-/* An application's range says where the QP is to be, and not only to go. */
-static void enter_range(struct sb_qp *qp, struct sb_step *step)
-{
-	struct sb_steering *both[] = { &qp->requests.gate.steering,
-				       &qp->responses.fence.steering };
-	u16 port = sb_paths_random_port(step, 0);
-	size_t i;
-
-	for (i = 0; i < ARRAY_SIZE(both); i++)
-		if (!both[i]->pinned_port && !both[i]->ordered_port &&
-		    !sb_paths_in_range(step, both[i]->port))
-			sb_steering_order(both[i], port, false);
-}
-
-/* Call in a step. */
-void sb_hold_load_config(struct sb_qp *qp, struct sb_step *step)
-{
-	struct sb_config old = qp->config, config;
-	struct sb_origin origin;
-
-	qp->config_generation = sb_app_resolve(qp, &config, &origin);
-	qp->config = config;
-	if (config.mode == SEQBALANCE_MODE_BALANCE)
-		WRITE_ONCE(sb_qp_peer(qp)->balanced, true);
-	if (config.rate_cap_mbit != old.rate_cap_mbit)
-		qp->requests.pacer = (struct sb_pacer){};
-	if (!config.pinned_by_admin) {
-		follow_pin(&qp->requests.gate.steering, old.pin, config.pin);
-		follow_pin(&qp->responses.fence.steering, old.pin, config.pin);
-	}
-	if (origin.sources[SEQBALANCE_A_SETTINGS_PORT_MIN] >=
-		    SEQBALANCE_SOURCE_APPLICATION &&
-	    (config.port_min != old.port_min ||
-	     config.port_max != old.port_max))
-		enter_range(qp, step);
-	sb_requests_leave_fast_path(&qp->requests);
-	sb_responses_leave_fast_path(&qp->responses);
-}
-
 /* What probes need to know in order to pass for the QP's own packets. */
 static void learn_from(struct sb_qp *qp, const struct sk_buff *skb, u32 udp_len,
 		       struct sb_step *step)
 {
 	if (udp_len > qp->longest_udp_len)
 		WRITE_ONCE(qp->longest_udp_len, udp_len);
+	if (udp_len > READ_ONCE(sb_qp_peer(qp)->longest_udp_len) && qp->local.qpn)
+		WRITE_ONCE(sb_qp_peer(qp)->longest_udp_len, udp_len);
 	if (qp->tos == sb_packet_tos(skb))
 		return;
 	/* The firewall has changed the DSCP, and perhaps with it the rule. */
 	WRITE_ONCE(qp->tos, sb_packet_tos(skb));
-	sb_hold_load_config(qp, step);
+	sb_orders_load(qp, step);
 }
 
 static void take_in(struct sb_qp *qp, struct sk_buff *skb)
@@ -98,6 +56,7 @@ static void take_in(struct sb_qp *qp, struct sk_buff *skb)
 	qp->history.packets++;
 	qp->history.bytes += skb->len;
 	qp->history.meter.bytes += skb->len;
+	sb_count_many(sb_qp_peer(qp)->device, tx_bytes, skb->len);
 }
 
 /* Lock a QP for one call into the core. */
@@ -115,6 +74,8 @@ void sb_hold_begin(struct sb_qp *qp, struct sb_step *step)
 		netdev = sb_device_below_vlan(READ_ONCE(route->dev));
 	step->config = &qp->config;
 	step->paths = &sb_qp_peer(qp)->paths;
+	step->lanes_clock = NULL;
+	step->process_clock = NULL;
 	step->host_queue = netdev ? sb_device_backlog(netdev, qp->sk) : 0;
 	step->timeout_ns = qp->timeout_ns;
 	step->mtu = qp->requests.gate.order.mtu;
@@ -123,8 +84,12 @@ void sb_hold_begin(struct sb_qp *qp, struct sb_step *step)
 	step->outcomes = 0;
 	step->event_count = 0;
 	step->probe_count = 0;
+	if (unlikely(qp->history.sampled_at != (u32)jiffies))
+		sb_limits_sample(qp, step);
 	if (unlikely(config_is_stale(qp)))
-		sb_hold_load_config(qp, step);
+		sb_orders_load(qp, step);
+	if (unlikely(sb_config_capped(&qp->config)))
+		sb_group_find_clocks(qp, step);
 }
 
 static void note_moves(struct sb_qp *qp, const struct sb_step *step)
@@ -219,6 +184,7 @@ static bool admit_request(struct sb_qp *qp, struct sk_buff *skb,
 	}
 	if (unlikely(step->outcomes & SB_KEEP_COPY)) {
 		step->outcomes &= ~(SB_KEEP_COPY | SB_DROP_COPY);
+		sb_limits_note_retry(qp);
 		kfree(qp->copy);
 		qp->copy =
 			sb_step_balancing(step) ? sb_restart_copy(skb) : NULL;

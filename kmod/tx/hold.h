@@ -10,7 +10,6 @@ void sb_hold_init(struct sb_qp *qp);
 unsigned int sb_hold_request(struct sb_qp *qp, struct sk_buff *skb);
 unsigned int sb_hold_response(struct sb_qp *qp, struct sk_buff *skb);
 bool sb_hold_answer(struct sb_qp *qp, enum sb_answer answer, u32 psn, u16 port);
-void sb_hold_load_config(struct sb_qp *qp, struct sb_step *step);
 void sb_hold_begin(struct sb_qp *qp, struct sb_step *step);
 void sb_hold_end(struct sb_qp *qp, struct sb_step *step);
 void sb_hold_release(struct sb_qp *qp);

@@ -42,6 +42,13 @@ static void log_dead_path(const struct sb_qp *qp, const struct sb_event *event)
 			    event->old_port, &dst, SB_ROCE_PORT, event->port);
 }
 
+static void note_dead(const struct sb_qp *qp, u16 port)
+{
+	struct sb_path_key key = { .port = port, .tos = READ_ONCE(qp->tos) };
+
+	sb_path_note_fault(sb_qp_peer(qp), SEQBALANCE_PATH_STATE_DEAD, key);
+}
+
 /* Call under RCU, once the QP's lock has been dropped. */
 void sb_report_step(struct sb_qp *qp, const struct sb_step *step)
 {
@@ -64,7 +71,7 @@ void sb_report_step(struct sb_qp *qp, const struct sb_step *step)
 		else if (event->type == SEQBALANCE_EVENT_TYPE_MOVE_ABORTED)
 			sb_count(device, moves_aborted);
 		if (event->type == SEQBALANCE_EVENT_TYPE_MOVED_FORCED)
-			sb_path_note_dead(sb_qp_peer(qp), event->old_port);
+			note_dead(qp, event->old_port);
 		if (event->reason == SEQBALANCE_REASON_DEAD_PATH)
 			log_dead_path(qp, event);
 		trace_seqbalance_move(qp, event);

@@ -2,6 +2,7 @@
 /* Direct verbs create QPs past us, so we adopt one when it is first modified. */
 #include "qp_ops.h"
 
+#include "policy/keeper.h"
 #include "policy/policy.h"
 #include "shaper/life.h"
 #include "shaper/states.h"
@@ -16,6 +17,7 @@ static void release(struct sb_qp *qp)
 
 void sb_qp_forget(struct sb_qp *qp)
 {
+	sb_keeper_forget(qp->ibv);
 	sb_registry_remove(qp);
 	release(qp);
 }
@@ -209,6 +211,7 @@ int sb_qp_destroy(struct ibv_qp *ibv)
 		return context->real.destroy_qp(ibv);
 
 	/* Another thread may get this address for a new QP at once. */
+	sb_keeper_forget(ibv);
 	sb_registry_remove(qp);
 	error = qp->shaper ? sb_shaper_destroy_qp(qp->shaper) :
 			     context->real.destroy_qp(ibv);

@@ -28,8 +28,7 @@ static int begin(struct request *request, struct ibv_qp *qp, uint8_t command,
 	}
 	error = -sb_netlink_open(&request->netlink);
 	if (error == ENOENT) {
-		refuse(cause,
-		       "the module is out of this network namespace's reach");
+		refuse(cause, "the module is being loaded or unloaded");
 		return EOPNOTSUPP;
 	}
 	if (error) {
@@ -66,17 +65,6 @@ static int finish(struct request *request, sb_netlink_handler *handler,
 	return error;
 }
 
-/* A missing attribute reads as 0. */
-static uint64_t number(const struct nlattr *attrs, int len, int type)
-{
-	struct nlattr *attr = nla_find(attrs, len, type);
-
-	if (!attr)
-		return 0;
-	return nla_len(attr) == sizeof(uint64_t) ? nla_get_u64(attr) :
-						   nla_get_u32(attr);
-}
-
 static void put_settings(struct nl_msg *msg,
 			 const struct seqbalancedv_qp_policy *policy)
 {
@@ -98,12 +86,12 @@ static void read_grant(const struct nlattr *attrs, int len, void *granted)
 	struct nlattr *nest = nla_find(attrs, len, QP_ATTR(SETTINGS));
 	struct seqbalancedv_qp_policy *policy = granted;
 
-	policy->pin = number(attrs, len, QP_ATTR(SPORT));
+	policy->pin = sb_netlink_number(attrs, len, QP_ATTR(SPORT));
 	for (const struct knob *knob = knobs; nest && knob->flag; knob++)
 		for (unsigned int i = 0; knob->attr && i < knob_width(knob);
 		     i++)
 			knob_in(knob, policy)[i] =
-				number(nla_data(nest), nla_len(nest),
+				sb_netlink_number(nla_data(nest), nla_len(nest),
 				       knob->attr + i);
 }
 
@@ -140,15 +128,15 @@ static void read_stats(const struct nlattr *attrs, int len, void *arg)
 	struct seqbalancedv_qp_stats *stats = arg;
 
 	stats->comp_mask |= SEQBALANCEDV_STATS_MODULE;
-	stats->tx_packets = number(attrs, len, QP_ATTR(TX_PACKETS));
-	stats->tx_bytes = number(attrs, len, QP_ATTR(TX_BYTES));
-	stats->sport = number(attrs, len, QP_ATTR(SPORT));
-	stats->moves = number(attrs, len, QP_ATTR(MOVES));
-	stats->cnps = number(attrs, len, QP_ATTR(CNPS));
-	stats->rtt_us = number(attrs, len, QP_ATTR(RTT_US));
-	stats->min_rtt_us = number(attrs, len, QP_ATTR(MIN_RTT_US));
-	stats->window = number(attrs, len, QP_ATTR(WINDOW));
-	stats->rate_kbit = number(attrs, len, QP_ATTR(RATE_KBIT));
+	stats->tx_packets = sb_netlink_number(attrs, len, QP_ATTR(TX_PACKETS));
+	stats->tx_bytes = sb_netlink_number(attrs, len, QP_ATTR(TX_BYTES));
+	stats->sport = sb_netlink_number(attrs, len, QP_ATTR(SPORT));
+	stats->moves = sb_netlink_number(attrs, len, QP_ATTR(MOVES));
+	stats->cnps = sb_netlink_number(attrs, len, QP_ATTR(CNPS));
+	stats->rtt_us = sb_netlink_number(attrs, len, QP_ATTR(RTT_US));
+	stats->min_rtt_us = sb_netlink_number(attrs, len, QP_ATTR(MIN_RTT_US));
+	stats->window = sb_netlink_number(attrs, len, QP_ATTR(WINDOW));
+	stats->rate_kbit = sb_netlink_number(attrs, len, QP_ATTR(RATE_KBIT));
 }
 
 int sb_module_stats(struct ibv_qp *qp, struct seqbalancedv_qp_stats *stats)
@@ -171,4 +159,28 @@ int sb_module_move(struct ibv_qp *qp, uint16_t sport)
 	if (sport)
 		nla_put_u32(request.msg, QP_ATTR(SPORT), sport);
 	return finish(&request, NULL, NULL, &cause);
+}
+
+static void read_datagram(const struct nlattr *attrs, int len, void *arg)
+{
+	struct nlattr *datagram = nla_find(attrs, len, QP_ATTR(DATAGRAM));
+	struct sb_relayed *relayed = arg;
+
+	relayed->len = nla_memcpy(relayed->bytes, datagram, relayed->len);
+}
+
+int sb_module_relay(struct ibv_qp *qp, struct sb_relayed *relayed, bool send,
+		    struct cause *cause)
+{
+	struct request request;
+	int error = begin(&request, qp, SEQBALANCE_CMD_APP_RELAY, cause);
+
+	if (error)
+		return error;
+	nla_put_u32(request.msg, QP_ATTR(PORT), relayed->port);
+	nla_put_u32(request.msg, QP_ATTR(PEER_PORT), relayed->peer_port);
+	if (send)
+		nla_put(request.msg, QP_ATTR(DATAGRAM), relayed->len,
+			relayed->bytes);
+	return finish(&request, send ? NULL : read_datagram, relayed, cause);
 }

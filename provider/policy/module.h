@@ -23,4 +23,15 @@ int sb_module_set(struct ibv_qp *qp, const struct ibv_qp_attr *path,
 int sb_module_stats(struct ibv_qp *qp, struct seqbalancedv_qp_stats *stats);
 int sb_module_move(struct ibv_qp *qp, uint16_t sport);
 
+/* A datagram between the QP's own address and its peer's. */
+struct sb_relayed {
+	uint16_t port, peer_port;
+	void *bytes;
+	/* To receive, the room. It becomes 0 if nothing has come. */
+	size_t len;
+};
+
+int sb_module_relay(struct ibv_qp *qp, struct sb_relayed *relayed, bool send,
+		    struct cause *cause);
+
 #endif

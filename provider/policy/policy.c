@@ -5,8 +5,10 @@
 #include <sodium.h>
 
 #include "base/say.h"
+#include "keeper.h"
 #include "labels.h"
 #include "module.h"
+#include "witness.h"
 
 #define ECN_BITS 3
 
@@ -107,12 +109,13 @@ bool sb_policy_connect(struct ibv_qp *qp, struct ibv_qp_attr *path, bool tell,
 	struct ibv_global_route *route = &path->ah_attr.grh;
 	bool told = false;
 
+	sb_witness_note();
 	if (wanted->comp_mask & SEQBALANCEDV_POLICY_DSCP)
 		route->traffic_class =
 			wanted->dscp << 2 | (route->traffic_class & ECN_BITS);
 	/* Lanes must keep to the administrator's limits, so learn those. */
 	if (tell || wanted->split || wanted->comp_mask & SB_MODULE_KNOBS)
-		told = !sb_module_set(qp, path, 0, wanted, granted, &cause);
+		told = !sb_keeper_set(qp, path, 0, wanted, granted, &cause);
 	if (!told)
 		*granted = *wanted;
 	strike_idle_knobs(qp, granted, told);
@@ -134,7 +137,7 @@ int sb_policy_change(struct ibv_qp *qp, const struct ibv_qp_attr *path,
 	uint32_t port = label ? sb_label_port(label) : 0;
 	struct seqbalancedv_qp_policy now;
 	struct cause cause;
-	int error = sb_module_set(qp, path, 0, wanted, &now, &cause);
+	int error = sb_keeper_set(qp, path, 0, wanted, &now, &cause);
 
 	if (error)
 		return error;

@@ -2,9 +2,9 @@
 #include "exchange.h"
 
 #include <endian.h>
+#include <seqbalance/wire.h>
 
 #define VERSION 2
-#define FIRST_PORT 27910
 #define MAX_24_BITS 0xffffff
 #define SIGNED_BYTES offsetof(struct sb_message, mac)
 
@@ -31,7 +31,7 @@ uint16_t sb_exchange_port(const struct sb_end *from, const struct sb_end *to)
 	uint8_t hash[crypto_shorthash_BYTES];
 
 	crypto_shorthash(hash, (const uint8_t *)ends, sizeof(ends), no_key);
-	return FIRST_PORT + hash[0];
+	return SB_EXCHANGE_FIRST_PORT + hash[0] % SB_EXCHANGE_PORTS;
 }
 
 static bool is_for_us(const struct sb_message *own,

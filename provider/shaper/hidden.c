@@ -2,7 +2,7 @@
 /* A hidden QP is connected once and never reset, which not every driver allows. */
 #include "hidden.h"
 
-#include "policy/module.h"
+#include "policy/keeper.h"
 
 #define PSN_COUNT (1 << 24)
 /* The control QP waits 0.64 ms at a time, and for ever, for a receive. */
@@ -23,8 +23,10 @@ static int modify(struct sb_shaper *shaper, struct ibv_qp *qp,
 
 void sb_hidden_destroy(struct ibv_qp *qp)
 {
-	if (qp)
-		sb_verbs.ibv_destroy_qp(qp);
+	if (!qp)
+		return;
+	sb_keeper_forget(qp);
+	sb_verbs.ibv_destroy_qp(qp);
 }
 
 struct ibv_qp *sb_hidden_create(struct sb_shaper *shaper, uint32_t sends,
@@ -66,7 +68,7 @@ bool sb_hidden_tell_module(struct sb_shaper *shaper, struct ibv_qp *qp,
 	wanted.comp_mask |= SEQBALANCEDV_POLICY_CLASS;
 	wanted.qp_class = SEQBALANCEDV_CLASS_BULK;
 	path.dest_qp_num = peer_qpn;
-	return !sb_module_set(qp, &path, shaper->qp_num, &wanted, &granted,
+	return !sb_keeper_set(qp, &path, shaper->qp_num, &wanted, &granted,
 			      &unused) &&
 	       granted.mode == SEQBALANCEDV_MODE_BALANCE;
 }

@@ -119,7 +119,6 @@ static struct sb_shaper *create(struct sb_qp *qp)
 		shaper->stale_sends = sb_cq_mark(shaper->send_cq);
 		shaper->stale_receives = sb_cq_mark(shaper->recv_cq);
 	}
-	shaper->meeting.socket = -1;
 	pthread_mutex_init(&shaper->setup_lock, NULL);
 	pthread_mutex_init(&shaper->lock, NULL);
 	pthread_cond_init(&shaper->backlog.emptied, NULL);

@@ -2,11 +2,9 @@
 #include "meeting.h"
 
 #include <netinet/in.h>
-#include <stdatomic.h>
-#include <sys/resource.h>
-#include <unistd.h>
 
 #include "control.h"
+#include "datagram.h"
 #include "report.h"
 
 #define FIRST_INTERVAL (10 * MILLISECOND)
@@ -15,19 +13,13 @@
 #define DURATION (30 * SECOND)
 #define MEAN_PAUSE_MS 10000
 #define RESUMED_DURATION SECOND
+#define RELAY_POLLS 4
 /* A flood must not keep the engine from other work. */
 #define MAX_DATAGRAMS_AT_ONCE 8
-
-union address {
-	struct sockaddr any;
-	struct sockaddr_in v4;
-	struct sockaddr_in6 v6;
-};
 
 static pthread_once_t key_once = PTHREAD_ONCE_INIT;
 static struct sb_key key;
 static struct cause key_trouble;
-static atomic_uint open_sockets;
 
 static void read_key(void)
 {
@@ -40,65 +32,13 @@ static void read_key(void)
 		sb_key_read(path, &key, &key_trouble);
 }
 
-static union address address_of(const struct sb_end *end,
-				const struct sb_end *other, uint32_t ifindex)
-{
-	uint16_t port = htons(sb_exchange_port(end, other));
-	struct in6_addr ip;
-
-	memcpy(&ip, end->gid, sizeof(ip));
-	if (IN6_IS_ADDR_V4MAPPED(&ip))
-		return (union address){
-			.v4 = { AF_INET, port, { ip.s6_addr32[3] }, {} }
-		};
-	return (union address){ .v6 = { AF_INET6, port, 0, ip, ifindex } };
-}
-
-/* Sockets share ports. Each is connected, and so gets only its own peer's mail. */
-static int open_socket(const struct sb_meeting *meeting, struct sb_task *task)
-{
-	const struct sb_message *own = &meeting->exchange.own;
-	union address local =
-		address_of(&own->from, &own->to, meeting->ifindex);
-	union address remote =
-		address_of(&own->to, &own->from, meeting->ifindex);
-	int fd = socket(local.any.sa_family,
-			SOCK_DGRAM | SOCK_NONBLOCK | SOCK_CLOEXEC, 0);
-	int yes = 1;
-
-	if (fd >= 0 &&
-	    (setsockopt(fd, SOL_SOCKET, SO_REUSEADDR, &yes, sizeof(yes)) ||
-	     bind(fd, &local.any, sizeof(local)) ||
-	     connect(fd, &remote.any, sizeof(remote)) ||
-	     (task && sb_engine_watch(fd, task)))) {
-		close(fd);
-		return -1;
-	}
-	return fd;
-}
-
-unsigned int sb_meeting_path_mtu(const struct sb_meeting *meeting)
-{
-	int fd = open_socket(meeting, NULL);
-	socklen_t size = sizeof(int);
-	unsigned int mtu = 0;
-
-	if (fd < 0)
-		return 0;
-	/* An IPv4 socket refuses the first. */
-	if (getsockopt(fd, IPPROTO_IPV6, IPV6_MTU, &mtu, &size))
-		getsockopt(fd, IPPROTO_IP, IP_MTU, &mtu, &size);
-	close(fd);
-	return mtu;
-}
-
 /* What is lost is repeated. */
-static void speak(struct sb_meeting *meeting, const struct sb_message *heard)
+static void speak(struct sb_shaper *shaper, const struct sb_message *heard)
 {
 	struct sb_message message =
-		sb_exchange_write(&meeting->exchange, heard);
+		sb_exchange_write(&shaper->meeting.exchange, heard);
 
-	send(meeting->socket, &message, sizeof(message), 0);
+	sb_datagram_send(shaper, &message, sizeof(message));
 }
 
 static void explain(struct sb_shaper *shaper, const char *why)
@@ -109,25 +49,28 @@ static void explain(struct sb_shaper *shaper, const char *why)
 	pthread_mutex_unlock(&shaper->lock);
 }
 
+/* Nothing tells us when a relayed datagram has come. */
+static void await(struct sb_shaper *shaper)
+{
+	const struct sb_meeting *meeting = &shaper->meeting;
+	uint64_t due = MIN(meeting->repeat_at, meeting->deadline);
+
+	if (meeting->socket < 0)
+		due = MIN(due, sb_now() + meeting->interval / RELAY_POLLS);
+	sb_engine_schedule(&shaper->setup, due);
+}
+
 static bool listen_for(struct sb_shaper *shaper, uint64_t duration,
 		       struct cause *cause)
 {
 	struct sb_meeting *meeting = &shaper->meeting;
-	struct rlimit files;
 
-	if (!getrlimit(RLIMIT_NOFILE, &files) &&
-	    open_sockets >= files.rlim_cur / 4)
-		return refuse(cause, "too many QPs connect; raise 'ulimit -n'");
-	meeting->socket = open_socket(meeting, &shaper->setup);
-	if (meeting->socket < 0)
-		return refuse(cause,
-			      "cannot open a UDP socket to the peer: %m");
-	open_sockets++;
+	if (!sb_datagram_open(shaper, cause))
+		return false;
 	meeting->repeat_at = sb_now() + meeting->interval;
 	meeting->deadline = sb_now() + duration;
-	speak(meeting, NULL);
-	sb_engine_schedule(&shaper->setup,
-			   MIN(meeting->repeat_at, meeting->deadline));
+	speak(shaper, NULL);
+	await(shaper);
 	return true;
 }
 
@@ -157,15 +100,8 @@ bool sb_meeting_begin(struct sb_shaper *shaper,
 
 void sb_meeting_end(struct sb_shaper *shaper)
 {
-	struct sb_meeting *meeting = &shaper->meeting;
-
-	meeting->resume_at = 0;
-	if (meeting->socket < 0)
-		return;
-	sb_engine_unwatch(meeting->socket, &shaper->setup);
-	close(meeting->socket);
-	meeting->socket = -1;
-	open_sockets--;
+	shaper->meeting.resume_at = 0;
+	sb_datagram_close(shaper);
 }
 
 static void give_up(struct sb_shaper *shaper, const char *why, int error)
@@ -253,13 +189,15 @@ static void hear(struct sb_shaper *shaper, const void *bytes, size_t len)
 		explain(shaper, "the peer has another key");
 		break;
 	case SB_VERDICT_UNPROVEN:
-		speak(meeting, &peer);
+		speak(shaper, &peer);
 		break;
 	case SB_VERDICT_FRESH:
 		meeting->deadline = sb_now() + DURATION;
 		follow(shaper, &peer);
+		if (own->stage != stage_before)
+			meeting->interval = FIRST_INTERVAL;
 		if (own->stage != stage_before || own->stage > peer.stage)
-			speak(meeting, NULL);
+			speak(shaper, NULL);
 		if (peer.stage >= SB_STAGE_DONE)
 			sb_meeting_end(shaper);
 	}
@@ -297,14 +235,14 @@ void sb_meeting_continue(struct sb_shaper *shaper)
 
 	if (meeting->resume_at)
 		resume_if_due(shaper);
-	for (int i = 0; meeting->socket >= 0 && i < MAX_DATAGRAMS_AT_ONCE;
+	for (int i = 0; meeting->open && i < MAX_DATAGRAMS_AT_ONCE;
 	     i++) {
-		len = recv(meeting->socket, bytes, sizeof(bytes), 0);
+		len = sb_datagram_receive(shaper, bytes, sizeof(bytes));
 		if (len < 0)
 			break;
 		hear(shaper, bytes, len);
 	}
-	if (meeting->socket < 0)
+	if (!meeting->open)
 		return;
 
 	now = sb_now();
@@ -320,11 +258,10 @@ void sb_meeting_continue(struct sb_shaper *shaper)
 		return;
 	}
 	if (now >= meeting->repeat_at) {
-		speak(meeting, NULL);
+		speak(shaper, NULL);
 		meeting->interval =
 			MIN(2 * meeting->interval, LONGEST_INTERVAL);
 		meeting->repeat_at = now + meeting->interval;
 	}
-	sb_engine_schedule(&shaper->setup,
-			   MIN(meeting->repeat_at, meeting->deadline));
+	await(shaper);
 }

@@ -10,7 +10,5 @@ bool sb_meeting_begin(struct sb_shaper *shaper,
 /* Takes what has come, and repeats what is due. */
 void sb_meeting_continue(struct sb_shaper *shaper);
 void sb_meeting_end(struct sb_shaper *shaper);
-/* What the host takes the MTU to the peer to be, or 0. Works after the end too. */
-unsigned int sb_meeting_path_mtu(const struct sb_meeting *meeting);
 
 #endif

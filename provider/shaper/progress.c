@@ -6,6 +6,7 @@
 #include "backlog.h"
 #include "chunks.h"
 #include "control.h"
+#include "datagram.h"
 #include "lanes.h"
 #include "lengths.h"
 #include "meeting.h"
@@ -99,7 +100,7 @@ void sb_progress_stop(struct sb_shaper *shaper)
 
 static void stop_failed(struct sb_shaper *shaper)
 {
-	sb_report_small_mtu(shaper, sb_meeting_path_mtu(&shaper->meeting));
+	sb_report_small_mtu(shaper, sb_datagram_path_mtu(&shaper->meeting));
 	sb_progress_stop(shaper);
 }
 

@@ -86,7 +86,9 @@ struct sb_inbound {
 };
 
 struct sb_meeting {
-	/* -1 when it is over, or pauses. */
+	/* Not when it is over, or pauses. */
+	bool open;
+	/* -1 if the module relays the datagrams. */
 	int socket;
 	uint32_t ifindex;
 	struct sb_exchange exchange;

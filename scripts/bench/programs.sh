@@ -59,7 +59,8 @@ libfabric() {
 	local port_option=-P
 
 	(($1 == 0)) || port_option=-B
-	FI_VERBS_IFACE=h$1 "${launcher[@]}" fi_pingpong -p 'verbs;ofi_rxm' -e rdm -d "r$1" \
+	# rxm's default is more than rxe can send inline.
+	FI_VERBS_IFACE=h$1 FI_VERBS_INLINE_SIZE=64 "${launcher[@]}" fi_pingpong -p 'verbs;ofi_rxm' -e rdm -d "r$1" \
 		-S "$SIZE" -I $((count / 2)) "$port_option" "$PORT" "${@:2}"
 }
 
@@ -99,6 +100,8 @@ bench_rxm() {
 }
 
 fabric_up wide
+# Open MPI refuses the guest's own name.
+hostname localhost
 seqbalance key new /tmp/key >/dev/null
 for name; do
 	launcher=(env) count=6

@@ -126,6 +126,20 @@ expect() {
 	test "$2" "$3" "$4" || fail "$1: expected $3 '$4', got '$2'"
 }
 
+# expect_text WHAT TEXT REGEX...
+expect_text() {
+	local regex
+
+	for regex in "${@:3}"; do
+		[[ $2 =~ $regex ]] || fail "$1: no match for '$regex' in: $2"
+	done
+}
+
+# prints REGEX SEQBALANCE_ARGUMENT...
+prints() {
+	[[ $(seqbalance "${@:2}") =~ $1 ]]
+}
+
 # expect_failure COMMAND...
 expect_failure() {
 	if "$@" 2>"$SCRATCH/refusal"; then

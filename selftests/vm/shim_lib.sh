@@ -22,15 +22,6 @@ as_provider() {
 	RDMAV_DRIVERS=seqbalance LD_LIBRARY_PATH=$BUILD_DIR/lib "$@"
 }
 
-# expect_text WHAT TEXT REGEX...
-expect_text() {
-	local regex
-
-	for regex in "${@:3}"; do
-		[[ $2 =~ $regex ]] || fail "$1: no match for '$regex' in: $2"
-	done
-}
-
 # start_with 'RUN_FLAGS' FLOWS_ARGUMENT...: start_transfer, with a policy.
 start_with() {
 	# shellcheck disable=SC2206,SC2034

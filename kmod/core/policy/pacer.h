@@ -1,5 +1,8 @@
 /* SPDX-License-Identifier: GPL-2.0 */
-/* The rate cap: each packet buys time at the cap, and the next waits it out. */
+/*
+ * The rate caps: each packet buys time at a cap, and the next waits it out. QPs
+ * that share a cap buy from one clock, with no lock: a lost update costs a packet.
+ */
 #ifndef SB_CORE_PACER_H
 #define SB_CORE_PACER_H
 
@@ -23,22 +26,41 @@ struct sb_pacer {
 
 static inline bool sb_pacer_on(const struct sb_step *step)
 {
-	return step->config->rate_cap_mbit && sb_step_balancing(step);
+	return sb_config_capped(step->config) && sb_step_balancing(step);
 }
 
-static inline u64 sb_pacer_cost_ns(u64 bytes, const struct sb_step *step)
+static inline u64 sb_pacer_cost_ns(u64 bytes, u32 cap_mbit)
 {
-	return div_u64(bytes * 8 * SB_US, step->config->rate_cap_mbit);
+	return cap_mbit ? div_u64(bytes * 8 * SB_US, cap_mbit) : 0;
+}
+
+/* At the lower of the two caps. */
+static inline u64 sb_pacer_own_cost_ns(u64 bytes, const struct sb_step *step)
+{
+	return sb_max(sb_pacer_cost_ns(bytes, step->config->rate_cap_mbit),
+		      sb_pacer_cost_ns(bytes, step->config->process_cap_mbit));
+}
+
+static inline u64 sb_pacer_pay(u64 *clock, u64 cost_ns, u64 now)
+{
+	u64 until;
+
+	if (!clock || !cost_ns)
+		return 0;
+	until = sb_max(READ_ONCE(*clock), sb_excess(now, SB_PACER_BURST_NS));
+	until = sb_min(until + cost_ns, now + SB_PACER_MAX_DEBT_NS);
+	WRITE_ONCE(*clock, until);
+	return until;
 }
 
 /* Packets from one AckReq to the next. */
 static inline u32 sb_pacer_ask_every(const struct sb_pacer *pacer,
 				     const struct sb_step *step)
 {
-	if (pacer->paid_until > step->now + SB_PACER_ASK_NS)
+	if (sb_max(pacer->paid_until, pacer->due) > step->now + SB_PACER_ASK_NS)
 		return 1;
 	return sb_scale(SB_PACER_ASK_NS, 1,
-			sb_pacer_cost_ns(SB_LARGEST_MTU, step));
+			sb_pacer_own_cost_ns(SB_LARGEST_MTU, step));
 }
 
 /* A READ pays for the data that it asks for. */
@@ -48,12 +70,19 @@ static inline void sb_pacer_sent(struct sb_pacer *pacer,
 				 const struct sb_step *step)
 {
 	u64 bytes = (u64)request->bytes + request->read_bytes;
-	u64 from = sb_max(pacer->paid_until,
-			  sb_excess(step->now, SB_PACER_BURST_NS));
+	const struct sb_config *config = step->config;
+	u64 own = sb_pacer_pay(&pacer->paid_until,
+			       sb_pacer_own_cost_ns(bytes, step), step->now);
+	u64 lanes = sb_pacer_pay(step->lanes_clock,
+				 sb_pacer_cost_ns(bytes, config->rate_cap_mbit),
+				 step->now);
+	u64 process =
+		sb_pacer_pay(step->process_clock,
+			     sb_pacer_cost_ns(bytes, config->process_cap_mbit),
+			     step->now);
 
-	pacer->paid_until = sb_min(from + sb_pacer_cost_ns(bytes, step),
-				   step->now + SB_PACER_MAX_DEBT_NS);
-	pacer->due = sb_min(pacer->paid_until, step->now + longest_wait_ns);
+	pacer->due = sb_min(sb_max(own, sb_max(lanes, process)),
+			    step->now + longest_wait_ns);
 }
 
 #endif

@@ -1,0 +1,8 @@
+/* SPDX-License-Identifier: GPL-2.0 OR BSD-2-Clause */
+/* Says so if a policy from "seqbalance run" has met no QP in any process. */
+#ifndef SB_PROVIDER_WITNESS_H
+#define SB_PROVIDER_WITNESS_H
+
+void sb_witness_note(void);
+
+#endif

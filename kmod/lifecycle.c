@@ -76,6 +76,8 @@ static bool retire_if(struct sb_qp *qp, bool (*condition)(struct sb_qp *qp))
 	retire = !qp->retired && (!condition || condition(qp));
 	if (retire)
 		sb_qp_unpublish(qp);
+	else
+		sb_group_keep_process(qp);
 	spin_unlock_bh(&qp->lock);
 	if (retire)
 		dispose(qp);

@@ -230,7 +230,7 @@ int sb_netlink_watch(struct sb_netlink *nl)
 				   .family = GENL_ID_CTRL };
 	if (!nl->sock)
 		return fail(nl, -ENOMEM, strerror(ENOMEM));
-	error = genl_connect(nl->sock) ?:
+	error = genl_connect(nl->sock)					 ?:
 			nl_socket_add_membership(nl->sock, GENL_ID_CTRL) ?:
 			nl_socket_set_nonblocking(nl->sock);
 	if (!error)
@@ -242,8 +242,11 @@ int sb_netlink_watch(struct sb_netlink *nl)
 static void note_family(const struct nlattr *attrs, int len, void *ours)
 {
 	struct nlattr *name = nla_find(attrs, len, CTRL_ATTR_FAMILY_NAME);
+	const struct genlmsghdr *header =
+		(const void *)((const char *)attrs - GENL_HDRLEN);
 
-	if (name && !nla_strcmp(name, SEQBALANCE_FAMILY_NAME))
+	if (header->cmd == CTRL_CMD_NEWFAMILY && name &&
+	    !nla_strcmp(name, SEQBALANCE_FAMILY_NAME))
 		*(bool *)ours = true;
 }
 

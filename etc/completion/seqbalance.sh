@@ -17,6 +17,7 @@ _seqbalance_choices() {
 	local settings='mode port_range cnp_dscp cnp_interval_us seed'
 
 	settings+=' congestion_control rate_cap_mbit eagerness class app_policy'
+	settings+=' process_cap_mbit'
 	case " $*" in
 	' ' | ' help')
 		echo status check qp path dev set rule apply run split-test key stats monitor \
@@ -27,19 +28,20 @@ _seqbalance_choices() {
 	*' congestion_control' | *' app_policy') echo off on ;;
 	*' eagerness') echo never low normal high ;;
 	*' class') echo auto latency bulk ;;
-	*' rate_cap_mbit') ;;
+	*' rate_cap_mbit' | *' process_cap_mbit') ;;
 	*' lqpn' | *' pid' | *' dst' | *' sport' | *' count' | *' interval') ;;
 	*' port_range' | *' cnp_dscp' | *' cnp_interval_us' | *' seed') ;;
-	' qp') echo show move pin unpin set history help ;;
-	' path') echo show trace help ;;
+	' qp') echo show move pin unpin set save restore history help ;;
+	' path') echo show map trace help ;;
 	' dev') echo show set help ;;
 	' rule') echo show help ;;
 	' key') echo show new help ;;
 	' qp show'* | ' qp history'*) echo "$filter" ;;
 	' qp move'* | ' qp pin'*) echo link lqpn sport ;;
-	' qp set link '*' lqpn '*) echo "$settings" ;;
+	' qp set') echo link pid ;;
+	' qp set link '*' lqpn '* | ' qp set pid '*) echo "$settings" ;;
 	' qp unpin'* | ' qp set'*) echo link lqpn ;;
-	' path show'*) echo link dst ;;
+	' path show'* | ' path map'*) echo link dst ;;
 	' path trace'*) echo dst sport ;;
 	' set'* | ' dev set'*) echo "$settings" ;;
 	' stats') echo link help ;;
@@ -74,7 +76,7 @@ _seqbalance_run() {
 	if ((i == COMP_CWORD)) && [[ $current == -* && ${flag-} != -- ]]; then
 		choices='--mode --pin --port-range --eagerness --rate-cap-mbit --dscp'
 		choices+=' --class --split --split-min-bytes --relaxed-ordering'
-		choices+=' --key-file --report'
+		choices+=' --process-cap-mbit --key-file --report'
 	elif declare -F _command_offset >/dev/null; then
 		_command_offset "$i"
 	else

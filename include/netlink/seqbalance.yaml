@@ -489,8 +489,8 @@ operations:
       mcgrp: events
     - name: qp-set
       doc: |
-        Give a QP and its lanes settings that override all others. With pid
-        alone, give them to all of that process's QPs, now and to come. Without
+        Give a QP settings that override all others, and its lanes its cap. With
+        pid alone, give them to all of that process's QPs, now and to come. Without
         settings, take back those that were given.
       attribute-set: qp
       flags: [admin-perm]

@@ -55,6 +55,12 @@ extern struct sb_overrides __rcu *sb_overrides;
 extern u32 sb_config_generation;
 extern bool sb_unloading;
 
+/* Either may be 0, for none. */
+static inline bool sb_cap_exceeds(u32 cap, u32 limit)
+{
+	return limit && (!cap || cap > limit);
+}
+
 u32 sb_setting_get(const struct sb_config *config, int attribute);
 int sb_patch_set(struct sb_patch *patch, int attribute, u32 value);
 int sb_patch_parse(struct sb_patch *patch, int attribute, const char *text);

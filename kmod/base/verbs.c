@@ -26,14 +26,18 @@ static void get_owner(struct rdma_restrack_entry *entry, struct sb_owner *owner)
 			sizeof(owner->comm));
 	} else if (task) {
 		owner->uid = task_euid(task);
-		owner->net = net_cookie_of(task);
 		rcu_read_lock();
 		/* People know a process by its first thread's name. */
 		if (pid_alive(task))
 			task = task->group_leader;
-		owner->net = owner->net ?: net_cookie_of(task);
 		owner->pid = get_task_pid(task, PIDTYPE_TGID);
 		get_task_comm(owner->comm, task);
+		/* The thread that made the QP may have exited. */
+		owner->net =
+			net_cookie_of(entry->task) ?:
+						     net_cookie_of(
+							     pid_task(owner->pid, PIDTYPE_TGID) ?:
+								     task);
 		rcu_read_unlock();
 	}
 }
@@ -73,8 +77,8 @@ bool sb_verbs_owns(const struct sb_device *device, u32 qpn,
 		   const struct pid *pid)
 {
 	struct sb_owner owner = {};
-	bool owns = !sb_verbs_query(device, qpn, NULL, &owner) &&
-		    owner.pid == pid;
+	bool owns =
+		!sb_verbs_query(device, qpn, NULL, &owner) && owner.pid == pid;
 
 	put_pid(owner.pid);
 	return owns;

@@ -62,7 +62,7 @@ static int identify(struct sb_device *device, struct sb_app_policy *policy,
 	int err;
 
 	err = sb_netlink_query_qp(device, &attr, owner, info) ?:
- sb_netlink_check_owner(owner, skb, info);
+		      sb_netlink_check_owner(owner, skb, info);
 	if (err)
 		return err;
 	/* The new policy would not match the QP's socket, and the old be lost. */
@@ -130,7 +130,8 @@ static int give(struct sb_device *device, const struct sb_app_policy *policy,
 	int err;
 
 	sb_config_get(&grant->config, device, &policy->key.remote,
-		      sb_netlink_number(GIVEN(info, DSCP)) << 2, &grant->origin);
+		      sb_netlink_number(GIVEN(info, DSCP)) << 2,
+		      &grant->origin);
 	sb_app_apply(policy, &grant->config, &grant->origin);
 	err = sb_app_set(device, policy);
 	if (err)
@@ -179,19 +180,22 @@ static int relay_ends(struct sk_buff *skb, struct genl_info *info,
 	struct sb_owner owner = {};
 	int err;
 
-	err = PTR_ERR_OR_ZERO(device) ?:
+	err = PTR_ERR_OR_ZERO(device)				       ?:
 		      sb_netlink_query_qp(device, &attr, &owner, info) ?:
 		      sb_netlink_check_owner(&owner, skb, info);
 	put_pid(owner.pid);
 	if (err)
 		return err;
+	ends->uid = owner.uid;
 	ends->device_index = device->index;
 	ends->qpn = nla_get_u32(GIVEN(info, LQPN));
 	ends->port = sb_netlink_number(GIVEN(info, PORT));
 	ends->peer_port = sb_netlink_number(GIVEN(info, PEER_PORT));
 	if (sb_relay_address(device, &attr, ends))
 		return 0;
-	GENL_SET_ERR_MSG(info, "a relay needs a connected QP of the host's, and two ports of the exchange");
+	GENL_SET_ERR_MSG(
+		info,
+		"a relay needs a connected QP of the host's, and two ports of the exchange");
 	return -EINVAL;
 }
 
@@ -199,10 +203,10 @@ static int put_datagram(struct sk_buff *skb, void *object)
 {
 	const struct kvec *datagram = object;
 
-	return datagram->iov_len ? nla_put(skb, SEQBALANCE_A_QP_DATAGRAM,
-					   datagram->iov_len,
-					   datagram->iov_base) :
-				   0;
+	return datagram->iov_len ?
+		       nla_put(skb, SEQBALANCE_A_QP_DATAGRAM, datagram->iov_len,
+			       datagram->iov_base) :
+		       0;
 }
 
 int sb_netlink_app_relay(struct sk_buff *skb, struct genl_info *info)
@@ -214,7 +218,8 @@ int sb_netlink_app_relay(struct sk_buff *skb, struct genl_info *info)
 	int err;
 
 	if (given && nla_len(given) > SB_RELAY_MAX_BYTES) {
-		NL_SET_ERR_MSG_ATTR(info->extack, given, "the datagram is too long");
+		NL_SET_ERR_MSG_ATTR(info->extack, given,
+				    "the datagram is too long");
 		return -EMSGSIZE;
 	}
 	if (given) {
@@ -226,7 +231,8 @@ int sb_netlink_app_relay(struct sk_buff *skb, struct genl_info *info)
 	if (!err) {
 		err = sb_relay_exchange(&ends, &out, &in);
 		if (err)
-			GENL_SET_ERR_MSG(info, "cannot open a socket for the relay");
+			GENL_SET_ERR_MSG(info,
+					 "cannot open a socket for the relay");
 	}
 	mutex_unlock(&sb_app_mutex);
 	return err ?: sb_netlink_reply(info, put_datagram, &in);

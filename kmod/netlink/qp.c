@@ -35,7 +35,8 @@ int sb_netlink_query_qp(struct sb_device *device, struct ib_qp_attr *attr,
 	if (!sb_verbs_query(device, nla_get_u32(lqpn), attr, owner) &&
 	    (owner->net == net->net_cookie || sb_device_lives_in(device, net)))
 		return 0;
-	NL_SET_ERR_MSG_ATTR(info->extack, lqpn, "there is no RC QP with this number");
+	NL_SET_ERR_MSG_ATTR(info->extack, lqpn,
+			    "there is no RC QP with this number");
 	return -ENOENT;
 }
 
@@ -148,7 +149,7 @@ int sb_netlink_qp_move(struct sk_buff *skb, struct genl_info *info)
 	int err;
 
 	err = sb_netlink_parse_port(info->attrs[SEQBALANCE_A_QP_SPORT], &port,
- info->extack);
+				    info->extack);
 	if (err)
 		return err;
 
@@ -157,7 +158,8 @@ int sb_netlink_qp_move(struct sk_buff *skb, struct genl_info *info)
 	err = PTR_ERR_OR_ZERO(qp) ?: check_owner(qp, skb, info);
 	if (!err) {
 		sb_hold_begin(qp, &step);
-		if (!admin)
+		if (!admin || !sb_device_lives_in(sb_qp_peer(qp)->device,
+						  genl_info_net(info)))
 			err = check_owners_move(qp, port, info, &step);
 		if (!err)
 			err = move(qp, port, info, &step);

@@ -50,7 +50,8 @@ static int put_counters(struct sk_buff *skb, int type,
 		    nla_put_string(skb, SEQBALANCE_A_COUNTER_NAME,
 				   sb_counter_names[i]) ||
 		    nla_put_u64_64bit(skb, SEQBALANCE_A_COUNTER_VALUE,
-				      device ? sb_stats_sum(device->stats, i) : total_for(net, i),
+				      device ? sb_stats_sum(device->stats, i) :
+					       total_for(net, i),
 				      SEQBALANCE_A_COUNTER_PAD))
 			return -EMSGSIZE;
 		nla_nest_end(skb, nest);
@@ -287,10 +288,11 @@ int sb_netlink_put_qp(struct sk_buff *skb, void *object)
 	struct sb_step step;
 	int result = 0;
 
+	if (!sb_qp_seen_from(qp, sb_netlink_reader(view)))
+		return SB_NETLINK_SKIP;
 	sb_hold_begin(qp, &step);
 	sb_meter_update(&qp->history.meter);
-	if (qp->retired || !sb_qp_alive(qp) ||
-	    !sb_qp_seen_from(qp, sb_netlink_reader(view)))
+	if (qp->retired || !sb_qp_alive(qp))
 		result = SB_NETLINK_SKIP;
 	else if (put_identity(skb, qp) ||
 		 sb_netlink_put_owner(skb, &qp->owner, view->request) ||

@@ -68,8 +68,12 @@ static void take_pin(struct sb_qp *qp)
 
 	sb_hold_begin(qp, &step);
 	pin = sb_group_pin_of(qp);
-	if (pin && !qp->config.pinned_by_admin)
+	if (pin && !qp->config.pinned_by_admin) {
+		/* That takes back an application's mode off. */
+		qp->config.pinned_by_admin = true;
+		sb_orders_load(qp, &step);
 		sb_orders_move(qp, pin, true, &step);
+	}
 	sb_hold_end(qp, &step);
 }
 
@@ -88,7 +92,6 @@ static bool answer(struct sb_question *question, struct sb_owner *owner)
 	    !sb_verbs_leads_to(&attr, &question->key.remote))
 		return true;
 
-	make_groups(device, question->qpn, owner->pid);
 	rcu_read_lock();
 	sb_config_get(&config, device, &question->key.remote, 0, NULL);
 	peer = sb_peer_get(&question->key, device, config.seed);
@@ -106,6 +109,8 @@ static bool answer(struct sb_question *question, struct sb_owner *owner)
 		sb_peer_put(peer);
 	}
 	rcu_read_unlock();
+	/* Last, since a policy that comes before the question is closed asks no new one. */
+	make_groups(device, question->qpn, owner->pid);
 	return final;
 }
 

@@ -92,11 +92,6 @@ struct sb_app_policy *sb_app_policy_of(const struct sb_qp *qp)
 	return policy;
 }
 
-static bool exceeds(u32 cap, u32 limit)
-{
-	return limit && (!cap || cap > limit);
-}
-
 /* The settings of `patch` that the administrator's, `limits`, leave room for. */
 static struct sb_patch confine(struct sb_patch patch,
 			       const struct sb_config *limits)
@@ -110,9 +105,9 @@ static struct sb_patch confine(struct sb_patch patch,
 	    (values->mode < limits->mode &&
 	     (sb_config_capped(limits) || limits->pinned_by_admin)))
 		patch.mask &= ~BIT(SEQBALANCE_A_SETTINGS_MODE);
-	if (exceeds(values->rate_cap_mbit, limits->rate_cap_mbit))
+	if (sb_cap_exceeds(values->rate_cap_mbit, limits->rate_cap_mbit))
 		patch.mask &= ~BIT(SEQBALANCE_A_SETTINGS_RATE_CAP_MBIT);
-	if (exceeds(values->process_cap_mbit, limits->process_cap_mbit))
+	if (sb_cap_exceeds(values->process_cap_mbit, limits->process_cap_mbit))
 		patch.mask &= ~BIT(SEQBALANCE_A_SETTINGS_PROCESS_CAP_MBIT);
 
 	values->port_min = max(values->port_min, limits->port_min);
@@ -151,7 +146,8 @@ u32 sb_app_resolve(const struct sb_qp *qp, struct sb_config *config,
 	u32 generation = sb_config_get(config, peer->device, &peer->key.remote,
 				       qp->tos, origin);
 	struct sb_patch given =
-		sb_group_settings_of(qp, policy ? policy->lane_of : 0);
+		sb_group_settings_of(qp, policy ? policy->lane_of : 0,
+				     config->rate_cap_mbit);
 
 	/* What the administrator gives a QP is a limit, and is also final. */
 	config->pinned_by_admin = qp->config.pinned_by_admin;

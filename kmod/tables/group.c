@@ -18,13 +18,18 @@ static void drop(struct sb_group *group)
 	kfree_rcu(group, rcu);
 }
 
-/* Numbers are reused, so the owner must match too. */
+/*
+ * Process IDs are reused, so the owner must match too. rxe goes through a million
+ * QP numbers first, and a QP may outlive its owner.
+ */
 static struct sb_group *find(struct xarray *groups, u32 number,
 			     const struct pid *owner)
 {
 	struct sb_group *group = number ? xa_load(groups, number) : NULL;
 
-	return group && group->owner == owner ? group : NULL;
+	return group && (groups != &sb_processes || group->owner == owner) ?
+		       group :
+		       NULL;
 }
 
 static struct sb_group *get(struct xarray *groups, u32 number,
@@ -92,42 +97,73 @@ static struct sb_group *of_process(const struct sb_qp *qp)
 	return find(&sb_processes, pid_nr(qp->owner.pid), qp->owner.pid);
 }
 
-static struct sb_group *of_qp(const struct sb_qp *qp, u32 qpn)
+static struct sb_group *of_qp(const struct sb_qp *qp)
 {
-	return qp->local.qpn ? find(&sb_qp_peer(qp)->device->groups, qpn,
-				    qp->owner.pid) :
-			       NULL;
+	return find(&sb_qp_peer(qp)->device->groups, qp->local.qpn, NULL);
 }
 
-/* The narrower group has the last word. */
-struct sb_patch sb_group_settings_of(const struct sb_qp *qp, u32 lane_of)
+/* It is the application that says whose lane a QP is. */
+static struct sb_group *of_parent(const struct sb_qp *qp, u32 lane_of)
 {
-	struct sb_group *groups[] = { of_process(qp), of_qp(qp, lane_of),
-				      of_qp(qp, qp->local.qpn) };
-	struct sb_patch settings = {};
-	struct sb_orders orders;
-	size_t i;
+	struct sb_group *group =
+		find(&sb_qp_peer(qp)->device->groups, lane_of, NULL);
 
-	for (i = 0; i < ARRAY_SIZE(groups); i++) {
-		orders = sb_group_orders(groups[i]);
-		sb_patch_merge(&orders.settings, &settings);
-	}
+	return group && qp->owner.pid && group->owner == qp->owner.pid ? group :
+									 NULL;
+}
+
+/*
+ * The QP's own have the last word. A lane takes only its parent's cap, and only if
+ * that is below `cap`, or any QP could claim another's exemptions.
+ */
+struct sb_patch sb_group_settings_of(const struct sb_qp *qp, u32 lane_of,
+				     u32 cap)
+{
+	struct sb_patch settings = sb_group_orders(of_process(qp)).settings;
+	struct sb_patch more = sb_group_orders(of_parent(qp, lane_of)).settings;
+
+	if (settings.mask & BIT(SEQBALANCE_A_SETTINGS_RATE_CAP_MBIT))
+		cap = settings.values.rate_cap_mbit;
+	more.mask &= BIT(SEQBALANCE_A_SETTINGS_RATE_CAP_MBIT);
+	if (!sb_cap_exceeds(more.values.rate_cap_mbit, cap))
+		sb_patch_merge(&more, &settings);
+	more = sb_group_orders(of_qp(qp)).settings;
+	sb_patch_merge(&more, &settings);
 	return settings;
 }
 
 u16 sb_group_pin_of(const struct sb_qp *qp)
 {
-	return sb_group_orders(of_qp(qp, qp->local.qpn)).pin;
+	return sb_group_orders(of_qp(qp)).pin;
 }
 
 void sb_group_find_clocks(const struct sb_qp *qp, struct sb_step *step)
 {
 	struct sb_group *process = of_process(qp);
-	struct sb_group *lanes = of_qp(qp, qp->local.qpn) ?:
-					 of_qp(qp, qp->lane_of);
+	struct sb_group *lanes = of_parent(qp, qp->lane_of) ?: of_qp(qp);
 
 	step->process_clock = process ? &process->paid_until : NULL;
 	step->lanes_clock = lanes ? &lanes->paid_until : NULL;
+}
+
+/* A child may go on using the QPs of a process that has exited. */
+void sb_group_keep_process(const struct sb_qp *qp)
+{
+	struct sb_group *group = of_process(qp);
+
+	if (group)
+		group->has_qps = true;
+}
+
+static bool is_needed(const struct sb_device *device, u32 number,
+		      struct sb_group *group)
+{
+	bool has_qps = group->has_qps;
+
+	if (device)
+		return sb_verbs_address(device, number);
+	group->has_qps = false;
+	return has_qps || pid_has_task(group->owner, PIDTYPE_TGID);
 }
 
 /* Without a device, it checks a process. Returns false past the last group. */
@@ -145,8 +181,7 @@ static bool collect_next(const unsigned long *device_index,
 	}
 	if (groups)
 		group = xa_find_after(groups, number, ULONG_MAX, XA_PRESENT);
-	if (group && !(device ? sb_verbs_owns(device, *number, group->owner) :
-				pid_has_task(group->owner, PIDTYPE_TGID)))
+	if (group && !is_needed(device, *number, group))
 		drop(xa_erase(groups, *number));
 	mutex_unlock(&sb_devices_mutex);
 	return group;

@@ -26,15 +26,11 @@ static bool is_losing(const struct sb_qp *qp, const struct sb_step *step)
 			   SB_HOLD_UNTIMED_NS);
 }
 
-static bool meets_queue(const struct sb_requests *stream)
+static bool stands_in_queue(const struct sb_sense *sense)
 {
-	const struct sb_sense *sense = &stream->sense;
-
-	return sense->marked ||
-	       stream->chooser.verdict != SEQBALANCE_STATUS_CLEAR ||
-	       (sense->min_rtt_ns &&
-		sense->standing_ns >
-			sense->min_rtt_ns + sense->min_rtt_ns / SB_HEADROOM);
+	return sense->min_rtt_ns &&
+	       sense->standing_ns >
+		       sense->min_rtt_ns + sense->min_rtt_ns / SB_HEADROOM;
 }
 
 static enum seqbalance_limit limit_of(const struct sb_qp *qp,
@@ -54,12 +50,18 @@ static enum seqbalance_limit limit_of(const struct sb_qp *qp,
 		return SEQBALANCE_LIMIT_CAP;
 	if (step->cpu_saturated)
 		return SEQBALANCE_LIMIT_HOST_CPU;
+	/* On a long path, rxe's bursts draw marks from a link that is mostly idle. */
+	if (!holds && in_flight >= SB_RXE_WINDOW / 2 &&
+	    stream->sense.min_rtt_ns && !stands_in_queue(&stream->sense) &&
+	    !step->host_queue)
+		return SEQBALANCE_LIMIT_WINDOW;
 	if (stream->sense.marked)
 		return SEQBALANCE_LIMIT_PATH;
 	/* Of a window that the link keeps full, about this much is its queue. */
 	if (step->host_queue && step->host_queue >= in_flight / SB_HEADROOM)
 		return SEQBALANCE_LIMIT_HOST_LINK;
-	if (meets_queue(stream))
+	if (stream->chooser.verdict != SEQBALANCE_STATUS_CLEAR ||
+	    stands_in_queue(&stream->sense))
 		return SEQBALANCE_LIMIT_PATH;
 	return holds || in_flight >= SB_RXE_WINDOW / 2 ?
 		       SEQBALANCE_LIMIT_WINDOW :

@@ -29,6 +29,7 @@ void sb_orders_load(struct sb_qp *qp, struct sb_step *step)
 {
 	const struct sb_app_policy *policy = sb_app_policy_of(qp);
 	struct sb_config old = qp->config, config;
+	u32 old_generation = qp->config_generation;
 	struct sb_origin origin;
 
 	qp->config_generation = sb_app_resolve(qp, &config, &origin);
@@ -36,8 +37,10 @@ void sb_orders_load(struct sb_qp *qp, struct sb_step *step)
 	qp->lane_of = policy ? policy->lane_of : 0;
 	if (config.mode == SEQBALANCE_MODE_BALANCE)
 		WRITE_ONCE(sb_qp_peer(qp)->balanced, true);
-	if (config.rate_cap_mbit != old.rate_cap_mbit ||
-	    config.process_cap_mbit != old.process_cap_mbit)
+	/* Only the administrator's changes count, or a program could shed its debts. */
+	if (qp->config_generation != old_generation &&
+	    (config.rate_cap_mbit != old.rate_cap_mbit ||
+	     config.process_cap_mbit != old.process_cap_mbit))
 		qp->requests.pacer = (struct sb_pacer){};
 	if (!config.pinned_by_admin) {
 		follow_pin(&qp->requests.gate.steering, old.pin, config.pin);

@@ -10,7 +10,7 @@
 #include "tables/app.h"
 #include "tx/relay.h"
 
-#define MAX_RELAYS 4096
+#define MAX_RELAYS_PER_USER 1024
 /* The Shaper asks at least every two seconds while it waits. */
 #define IDLE_LIFETIME (5 * HZ)
 /* A few datagrams, which is all that an exchange has under way. */
@@ -60,9 +60,10 @@ static int address_of(const struct in6_addr *ip, u16 port, u32 ifindex,
 		      struct sockaddr_storage *address)
 {
 	if (ipv6_addr_v4mapped(ip)) {
-		*(struct sockaddr_in *)address = (struct sockaddr_in){
-			AF_INET, htons(port), { ip->s6_addr32[3] }
-		};
+		*(struct sockaddr_in *)address =
+			(struct sockaddr_in){ AF_INET,
+					      htons(port),
+					      { ip->s6_addr32[3] } };
 		return sizeof(struct sockaddr_in);
 	}
 	*(struct sockaddr_in6 *)address =
@@ -112,7 +113,8 @@ static struct relay *get(const struct sb_relay_ends *ends)
 		if (relay->ends.device_index == ends->device_index &&
 		    relay->ends.qpn == ends->qpn)
 			drop(relay);
-		else if (++count == MAX_RELAYS)
+		else if (uid_eq(relay->ends.uid, ends->uid) &&
+			 ++count == MAX_RELAYS_PER_USER)
 			return ERR_PTR(-E2BIG);
 	}
 	relay = kzalloc(sizeof(*relay), GFP_KERNEL_ACCOUNT);

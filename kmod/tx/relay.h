@@ -17,10 +17,12 @@ struct sb_relay_ends {
 	u32 peer_port;
 	u32 device_index;
 	u32 qpn;
+	kuid_t uid;
 };
 
 bool sb_relay_address(const struct sb_device *device,
-		      const struct ib_qp_attr *attr, struct sb_relay_ends *ends);
+		      const struct ib_qp_attr *attr,
+		      struct sb_relay_ends *ends);
 int sb_relay_exchange(const struct sb_relay_ends *ends, struct kvec *out,
 		      struct kvec *in);
 void sb_relay_collect(void);

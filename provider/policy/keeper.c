@@ -4,6 +4,7 @@
 #include <netlink/socket.h>
 #include <search.h>
 #include <stdlib.h>
+#include <unistd.h>
 
 #include "base/engine.h"
 #include "base/say.h"
@@ -31,7 +32,8 @@ static int compare(const void *a, const void *b)
 	return (left > right) - (left < right);
 }
 
-static void tell_again(const void *node, VISIT visit, int depth __attribute__((unused)))
+static void tell_again(const void *node, VISIT visit,
+		       int depth __attribute__((unused)))
 {
 	const struct kept *kept = *(struct kept *const *)node;
 	struct seqbalancedv_qp_policy granted;
@@ -85,21 +87,25 @@ int sb_keeper_set(struct ibv_qp *qp, const struct ibv_qp_attr *path,
 {
 	struct sb_context *context = sb_context_of(qp->context);
 	bool watching, kept;
-	int error;
+	int error, cancel;
 
 	if (!sb_context_driver_is(context, "rxe"))
 		return sb_module_set(qp, path, lane_of, wanted, granted, cause);
 
+	pthread_setcancelstate(PTHREAD_CANCEL_DISABLE, &cancel);
 	pthread_mutex_lock(&lock);
 	/* First, or a reload just after the request would go unnoticed. */
 	watching = watch();
 	error = sb_module_set(qp, path, lane_of, wanted, granted, cause);
 	/* A change that fails must change nothing, now or later. */
 	kept = (error && (error != EOPNOTSUPP || qp->state >= IBV_QPS_RTR)) ||
-	       (watching && keep(&(struct kept){ qp, *path, lane_of, *wanted }));
+	       (watching &&
+		keep(&(struct kept){ qp, *path, lane_of, *wanted }));
 	pthread_mutex_unlock(&lock);
+	pthread_setcancelstate(cancel, NULL);
 	if (!kept)
-		sb_say_once("policy would not outlast a reload of the module: out of memory or files");
+		sb_say_once(
+			"policy would not outlast a reload of the module: out of memory or files");
 	return error;
 }
 
@@ -120,7 +126,10 @@ static void enter_child(void)
 {
 	pthread_mutex_init(&lock, NULL);
 	tree = NULL;
-	sb_netlink_close(&news);
+	/* Freeing it would take a lock of libnl's. */
+	if (news.sock)
+		close(nl_socket_get_fd(news.sock));
+	news.sock = NULL;
 }
 
 __attribute__((constructor)) static void follow_forks(void)

@@ -59,8 +59,8 @@ libfabric() {
 	local port_option=-P
 
 	(($1 == 0)) || port_option=-B
-	# rxm's default is more than rxe can send inline.
-	FI_VERBS_IFACE=h$1 FI_VERBS_INLINE_SIZE=64 "${launcher[@]}" fi_pingpong -p 'verbs;ofi_rxm' -e rdm -d "r$1" \
+	# For its default of peers, rxm makes a CQ that is too long for rxe.
+	FI_VERBS_IFACE=h$1 FI_UNIVERSE_SIZE=2 "${launcher[@]}" fi_pingpong -p 'verbs;ofi_rxm' -e rdm -d "r$1" \
 		-S "$SIZE" -I $((count / 2)) "$port_option" "$PORT" "${@:2}"
 }
 

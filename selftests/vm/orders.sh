@@ -61,9 +61,9 @@ process_is_capped() {
 }
 
 programs_policy_returns() {
-	begin '--rate-cap-mbit 4 --pin 2000'
+	begin '--rate-cap-mbit 4 --pin 50000'
 	load_module
-	wait_until prints ' sport 2000 pinned ' qp show link r0
+	wait_until prints ' sport 50000 pinned ' qp show link r0
 	holds_at 4
 	stop_transfer
 	expect_disorder -eq 0

@@ -228,9 +228,10 @@ static enum seqbalance_status status_of(const struct sb_qp *qp,
 		return sb_choose_status(&qp->responses.chooser,
 					&qp->responses.fence.steering, step);
 	status = sb_requests_status(&qp->requests, qp->local.qpn, step);
-	if (status != SEQBALANCE_STATUS_CLEAR)
+	if (status != SEQBALANCE_STATUS_CLEAR &&
+	    status != SEQBALANCE_STATUS_OWN_QUEUE)
 		return status;
-	/* That speaks only of the last round. */
+	/* Those speak only of the last round. */
 	switch (sb_limits_main(qp)) {
 	case SEQBALANCE_LIMIT_LOSS:
 		return SEQBALANCE_STATUS_RECOVERING;

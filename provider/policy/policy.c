@@ -39,6 +39,7 @@ void sb_policy_say_unapplied(uint64_t knobs, const char *why)
 {
 	static _Atomic uint64_t said;
 
+	sb_witness_note();
 	if (knobs & ~atomic_fetch_or(&said, knobs))
 		sb_say("not applied: %s: %s", knobs_named(knobs).text, why);
 }
@@ -109,7 +110,6 @@ bool sb_policy_connect(struct ibv_qp *qp, struct ibv_qp_attr *path, bool tell,
 	struct ibv_global_route *route = &path->ah_attr.grh;
 	bool told = false;
 
-	sb_witness_note();
 	if (wanted->comp_mask & SEQBALANCEDV_POLICY_DSCP)
 		route->traffic_class =
 			wanted->dscp << 2 | (route->traffic_class & ECN_BITS);

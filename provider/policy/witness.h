@@ -3,6 +3,7 @@
 #ifndef SB_PROVIDER_WITNESS_H
 #define SB_PROVIDER_WITNESS_H
 
+/* A QP has had the policy, or the user has been told why not. */
 void sb_witness_note(void);
 
 #endif

@@ -278,7 +278,7 @@ settings_reach_a_later_device() {
 	stop_transfer
 
 	seqbalance apply /dev/null
-	shows set '^set mode balance port_range 49152-65535 cnp_dscp 48 cnp_interval_us 50 seed '"$SEED"' congestion_control on rate_cap_mbit 0 eagerness normal class auto app_policy on$'
+	shows set '^set mode balance port_range 49152-65535 cnp_dscp 48 cnp_interval_us 50 seed '"$SEED"' congestion_control on rate_cap_mbit 0 eagerness normal class auto app_policy on process_cap_mbit 0$'
 }
 
 # ruled_out DEVICE...: just these have their QP excluded.

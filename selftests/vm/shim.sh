@@ -156,7 +156,7 @@ bad_values_are_named() {
 
 	# With no command to stop it, the program runs on.
 	SEQBALANCE_PIN=80 SEQBALANCE_DSCP=1 as_provider late_verbs write 2>"$SCRATCH/said"
-	expect_said "SEQBALANCE_PIN takes a number from 1024 to 65535, not '80'"
+	expect_said "SEQBALANCE_PIN takes a number from 1024 to 65535, or off, not '80'"
 	read_wire
 	expect TOS "$tos" = 0x4
 	SEQBALANCE_SPILT=4 ends_with 0 'SEQBALANCE_SPILT is no variable' preloaded true

@@ -30,6 +30,12 @@ sb_hrtimer_setup(struct hrtimer *timer,
 }
 #endif
 
+#if LINUX_VERSION_CODE < KERNEL_VERSION(6, 14, 0)
+#define sb_module_attribute struct module_attribute
+#else
+#define sb_module_attribute const struct module_attribute
+#endif
+
 #if LINUX_VERSION_CODE < KERNEL_VERSION(6, 18, 0)
 #define SB_WQ_PERCPU 0
 #else

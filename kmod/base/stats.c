@@ -3,6 +3,7 @@
 #include <linux/module.h>
 #include <linux/sysfs.h>
 
+#include "base/compat.h"
 #include "base/stats.h"
 
 DEFINE_PER_CPU(struct sb_stats, sb_stats);
@@ -28,7 +29,7 @@ u64 sb_stats_sum(const struct sb_stats __percpu *stats, size_t index)
 	return sum;
 }
 
-static ssize_t counter_show(struct module_attribute *file,
+static ssize_t counter_show(sb_module_attribute *file,
 			    struct module_kobject *module, char *text)
 {
 	return sysfs_emit(text, "%llu\n",

@@ -14,7 +14,7 @@ static void get_owner(struct rdma_restrack_entry *entry, struct sb_owner *owner)
 		strscpy(owner->comm, entry->kern_name ?: "",
 			sizeof(owner->comm));
 	} else if (task) {
-		owner->uid = task_euid(task);
+		owner->uid = task_cred_xxx(task, euid);
 		rcu_read_lock();
 		/* People know a process by its first thread's name. */
 		if (pid_alive(task))

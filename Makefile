@@ -33,7 +33,7 @@ include selftests/fuzz/build.mk
 include scripts/bench/build.mk
 include sim/build.mk
 
-KMODS := $(foreach k,6.12 6.1 debug,kmod-$k kmod-$k-test)
+KMODS := $(foreach k,6.12 6.1 newest debug,kmod-$k kmod-$k-test)
 
 # Packages must be there before make looks at anything that needs them, so the
 # top targets install first and build in a second make.

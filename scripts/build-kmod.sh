@@ -21,6 +21,8 @@ else
 	[[ $variant != *-test ]] || set -- CONFIG_SEQBALANCE_TEST=y "$@"
 	# KASAN swells stack frames, and the other kernels check their size.
 	[[ $variant != debug* ]] || set -- CONFIG_FRAME_WARN=0 "$@"
+	# Only BTF needs pahole, but this Kbuild always compares its version.
+	[[ $variant != newest* ]] || set -- {,CONFIG_}PAHOLE_VERSION=0 "$@"
 	# BTF would need pahole, and debug information slows the build by a third.
 	set -- W=1 KCFLAGS="-Werror -g0" CONFIG_DEBUG_INFO_BTF_MODULES= "$@"
 fi

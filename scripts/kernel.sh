@@ -1,7 +1,7 @@
 #!/bin/bash
 # SPDX-License-Identifier: GPL-2.0 OR BSD-2-Clause
 #
-# Usage: scripts/kernel.sh 6.12|6.1|debug|source
+# Usage: scripts/kernel.sh 6.12|6.1|newest|debug|source
 #
 # Unpacks one of Debian's kernels into the cache, installing nothing, and
 # prints its directory:
@@ -11,13 +11,15 @@
 #   build              the headers, for use as KDIR
 #   lib/modules        the modules, indexed
 #
-# "debug" is built from Debian's source with scripts/debug.config, and has no
-# vmlinuz. "source" gives the tools that we use from the kernel's source tree.
+# "newest" is Debian's newest backport, and comes with its compiler. "debug" is
+# built from Debian's source with scripts/debug.config, and has no vmlinuz.
+# "source" gives the tools that we use from the kernel's source tree.
 # Delete a directory to fetch Debian's newest build of it.
 
 set -euo pipefail
 shopt -s inherit_errexit
 . "$(dirname "$0")/lib.sh"
+. "$ROOT/scripts/apt.sh"
 
 # Raise this when the directories' contents change, to retire cached ones.
 LAYOUT=1
@@ -27,28 +29,6 @@ DEBUG_CONFIG=$ROOT/scripts/debug.config
 # These never handle what the module allocates, and checks slow their build.
 UNCHECKED=(arch/x86/{events,kernel} drivers/{char,pci,tty,virtio}
 	fs/{9p,netfs,overlayfs,proc} ipc kernel/{events,trace} net/9p)
-
-# dependency PACKAGE REGEX: the first dependency of PACKAGE that matches.
-dependency() {
-	apt-cache depends "$1" | sed -n 's/^ *Depends: //p' | grep -E "$2" |
-		sed -n 1p | grep . ||
-		die "apt does not know $1; it needs Debian 12's package lists"
-}
-
-# unpack DIR PACKAGE...
-unpack() {
-	local dir=$1 deb
-
-	shift
-	say "downloading $*"
-	apt-get -q -o APT::Sandbox::User="$(id -un)" download "$@" >&2 ||
-		die "download failed; try apt-get update"
-	mkdir -p "$dir"
-	for deb in ./*.deb; do
-		dpkg-deb -x "$deb" "$dir"
-		rm "$deb"
-	done
-}
 
 # Decompressing is slow under emulation, so do it once, here.
 prepare_modules() {
@@ -98,25 +78,80 @@ prepare_initramfs() {
 	rm -r initramfs.d
 }
 
-# fetch_debian SUFFIX: the kernel behind the meta-package linux-image-SUFFIX.
-fetch_debian() {
-	local image release headers common kbuild
+# release_of META-PACKAGE
+release_of() {
+	dependency "$1" '^linux-image-[0-9]' | sed 's/^linux-image-//'
+}
 
-	image=$(dependency "linux-image-$1" '^linux-image-')
-	release=${image#linux-image-}
-	headers=linux-headers-$release
-	common=$(dependency "$headers" '^linux-headers-.*-common$')
-	kbuild=$(dependency "$headers" '^linux-kbuild-')
-	unpack . "$image" "$headers" "$common" "$kbuild"
+# unpack_kernel RELEASE
+unpack_kernel() {
+	local image=linux-image-$1 headers=linux-headers-$1 parts
 
-	say "preparing Linux $release"
+	# Later images are split into several packages.
+	mapfile -t parts < <(
+		dependencies "$image" '^linux-(base|binary|modules)-[0-9]'
+		dependencies "$headers" '^linux-(headers-.*-common$|kbuild-)'
+	)
+	unpack . "$image" "$headers" "${parts[@]}"
+
+	say "preparing Linux $1"
 	[[ -d lib/modules ]] || ln -s usr/lib lib
-	mv "boot/vmlinuz-$release" vmlinuz
+	if [[ -f lib/modules/$1/vmlinuz ]]; then
+		mv "lib/modules/$1/vmlinuz" vmlinuz
+	else
+		mv "boot/vmlinuz-$1" vmlinuz
+	fi
 	ln -s "usr/src/$headers" build
 	sed -i "s|/usr/src/|$target/usr/src/|" build/Makefile
-	prepare_modules "$release"
+	prepare_modules "$1"
 	prepare_vmlinux
-	prepare_initramfs "$release"
+	prepare_initramfs "$1"
+}
+
+# fetch_debian META-PACKAGE [SUITE...]
+fetch_debian() {
+	local release
+
+	(($# == 1)) || use_suites "${@:2}"
+	release=$(release_of "$1")
+	unpack_kernel "$release"
+}
+
+# use_own_libraries DIR...: the programs there may need a newer C library than
+# this system's, so a script takes the place of each, and starts it by the
+# loader in ./tools.
+use_own_libraries() {
+	local libraries=$target/tools/usr/lib/x86_64-linux-gnu programs program magic
+
+	mapfile -t programs < <(find "$@" -type f -executable ! -name '*.so*')
+	for program in "${programs[@]}"; do
+		LC_ALL=C read -rn 4 magic <"$program"
+		[[ $magic == $'\177ELF' ]] || continue
+		mv "$program" "$program.elf"
+		cat >"$program" <<-END
+			#!/bin/sh
+			exec "$libraries/ld-linux-x86-64.so.2" --library-path "$libraries" \\
+			--argv0 "$target/$program" "$target/$program.elf" "\$@"
+		END
+		chmod +x "$program"
+	done
+}
+
+fetch_newest() {
+	local release compiler kbuild tools
+
+	use_suites trixie trixie-backports
+	release=$(release_of linux-image-amd64)
+	unpack_kernel "$release"
+
+	compiler=$(dependency "linux-headers-$release" '^gcc-[0-9]')
+	kbuild=$(dependency "linux-headers-$release" '^linux-kbuild-')
+	mapfile -t tools < <(dependencies "$kbuild" '^(lib|zlib)')
+	mapfile -t tools < <(with_dependencies "$compiler" "${tools[@]}")
+	unpack tools "${tools[@]}"
+	use_own_libraries "usr/lib/$kbuild" tools/usr/{bin,libexec/gcc}
+	echo "CC = $target/tools/usr/bin/x86_64-linux-gnu-${compiler%-for-host}" \
+		>>build/.kernelvariables
 }
 
 fetch_source() {
@@ -169,11 +204,15 @@ build_debug() {
 	prepare_initramfs "$release"
 }
 
-case ${1-} in
-6.12) recipe=(fetch_debian 6.12-amd64) ;;
-6.1) recipe=(fetch_debian amd64) ;;
-debug) recipe=(build_debug) ;;
-source) recipe=(fetch_source) ;;
+# Debian 12 has both 6.1 and 6.12. Debian 13 borrows its 6.1.
+case ${1-}/$(debian_version) in
+6.12/12) recipe=(fetch_debian linux-image-6.12-amd64) ;;
+6.1/12 | 6.12/13) recipe=(fetch_debian linux-image-amd64) ;;
+6.12/*) recipe=(fetch_debian linux-image-6.12-amd64 bookworm{,-security}) ;;
+6.1/*) recipe=(fetch_debian linux-image-amd64 bookworm{,-security}) ;;
+newest/*) recipe=(fetch_newest) ;;
+debug/*) recipe=(build_debug) ;;
+source/*) recipe=(fetch_source) ;;
 *) die "$(usage)" ;;
 esac
 
@@ -181,17 +220,4 @@ target=$CACHE/v$LAYOUT/$1
 # Other options make another kernel.
 [[ $1 != debug ]] ||
 	target+=-$(grep CONFIG_ "$DEBUG_CONFIG" | sha256sum | cut -c 1-8)
-if [[ ! -d $target ]]; then
-	mkdir -p "${target%/*}"
-	exec {lock}>"$target.lock"
-	flock "$lock"
-fi
-# Another process may have built it while we waited for the lock.
-if [[ ! -d $target ]]; then
-	rm -rf "$target.new"
-	mkdir "$target.new"
-	cd "$target.new"
-	"${recipe[@]}"
-	mv "$target.new" "$target"
-fi
-echo "$target"
+cached "$target" "${recipe[@]}"

@@ -20,6 +20,12 @@ die() {
 	exit 2
 }
 
+# Prints 12 on Debian 12, and nothing on other systems.
+debian_version() {
+	! grep -qsx ID=debian /etc/os-release ||
+		sed -n 's/^VERSION_ID="\(.*\)"/\1/p' /etc/os-release
+}
+
 # Prints the calling script's opening comment.
 usage() {
 	sed -n '4,/^$/s/^# \?//p' "$0"

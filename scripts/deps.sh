@@ -3,14 +3,18 @@
 #
 # Usage: scripts/deps.sh build|lab|test|sim|bench|debug|fuzz|package|lint...
 #
-# Installs the missing packages of each group on Debian 12. On any other
-# system it lists them and fails. No group pulls in a kernel.
+# Installs the missing packages of each group on Debian 12 or 13. On any
+# other system it lists them and fails. No group pulls in a kernel.
 
 set -euo pipefail
 . "$(dirname "$0")/lib.sh"
 
+DEBIAN=$(debian_version)
+LIBELF=libelf1
+[[ $DEBIAN != 13 ]] || LIBELF=libelf1t64
+
 declare -A groups=(
-	[build]="gcc gcc-12 libc6-dev make binutils pkg-config libelf1 kmod
+	[build]="gcc gcc-12 libc6-dev make binutils pkg-config $LIBELF kmod
 		 xz-utils zstd cpio busybox-static libibverbs-dev libjson-c-dev
 		 libcmocka-dev zlib1g-dev libnl-genl-3-dev libkmod-dev
 		 libsodium-dev librdmacm-dev"
@@ -23,7 +27,7 @@ declare -A groups=(
 		 libfabric-bin netpipe-openmpi"
 	[sim]="g++ libns3-dev python3 python3-matplotlib"
 	[debug]="flex bison bc perl libelf-dev"
-	[fuzz]="clang libclang-rt-14-dev"
+	[fuzz]="clang libclang-rt-dev"
 	[package]="git build-essential dpkg-dev debhelper dh-dkms lintian ccache"
 	[lint]="git perl clang-format clang-tidy shellcheck sparse mypy
 		python3-yaml python3-jsonschema"
@@ -38,11 +42,6 @@ missing_packages() {
 		[[ " $installed" == *" installed:$package "* ]] ||
 			echo "$package"
 	done | sort -u
-}
-
-is_debian_12() {
-	grep -qsx ID=debian /etc/os-release &&
-		grep -qsx 'VERSION_ID="12"' /etc/os-release
 }
 
 apt_get() {
@@ -62,7 +61,7 @@ for group; do
 done
 
 mapfile -t missing < <(missing_packages "${wanted[@]}")
-if ! is_debian_12; then
+if [[ $DEBIAN != 1[23] ]]; then
 	((${#missing[@]} == 0)) ||
 		die "install these Debian 12 packages or their equivalents," \
 			"then run make with DEPS=: ${missing[*]}"

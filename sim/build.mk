@@ -20,7 +20,7 @@ $(BUILD)/sim/%.c.o: %.c $(UNIT_HEADERS) $(SIM_HEADERS)
 $(BUILD)/sim/%.cc.o: %.cc $(SIM_HEADERS)
 	@mkdir -p $(@D)
 	@echo "  CXX     $@"
-	@$(CXX) $(CFLAGS) -std=c++17 -c -o $@ $<
+	@$(CXX) $(CFLAGS) -std=c++20 -c -o $@ $<
 
 $(SIM): $(SIM_OBJECTS)
 	@echo "  LD      $@"

@@ -48,7 +48,7 @@ NO_HEADERS = no kernel headers in $(KDIR); install them (on Debian, \
 
 .PHONY: all cli modules modules_install lab programs test test-package demo \
 	shell lint format netlink clean help version $(KMODS) test-long test-debug \
-	test-model test-guards test-fuzz
+	test-newest test-model test-guards test-fuzz
 
 all: cli shim $(if $(HAVE_HEADERS),modules) ## Build the command, the shim, and the module for KDIR
 	@$(if $(HAVE_HEADERS),,echo "The module was not built: $(NO_HEADERS).")
@@ -87,6 +87,13 @@ test-debug: ## Run kselftests under KASAN, lockdep, kmemleak and UBSAN; takes TE
 	@scripts/kernel.sh debug >/dev/null
 	@$(MAKE) $(LAB) cli shim tools kmod-debug kmod-debug-test
 	@KERNELS=debug TESTS="$(TESTS)" scripts/run-tests.sh
+
+test-newest: ## Run a few kselftests on Debian's newest kernel and rdma-core; takes TESTS=
+	@$(call install-deps,build lab test)
+	@scripts/kernel.sh newest >/dev/null
+	@prefix=$$(scripts/rdma-core.sh) && $(MAKE) $(LAB) OTHER_RDMA_CORE="$$prefix" \
+		cli shim tools kmod-newest kmod-newest-test
+	@KERNELS=newest TESTS="$(TESTS)" scripts/run-tests.sh
 
 # Without sanitizers, for the sake of speed.
 $(BUILD)/unit/fast_model: selftests/unit/test_model.c $(CORE_SOURCES) \

@@ -39,7 +39,7 @@ $(BUILD)/bin/direct_verbs: selftests/tools/shim/direct_verbs.c $(SHIM_USER) \
 		-L$(BUILD)/lib -Wl,-rpath,'$$ORIGIN/../lib' -libverbs -lseqbalance -ldl
 
 # With OTHER_RDMA_CORE=PREFIX, shim.sh also tries that rdma-core. The guest may
-# not see the prefix itself.
+# not see the prefix itself, which may bring a libnl and a C library of its own.
 .PHONY: other-rdma-core
 other-rdma-core:
 	@rm -rf $(BUILD)/$@
@@ -47,5 +47,6 @@ ifneq ($(OTHER_RDMA_CORE),)
 	@mkdir -p $(BUILD)/$@
 	@cp -L $(addprefix $(OTHER_RDMA_CORE)/lib/,libibverbs.so.1 \
 		libibverbs/librxe-rdmav*.so) \
-		$(wildcard $(OTHER_RDMA_CORE)/lib/libnl*.so.200) $(BUILD)/$@
+		$(wildcard $(addprefix $(OTHER_RDMA_CORE)/lib/,libnl*.so.200 \
+			lib[cm].so.6 ld-linux-x86-64.so.2)) $(BUILD)/$@
 endif

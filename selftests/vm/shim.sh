@@ -237,13 +237,22 @@ sanitizers_find_nothing() {
 	sanitized direct_verbs loaded
 }
 
+# by_other_loader LAUNCHER PROGRAM ARGUMENT...: a C library works only with its own
+# loader, so no other program may see that directory.
+by_other_loader() {
+	local loader=$OTHER_RDMA_CORE/ld-linux-x86-64.so.2
+
+	[[ -e $loader ]] || loader=/lib64/${loader##*/}
+	"$1" "$loader" --library-path "$OTHER_RDMA_CORE:$SCRATCH" "$(type -P "$2")" "${@:3}"
+}
+
 # Its own list of drivers is out of sight.
 other_preloaded() {
-	LD_LIBRARY_PATH=$OTHER_RDMA_CORE RDMAV_DRIVERS=rxe preloaded "$@"
+	RDMAV_DRIVERS=rxe by_other_loader preloaded "$@"
 }
 
 other_as_provider() {
-	LD_LIBRARY_PATH=$OTHER_RDMA_CORE:$SCRATCH RDMAV_DRIVERS=rxe:seqbalance "$@"
+	RDMAV_DRIVERS=rxe:seqbalance by_other_loader env "$@"
 }
 
 # Splitting calls nearly every op whose slot the shim has to find.

@@ -7,18 +7,19 @@
 # package would start a Prometheus server.
 
 set -euo pipefail
+shopt -s inherit_errexit
 . "$(dirname "$0")/lib.sh"
+. "$ROOT/scripts/apt.sh"
 
-target=$CACHE/promtool
-if [[ ! -x $target ]]; then
-	mkdir -p "$CACHE"
-	scratch=$(mktemp -d "$target.XXXXXX")
-	trap 'rm -rf "$scratch"' EXIT
-	cd "$scratch"
-	say "downloading prometheus"
-	apt-get -q -o APT::Sandbox::User="$(id -un)" download prometheus >&2 ||
-		die "download failed; try apt-get update"
-	dpkg-deb --fsys-tarfile ./*.deb | tar -x ./usr/bin/promtool
-	mv usr/bin/promtool "$target"
-fi
-echo "$target"
+# Debian 13 has it in a package of its own, which the server's depends on.
+fetch() {
+	local package
+
+	package=$(dependencies prometheus '^promtool$')
+	unpack package "${package:-prometheus}"
+	mv package/usr/bin/promtool .
+	rm -r package
+}
+
+dir=$(cached "$CACHE/prometheus" fetch)
+echo "$dir/promtool"

@@ -10,8 +10,6 @@
 
 launcher=(seqbalance run --split 4 --split-min-bytes 4K --report --)
 
-LARGE=(--size 65536 --iters 128)
-
 # splits COMMAND...
 splits() {
 	local report
@@ -22,13 +20,18 @@ splits() {
 	echo "${BASH_REMATCH[0]#: }"
 }
 
+perftest_with_large_messages() {
+	COUNT=128 perftest "$1" "$2" --size 65536 "${@:3}"
+}
+
 ucx_with_large_messages() {
 	SIZE=262144 ucx "$@"
 }
 
 add_user_cases
 add_case "ib_write_bw's WRITEs are split" \
-	splits serve_and_connect perftest ib_write_bw "${LARGE[@]}"
-add_case "and ib_read_bw's READs" splits serve_and_connect perftest ib_read_bw "${LARGE[@]}"
+	splits serve_and_connect perftest_with_large_messages ib_write_bw
+add_case "and ib_read_bw's READs" \
+	splits serve_and_connect perftest_with_large_messages ib_read_bw
 add_case "and UCX's" splits serve_and_connect ucx_with_large_messages
 run_cases unequal_paths_up

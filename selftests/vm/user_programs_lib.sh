@@ -67,15 +67,15 @@ serve_and_connect() {
 }
 
 # A slow guest must not look like a lossy path, hence the long ACK timeout.
-PERFTEST=(--iters "$COUNT" --tx-depth 8 --qp-timeout 20 --port "$PORT"
-	--CPU-freq --output bandwidth)
+PERFTEST=(--tx-depth 8 --qp-timeout 20 --port "$PORT" --CPU-freq --output bandwidth)
 
 perftest() {
-	"${launcher[@]}" "$2" -d "r$1" -x "$(fabric_gid_index "$1")" "${PERFTEST[@]}" "${@:3}"
+	"${launcher[@]}" "$2" -d "r$1" -x "$(fabric_gid_index "$1")" --iters "$COUNT" \
+		"${PERFTEST[@]}" "${@:3}"
 }
 
 perftest_over_cm() {
-	local options=(-R --size "$SIZE" "${PERFTEST[@]}") server
+	local options=(-R --size "$SIZE" --iters "$COUNT" "${PERFTEST[@]}") server
 
 	"${launcher[@]}" ib_write_bw -d r1 "${options[@]}" &
 	server=$!
@@ -91,11 +91,15 @@ pingpong() {
 
 # The hosts are on different subnets of one kernel, which UD's check rejects.
 ucx() {
+	local no_mpi=()
+
+	# Debian 13's build takes itself for an MPI job unless it has a terminal.
+	! grep -q 'MPI mode' /usr/bin/ucx_perftest || no_mpi=(-P 0)
 	UCX_TLS=rc_verbs,ud_verbs UCX_NET_DEVICES=r$1:1 \
 		UCX_IB_GID_INDEX=$(fabric_gid_index "$1") \
 		UCX_UD_VERBS_ETH_DGID_CHECK=n UCX_RC_TIMEOUT=4s \
 		"${launcher[@]}" ucx_perftest -t tag_bw -s "$SIZE" -n "$COUNT" -w 1 -f \
-		-p "$PORT" "${@:2}"
+		"${no_mpi[@]}" -p "$PORT" "${@:2}"
 }
 
 libfabric() {

@@ -8,6 +8,7 @@ DIRECTORY holds the package "tests". Its own runner mixes the outcomes with
 whatever else reaches stderr.
 """
 
+import gc
 import importlib
 import sys
 import time
@@ -59,6 +60,8 @@ def outcome_of(case: unittest.TestCase) -> str:
 
 
 def main() -> None:
+    # pyverbs 56 can crash when its objects are collected as a cycle.
+    gc.disable()
     directory = sys.argv.pop(1)
     sys.path[:0] = [directory, f"{directory}/tests"]
     importlib.import_module("args_parser").parser.parse_args()
@@ -67,6 +70,7 @@ def main() -> None:
     for case in cases_of(suite):
         with patient_sends() if case.id() == HASTY else nullcontext():
             print(outcome_of(case), case.id(), flush=True)
+    gc.freeze()
 
 
 if __name__ == "__main__":

@@ -39,6 +39,8 @@ struct survey {
 	struct port ports[MAX_PORTS];
 	size_t count;
 	uint32_t echo_port;
+	/* Echoes heard from each of the ports that may yet become that. */
+	uint32_t ways_back[ECHO_PORTS];
 };
 
 #define for_each_port(each, survey)                  \

@@ -207,8 +207,9 @@ a_mute_peer_is_a_warning() {
 	load_module
 	seqbalance dev set r1 mode off
 	start_qps 2 --flow-label 1 "$IPV4_PAIR"
+	wait_until prints 'feedback silent' path show link r0
 	shows status 'r1 +off' 'warning: peer 10.0.1.2: '
-	shows 'path show link r0' 'feedback (none|silent): '
+	[[ $(seqbalance status) != *'peer 10.0.0.2'* ]] || fail "the receiver warns too"
 	stop_transfer
 }
 

@@ -1,7 +1,7 @@
 #!/bin/bash
 # SPDX-License-Identifier: GPL-2.0 OR BSD-2-Clause
 #
-# Programs in network namespaces of their own, on the host's devices.
+# Programs in network namespaces of their own, on the host's devices or their own.
 
 # shellcheck source=selftests/vm/shim_lib.sh
 . "${0%/*}/shim_lib.sh"
@@ -80,8 +80,42 @@ splits_within() {
 	expect_spines 10 -ge 2
 }
 
+# The whole fabric stands in the namespace, and its policy rules with it.
+in_the_box() {
+	rm /run/fabric-prepared
+	ip link set lo up
+	build_fabric wide mbit=20
+	load_module
+	start_with "${SPLITTING[*]} --class bulk" --size 256K --depth 2 --duration 10000 "$IPV4_PAIR"
+	wait_until prints '(lane_of.*){4}' qp show link r0
+	wait_until prints 'from application: class bulk' -d qp show link r0
+	seqbalance qp pin link r0 lqpn "$(number_in ready.json qpn)" sport 50000
+	wait_until prints ' sport 50000 pinned' qp show link r0
+	prints 'dst 10.0.1.2' path show
+	for words in 'dev show' 'qp show' 'path show' 'qp history'; do
+		# shellcheck disable=SC2086
+		expect "the host's $words" "$(nsenter -t 1 -n seqbalance -j $words)" = '[]'
+	done
+	stop_transfer
+	expect_said
+	expect_disorder -eq 0
+	fabric_down
+}
+
+has_its_own_devices() {
+	fabric_down
+	ip netns exec ours "$0" in_the_box
+}
+
+if [[ ${1-} == in_the_box ]]; then
+	strictly in_the_box
+	exit
+fi
+
 on_both_kernels add_case "policy and the command work, and each sees its own" each_sees_its_own
 add_case "a container cannot change the host's settings" host_keeps_its_settings
 on_both_kernels add_case "a QP is split" splits_within "$IPV4_PAIR"
 add_case "and over IPv6" splits_within "$IPV6_PAIR"
+# Older rxe routes only in the initial namespace. This takes the host's fabric down.
+[[ $LAB_GUEST != newest ]] || add_case "a container has devices of its own" has_its_own_devices
 run_cases set_up

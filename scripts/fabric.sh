@@ -245,9 +245,12 @@ _fabric_prepare_guest() {
 	echo 0 >$net/ipv4/conf/default/rp_filter
 	echo 0 >$net/ipv6/conf/default/accept_dad
 	echo 0 >$net/ipv6/conf/default/router_solicitations
-	echo 1 >$net/core/devconf_inherit_init_net
-	# Unshaped links queue whole windows here, and must not drop them.
-	echo 100000 >$net/core/netdev_max_backlog
+	# Only the initial namespace has these.
+	if [[ -e $net/core/netdev_max_backlog ]]; then
+		echo 1 >$net/core/devconf_inherit_init_net
+		# Unshaped links queue whole windows here, and must not drop them.
+		echo 100000 >$net/core/netdev_max_backlog
+	fi
 	for family in -4 -6; do
 		ip "$family" -batch - <<-END || return
 			rule add pref 100 table local

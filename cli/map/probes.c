@@ -231,7 +231,9 @@ static bool count_losses(struct survey *survey, struct trial *trial)
 				(tally->delay_sum_ns / tally->heard -
 				 trial->least_ns) /
 				1000;
+		any_whole |= tally->heard >= LOSS_PROBES;
 	}
+	return any_whole;
 }
 
 /* A link spaces a train out by its own rate. Other traffic only adds to that. */

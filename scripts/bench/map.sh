@@ -45,7 +45,10 @@ fi
 for ((seed = 1; seed <= SEEDS; seed++)); do
 	fabric_seed "$seed"
 	modprobe seqbalance seed="$seed"
-	"${load[@]}" --seed "$seed" --no-verify --duration 10000 10.0.0.2,10.0.1.2 &>/dev/null &
+	"${load[@]}" --seed "$seed" --no-verify --duration 10000 10.0.0.2,10.0.1.2 >/dev/null &
+	until [[ $(seqbalance qp show link r0) ]]; do
+		sleep 0.1
+	done
 	sleep 1
 	seqbalance -j path map link r0 >/tmp/map || true
 	kill -KILL $! || true

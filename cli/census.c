@@ -57,11 +57,13 @@ static void tally_peer(struct json_object *census, struct json_object *peer)
 		tally(census, dev_name, "paths_by_state",
 		      get_text(path, "state"));
 		if (path_is_faulty(path))
-			add_number(child_object(peer, "faults"), get_text(path, "state"), 1);
+			add_number(child_object(peer, "faults"),
+				   get_text(path, "state"), 1);
 	}
 	json_object_object_del(peer, "path");
 	if (get(peer, "faults"))
-		json_object_array_add(get(census, "peers_with_faults"), json_object_get(peer));
+		json_object_array_add(get(census, "peers_with_faults"),
+				      json_object_get(peer));
 	if (!peer_gives_feedback(peer))
 		json_object_array_add(get(census, "peers_without_feedback"),
 				      json_object_get(peer));

@@ -113,7 +113,8 @@ void die(int status, const char *format, ...)
 void *must(void *pointer);
 
 /* Replaces a regular file atomically, with what @print writes. */
-void replace_file(const char *path, void (*print)(FILE *out, void *arg), void *arg);
+void replace_file(const char *path, void (*print)(FILE *out, void *arg),
+		  void *arg);
 
 /* Prints @value as a line, or indented with -p, and frees it. */
 void print_json(const struct options *opts, struct json_object *value);

@@ -43,7 +43,8 @@ static void print_sample(FILE *out, const char *name,
 		print_label(out, label, label_value);
 	}
 	if (strstr(name, "_seconds"))
-		fprintf(out, "} %" PRIu64 ".%06" PRIu64 "\n", value / US_PER_S, value % US_PER_S);
+		fprintf(out, "} %" PRIu64 ".%06" PRIu64 "\n", value / US_PER_S,
+			value % US_PER_S);
 	else
 		fprintf(out, "} %" PRIu64 "\n", value);
 }
@@ -101,8 +102,8 @@ static void print_counter(FILE *out, struct json_object *devices,
 	char name[128];
 
 	snprintf(name, sizeof(name), "%s%.*s%s_total", prefix,
-		 (int)(is_time ? (size_t)(unit - counter) : strlen(counter)), counter,
-		 is_time ? "_seconds" : "");
+		 (int)(is_time ? (size_t)(unit - counter) : strlen(counter)),
+		 counter, is_time ? "_seconds" : "");
 	print_family(out, name, "counter", counter_meaning(counter));
 	for (size_t i = 0; (device = item_at(devices, i)); i++) {
 		struct json_object *value =

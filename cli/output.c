@@ -88,7 +88,8 @@ void list_end(const struct list *list)
 }
 
 /* The temporary name has another ending, so that no collector reads it. */
-void replace_file(const char *path, void (*print)(FILE *out, void *arg), void *arg)
+void replace_file(const char *path, void (*print)(FILE *out, void *arg),
+		  void *arg)
 {
 	char *temporary;
 	struct stat old;
@@ -114,4 +115,3 @@ void replace_file(const char *path, void (*print)(FILE *out, void *arg), void *a
 	}
 	free(temporary);
 }
-

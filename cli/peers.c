@@ -40,7 +40,8 @@ static void merge_peer(struct json_object *peer, void *arg)
 	index_add(merge, peers_key(peer, 0), peer);
 	for (size_t i = 0; (path = item_at(get(peer, "path"), i)); i++) {
 		put_number(path, "qps", 0);
-		index_add(merge, peers_key(peer, get_number(path, "sport")), path);
+		index_add(merge, peers_key(peer, get_number(path, "sport")),
+			  path);
 	}
 }
 
@@ -118,7 +119,8 @@ bool peer_gives_feedback(struct json_object *peer)
 
 bool path_is_faulty(struct json_object *path)
 {
-	return text_is(path, "state", "dead") || text_is(path, "state", "slow") ||
+	return text_is(path, "state", "dead") ||
+	       text_is(path, "state", "slow") ||
 	       text_is(path, "state", "lossy");
 }
 

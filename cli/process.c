@@ -48,7 +48,8 @@ uint64_t process_start_time(uint64_t pid)
 	if (!file)
 		return 0;
 	/* The second field is the name, which may hold anything. */
-	field = fread(line, 1, sizeof(line) - 1, file) ? strrchr(line, ')') : NULL;
+	field = fread(line, 1, sizeof(line) - 1, file) ? strrchr(line, ')') :
+							 NULL;
 	fclose(file);
 	for (int number = 2; field && number < START_TIME_FIELD; number++)
 		field = strchr(field + 1, ' ');

@@ -173,11 +173,15 @@ static void note_idle_cap(struct json_object *qp)
 	struct json_object *settings = get(qp, "settings");
 
 	if (!text_is(settings, "mode", "balance") &&
-	    (get_number(settings, "rate_cap_mbit") || get_number(settings, "process_cap_mbit")))
-		complain("the cap has no effect on lqpn %s, whose mode is %s; add 'mode balance'",
-			 get_text(qp, "lqpn"), get_text(settings, "mode"));
-	else if (get_number(settings, "process_cap_mbit") && !get(qp, "pid") && get(qp, "comm"))
-		complain("the kernel's QPs have no process, so each has this cap to itself");
+	    (get_number(settings, "rate_cap_mbit") ||
+	     get_number(settings, "process_cap_mbit")))
+		complain(
+			"the cap has no effect on lqpn %s, whose mode is %s; add 'mode balance'",
+			get_text(qp, "lqpn"), get_text(settings, "mode"));
+	else if (get_number(settings, "process_cap_mbit") && !get(qp, "pid") &&
+		 get(qp, "comm"))
+		complain(
+			"the kernel's QPs have no process, so each has this cap to itself");
 }
 
 static void keep_matching(struct json_object *qp, void *arg)
@@ -188,9 +192,11 @@ static void keep_matching(struct json_object *qp, void *arg)
 		json_object_array_add(listing->matches, json_object_get(qp));
 }
 
-static void print_result(const struct options *opts, const struct args *args, bool given)
+static void print_result(const struct options *opts, const struct args *args,
+			 bool given)
 {
-	struct listing listing = { .args = *args, .matches = must(json_object_new_array()) };
+	struct listing listing = { .args = *args,
+				   .matches = must(json_object_new_array()) };
 	struct json_object *qp;
 
 	module_dump(SEQBALANCE_CMD_QP_GET, qp_fields, keep_matching, &listing);
@@ -198,11 +204,14 @@ static void print_result(const struct options *opts, const struct args *args, bo
 	if (qp)
 		note_idle_cap(qp);
 	else if (given && args->given & ARG_PID)
-		complain("no effect yet: no QP of this process has sent a packet. The kernel's QPs, as NVMe-oF's, go by link and lqpn");
+		complain(
+			"no effect yet: no QP of this process has sent a packet. The kernel's QPs, as NVMe-oF's, go by link and lqpn");
 	else if (given)
 		complain("no effect yet: this QP has exchanged no packets");
 	if (opts->json) {
-		print_json(opts, json_object_get(args->given & ARG_PID ? listing.matches : qp));
+		print_json(opts, json_object_get(args->given & ARG_PID ?
+							 listing.matches :
+							 qp));
 	} else if (qp) {
 		settings_print("", get(qp, "settings"));
 		putchar('\n');
@@ -214,7 +223,8 @@ int cmd_qp_set(struct options *opts, int argc, char **argv)
 {
 	bool by_pid = argc && sb_word_is(*argv, "pid");
 	int words = MIN(argc, by_pid ? PID_WORDS : NAME_WORDS);
-	struct args args = args_parse(words, argv, 0, by_pid ? ARG_PID : ARG_LINK | ARG_LQPN);
+	struct args args = args_parse(words, argv, 0,
+				      by_pid ? ARG_PID : ARG_LINK | ARG_LQPN);
 	struct settings settings = {};
 	bool given = argc > words;
 	struct cause cause;

@@ -21,7 +21,9 @@
 
 #define MAX_FLAGS 16
 /* The Shaper has a report of its own. */
-#define SPLIT_KNOBS (SEQBALANCEDV_POLICY_SPLIT | SEQBALANCEDV_POLICY_SPLIT_MIN_BYTES | SEQBALANCEDV_POLICY_RELAXED_ORDERING)
+#define SPLIT_KNOBS                                                        \
+	(SEQBALANCEDV_POLICY_SPLIT | SEQBALANCEDV_POLICY_SPLIT_MIN_BYTES | \
+	 SEQBALANCEDV_POLICY_RELAXED_ORDERING)
 
 /* Less FLAG_KNOB, a knob's value is its index. */
 enum {

@@ -76,20 +76,28 @@ const struct sb_name path_state_names[] = {
 	  "the last probe met a queue or a mark" },
 	{ SEQBALANCE_PATH_STATE_DEAD, "dead",
 	  "it lost every packet while other ports worked" },
-	{ SEQBALANCE_PATH_STATE_SLOW, "slow", "it is far slower than other ports" },
-	{ SEQBALANCE_PATH_STATE_LOSSY, "lossy", "it loses packets that other ports do not" },
+	{ SEQBALANCE_PATH_STATE_SLOW, "slow",
+	  "it is far slower than other ports" },
+	{ SEQBALANCE_PATH_STATE_LOSSY, "lossy",
+	  "it loses packets that other ports do not" },
 	{}
 };
 
 const struct sb_name limit_names[] = {
-	{ SEQBALANCE_LIMIT_APPLICATION, "application", "it has had little or nothing to send" },
-	{ SEQBALANCE_LIMIT_CAP, "cap", "rate_cap_mbit or process_cap_mbit holds it back" },
+	{ SEQBALANCE_LIMIT_APPLICATION, "application",
+	  "it has had little or nothing to send" },
+	{ SEQBALANCE_LIMIT_CAP, "cap",
+	  "rate_cap_mbit or process_cap_mbit holds it back" },
 	{ SEQBALANCE_LIMIT_LOSS, "loss", "packets are lost, and sent again" },
 	{ SEQBALANCE_LIMIT_PATH, "path", "a link in the fabric is full" },
-	{ SEQBALANCE_LIMIT_WINDOW, "window", "the path has room, but no more may be under way" },
-	{ SEQBALANCE_LIMIT_HOST_LINK, "host-link", "this host's own link is full" },
-	{ SEQBALANCE_LIMIT_HOST_CPU, "host-cpu", "this host's CPU has no time to spare" },
-	{ SEQBALANCE_LIMIT_PEER, "peer", "the peer's program has posted no receive" },
+	{ SEQBALANCE_LIMIT_WINDOW, "window",
+	  "the path has room, but no more may be under way" },
+	{ SEQBALANCE_LIMIT_HOST_LINK, "host-link",
+	  "this host's own link is full" },
+	{ SEQBALANCE_LIMIT_HOST_CPU, "host-cpu",
+	  "this host's CPU has no time to spare" },
+	{ SEQBALANCE_LIMIT_PEER, "peer",
+	  "the peer's program has posted no receive" },
 	{}
 };
 
@@ -137,7 +145,8 @@ static const struct counter {
 	{ "icmp_too_big", "ICMP reports of too small a path MTU" },
 	{ "held_discarded", "Held requests dropped for rxe to send again" },
 	{ "tx_bytes", "Bytes that QPs have sent" },
-	{ "retransmissions", "Times that a QP went back to send packets again" },
+	{ "retransmissions",
+	  "Times that a QP went back to send packets again" },
 	{ "busy_us", "Time that QPs have had requests under way" },
 	{ "congested_us", "Time that the fabric or loss has limited them" },
 	{ "held_us", "Time that QPs have had packets held" },

@@ -112,7 +112,8 @@ static void print_faults(const struct options *opts, struct json_object *peers)
 	size_t shown = count_shown(opts, peers, MAX_PEERS_SHOWN);
 
 	for (size_t i = 0; i < shown; i++) {
-		printf("warning: ports to %s, see 'path map':", get_text(item_at(peers, i), "dst"));
+		printf("warning: ports to %s, see 'path map':",
+		       get_text(item_at(peers, i), "dst"));
 		print_tally("", get(item_at(peers, i), "faults"));
 	}
 	print_rest(peers, shown);
@@ -129,7 +130,8 @@ static void print_silent(const struct options *opts, struct json_object *quiet)
 			json_object_array_add(peers, json_object_get(peer));
 	shown = count_shown(opts, peers, MAX_PEERS_SHOWN);
 	for (size_t i = 0; i < shown; i++)
-		printf("warning: peer %s: %s\n", get_text(item_at(peers, i), "dst"),
+		printf("warning: peer %s: %s\n",
+		       get_text(item_at(peers, i), "dst"),
 		       enum_meaning(feedback_names, "silent"));
 	print_rest(peers, shown);
 	json_object_put(peers);

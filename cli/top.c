@@ -38,7 +38,8 @@ static uint64_t rate_of(struct json_object *qp)
 /* One that pulls by READ sends little, and loads the fabric all the same. */
 static uint64_t load_of(struct json_object *qp)
 {
-	return MAX(rate_of(qp), get(qp, "qps") ? get_number(qp, "rate_kbit") * 1000 : 0);
+	return MAX(rate_of(qp),
+		   get(qp, "qps") ? get_number(qp, "rate_kbit") * 1000 : 0);
 }
 
 static int by_rate(const void *a, const void *b)
@@ -71,7 +72,8 @@ static void add_to_process(struct top *top, struct json_object *qp)
 		 get(qp, "pid") ? "" : get_text(qp, "comm"));
 	process = child_object(top->processes, key);
 	json_object_object_add(process, "pid", json_object_get(get(qp, "pid")));
-	json_object_object_add(process, "comm", json_object_get(get(qp, "comm")));
+	json_object_object_add(process, "comm",
+			       json_object_get(get(qp, "comm")));
 	add_number(process, "qps", 1);
 	add_number(process, "tx_bits_per_s", rate_of(qp));
 	add_number(process, "rate_kbit", get_number(qp, "rate_kbit"));
@@ -147,8 +149,11 @@ static size_t print_processes(struct json_object *processes, size_t lines)
 	printf("\n%-9s%-17s%-6s%10s\n", "PID", "COMM", "QPS", "RATE");
 	for (i = 0; i < lines && item_at(processes, i); i++) {
 		process = item_at(processes, i);
-		print_name(get(process, "pid") ? get_text(process, "pid") : "-", 9);
-		print_name(get(process, "comm") ? get_text(process, "comm") : "-", 17);
+		print_name(get(process, "pid") ? get_text(process, "pid") : "-",
+			   9);
+		print_name(get(process, "comm") ? get_text(process, "comm") :
+						  "-",
+			   17);
 		printf("%-6s%10s ", get_text(process, "qps"),
 		       format_bit_rate(load_of(process)).text);
 		print_bar(load_of(process), load_of(item_at(processes, 0)));
@@ -205,8 +210,7 @@ static struct row *list_paths(struct json_object *peers, size_t *count)
 	*count = 0;
 	for (size_t i = 0; (peer = item_at(peers, i)); i++)
 		for (size_t j = 0; (path = item_at(get(peer, "path"), j)); j++)
-			if (get_number(path, "qps") ||
-			    path_is_faulty(path))
+			if (get_number(path, "qps") || path_is_faulty(path))
 				rows[(*count)++] = (struct row){
 					peer, path, get_number(path, "queue_us")
 				};

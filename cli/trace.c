@@ -231,7 +231,8 @@ int cmd_path_trace(struct options *opts, int argc, char **argv)
 		choose_source(&trace.tuple);
 	sock = trace_open(&trace.tuple);
 	if (sock < 0)
-		die(EXIT_FAILURE, "cannot send from port %u: %m", trace.tuple.sport);
+		die(EXIT_FAILURE, "cannot send from port %u: %m",
+		    trace.tuple.sport);
 
 	trace.result = must(json_object_new_object());
 	show_tuple(&trace);

@@ -257,7 +257,8 @@ static struct hop quickest(struct search *search)
 {
 	struct hop best = search->hop;
 
-	for (int i = 1; i < SAMPLES && search->hop.answer && ++search->try < TRIES; i++) {
+	for (int i = 1;
+	     i < SAMPLES && search->hop.answer && ++search->try < TRIES; i++) {
 		search->hop = (struct hop){};
 		search->sent_us[search->try] = now_us();
 		send_packet(search, SB_ROCE_PORT);
@@ -298,7 +299,8 @@ struct hop trace_answer(int sock, const struct tuple *tuple, int ttl)
 	struct search search = { .sock = sock, .tuple = tuple, .ttl = ttl };
 	struct pollfd errors = { .fd = sock };
 
-	for (int i = 0; i < TRIES && !search.hop.answer && poll(&errors, 1, 0) > 0; i++)
+	for (int i = 0;
+	     i < TRIES && !search.hop.answer && poll(&errors, 1, 0) > 0; i++)
 		receive_error(&search);
 	return search.hop;
 }

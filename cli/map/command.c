@@ -42,11 +42,14 @@ static void choose_ports(struct survey *survey, struct json_object *qp)
 			       .dscp = get_number(qp, "dscp") };
 
 	if (tuple.dst.any.sa_family == AF_INET6) {
-		tuple.src.v6.sin6_scope_id = get_number(survey->peer, "ifindex");
+		tuple.src.v6.sin6_scope_id =
+			get_number(survey->peer, "ifindex");
 		tuple.dst.v6.sin6_scope_id = tuple.src.v6.sin6_scope_id;
 	}
 	for (uint32_t sport = get_number(settings, "port_max");
-	     sport >= get_number(settings, "port_min") && survey->count < FRESH_PORTS; sport--)
+	     sport >= get_number(settings, "port_min") &&
+	     survey->count < FRESH_PORTS;
+	     sport--)
 		add_port(survey, tuple, sport);
 	for (size_t i = 0; (path = item_at(get(survey->peer, "path"), i)); i++)
 		if (path_is_faulty(path))
@@ -60,7 +63,8 @@ static int record(struct survey *survey)
 {
 	int faults = 0;
 
-	module_request(probes_message(survey, SEQBALANCE_CMD_PATH_SET, NULL), NULL);
+	module_request(probes_message(survey, SEQBALANCE_CMD_PATH_SET, NULL),
+		       NULL);
 	for_each_port(port, survey) {
 		struct nl_msg *msg;
 
@@ -90,7 +94,8 @@ static bool map_peer(struct json_object *peer, struct json_object *qp)
 		json_object_object_add(peer, "links", links_list(survey));
 		sound = !record(survey);
 	} else {
-		complain("%s echoes no probe; is SeqBalance balancing there?", get_text(peer, "dst"));
+		complain("%s echoes no probe; is SeqBalance balancing there?",
+			 get_text(peer, "dst"));
 	}
 	for_each_port(port, survey)
 		close(port->sock);
@@ -104,9 +109,15 @@ static void print_link(struct json_object *link)
 	struct json_object *hop;
 
 	printf("%-10s%7s %5.1f%% %5.1f%% %10s %6s  ", get_text(link, "state"),
-	       get(link, "delay_us") ? format_us(get_number(link, "delay_us")).text : "-",
-	       get_number(link, "marks") / probes, get_number(link, "lost") / probes,
-	       get(link, "rate_kbit") ? format_bit_rate(get_number(link, "rate_kbit") * 1000).text : "-",
+	       get(link, "delay_us") ?
+		       format_us(get_number(link, "delay_us")).text :
+		       "-",
+	       get_number(link, "marks") / probes,
+	       get_number(link, "lost") / probes,
+	       get(link, "rate_kbit") ?
+		       format_bit_rate(get_number(link, "rate_kbit") * 1000)
+			       .text :
+		       "-",
 	       get_text(link, "sport"));
 	for (size_t i = 0; (hop = item_at(get(link, "hops"), i)); i++)
 		printf("%s%s", i ? " > " : "", json_object_get_string(hop));
@@ -118,7 +129,8 @@ static void print_map(struct json_object *peer)
 	struct json_object *link;
 
 	print_fields("", peer_fields, peer, VIEW_BRIEF);
-	printf("%-10s%7s %6s %6s %10s %6s  %s\n", "STATE", "DELAY", "MARKS", "LOSS", "RATE", "SPORT", "LINK");
+	printf("%-10s%7s %6s %6s %10s %6s  %s\n", "STATE", "DELAY", "MARKS",
+	       "LOSS", "RATE", "SPORT", "LINK");
 	for (size_t i = 0; (link = item_at(get(peer, "links"), i)); i++)
 		print_link(link);
 	fflush(stdout);
@@ -129,7 +141,8 @@ static void note_busiest(struct json_object *qp, void *busiest)
 {
 	struct key key = peers_key(qp, 0);
 
-	if (get_number(qp, "tx_bytes") >= get_number(get(busiest, key.text), "tx_bytes"))
+	if (get_number(qp, "tx_bytes") >=
+	    get_number(get(busiest, key.text), "tx_bytes"))
 		json_object_object_add(busiest, key.text, json_object_get(qp));
 }
 
@@ -147,9 +160,11 @@ int cmd_path_map(struct options *opts, int argc, char **argv)
 		if (!get(busiest, peers_key(item_at(peers, i), 0).text))
 			json_object_array_del_idx(peers, i, 1);
 	if (!item_at(peers, 0))
-		die(EXIT_FAILURE, "no QP leads to such a peer; a map needs one");
+		die(EXIT_FAILURE,
+		    "no QP leads to such a peer; a map needs one");
 	if (item_at(peers, MAX_PEERS))
-		die(EXIT_USAGE, "a map takes %d peers at most; choose with dst", MAX_PEERS);
+		die(EXIT_USAGE, "a map takes %d peers at most; choose with dst",
+		    MAX_PEERS);
 
 	for (size_t i = 0; (peer = item_at(peers, i)); i++) {
 		sound &= map_peer(peer, get(busiest, peers_key(peer, 0).text));

@@ -22,15 +22,19 @@ static bool answered(const struct port *port, int ttl)
 
 static bool is_open(const struct port *port, int ttl)
 {
-	return port->route && port->hop_count == ttl - 1 && (ttl == 1 || answered(port, ttl - 1));
+	return port->route && port->hop_count == ttl - 1 &&
+	       (ttl == 1 || answered(port, ttl - 1));
 }
 
 /* The first port of @route's group that this hop has answered, as @like if given. */
-static struct port *find_answered(struct survey *survey, const struct port *route, int ttl, const struct port *like)
+static struct port *find_answered(struct survey *survey,
+				  const struct port *route, int ttl,
+				  const struct port *like)
 {
 	for_each_port(port, survey)
 		if (port->route == route && answered(port, ttl) &&
-		    (!like || same_address(&port->hops[ttl - 1], &like->hops[ttl - 1])))
+		    (!like ||
+		     same_address(&port->hops[ttl - 1], &like->hops[ttl - 1])))
 			return port;
 	return NULL;
 }
@@ -79,7 +83,8 @@ static bool regroup(struct survey *survey, int ttl)
 	bool any = false;
 
 	for_each_port(port, survey) {
-		struct port *first = find_answered(survey, port->route, ttl, NULL);
+		struct port *first =
+			find_answered(survey, port->route, ttl, NULL);
 		struct port **route = &routes[port - survey->ports];
 
 		if (!is_open(port, ttl) || !first)
@@ -92,7 +97,8 @@ static bool regroup(struct survey *survey, int ttl)
 	for_each_port(port, survey) {
 		struct port *route = routes[port - survey->ports];
 
-		if (route && is_open(port, ttl) && (answered(route, ttl) || port->dead)) {
+		if (route && is_open(port, ttl) &&
+		    (answered(route, ttl) || port->dead)) {
 			port->hops[port->hop_count++] = route->hops[ttl - 1];
 			any |= answered(route, ttl);
 		}
@@ -105,7 +111,8 @@ static bool trace_one_hop(struct survey *survey, int ttl)
 {
 	int silent = ask_silent_groups(survey, ttl, false), before;
 
-	for (int idle = 0; silent && idle < IDLE_ROUNDS; idle = silent < before ? 0 : idle + 1) {
+	for (int idle = 0; silent && idle < IDLE_ROUNDS;
+	     idle = silent < before ? 0 : idle + 1) {
 		before = ask_silent_groups(survey, ttl, true);
 		usleep(ROUND_US);
 		take_answers(survey, ttl);

@@ -32,13 +32,13 @@
 	X(control_bytes)              \
 	X(stragglers_dropped)         \
 	X(icmp_too_big)               \
-	X(held_discarded) \
-	X(tx_bytes) \
-	X(retransmissions) \
-	X(busy_us) \
-	X(congested_us) \
-	X(held_us) \
-	X(rtt_sum_us) \
+	X(held_discarded)             \
+	X(tx_bytes)                   \
+	X(retransmissions)            \
+	X(busy_us)                    \
+	X(congested_us)               \
+	X(held_us)                    \
+	X(rtt_sum_us)                 \
 	X(rtt_samples)
 
 struct sb_stats {

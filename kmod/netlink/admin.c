@@ -28,7 +28,9 @@ static struct sb_group *find_process(struct genl_info *info)
 	pid = find_get_pid(nla_get_u32(GIVEN(info, PID)));
 	group = sb_group_get_process(pid);
 	put_pid(pid);
-	return group ?: refuse(info, "there is no process with this pid", -ESRCH);
+	return group ?:
+		       refuse(info, "there is no process with this pid",
+			      -ESRCH);
 }
 
 static struct sb_group *find_qp(struct genl_info *info)
@@ -49,7 +51,9 @@ static struct sb_group *find_qp(struct genl_info *info)
 		group = sb_group_get_qp(device, nla_get_u32(GIVEN(info, LQPN)),
 					owner.pid);
 	put_pid(owner.pid);
-	return err ? ERR_PTR(err) : group ?: refuse(info, "out of memory", -ENOMEM);
+	return err   ? ERR_PTR(err) :
+	       group ?:
+		       refuse(info, "out of memory", -ENOMEM);
 }
 
 static int pin(struct sb_qp *qp, u16 *port, struct genl_info *info,
@@ -122,7 +126,8 @@ static int amend(struct sb_group *group, struct genl_info *info)
 /* Set, pin and unpin. */
 int sb_netlink_qp_order(struct sk_buff *skb, struct genl_info *info)
 {
-	bool process = info->genlhdr->cmd == SEQBALANCE_CMD_QP_SET && GIVEN(info, PID);
+	bool process =
+		info->genlhdr->cmd == SEQBALANCE_CMD_QP_SET && GIVEN(info, PID);
 	struct sb_group *group;
 	int err;
 
@@ -150,7 +155,8 @@ static int put_entry(struct sk_buff *skb, void *object)
 	    (entry->group->owner && !pid))
 		return SB_NETLINK_SKIP;
 	if ((entry->device &&
-	     (nla_put_string(skb, SEQBALANCE_A_QP_DEV_NAME, entry->device->name) ||
+	     (nla_put_string(skb, SEQBALANCE_A_QP_DEV_NAME,
+			     entry->device->name) ||
 	      nla_put_u32(skb, SEQBALANCE_A_QP_LQPN, entry->number))) ||
 	    (pid && nla_put_u32(skb, SEQBALANCE_A_QP_PID, pid)) ||
 	    (orders.pin && nla_put_u32(skb, SEQBALANCE_A_QP_SPORT, orders.pin)))

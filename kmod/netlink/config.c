@@ -118,7 +118,9 @@ int sb_netlink_config_dump(struct sk_buff *skb, struct netlink_callback *cb)
 
 	rcu_read_lock();
 	/* These name the host's devices and networks. */
-	all = net_eq(sock_net(cb->skb->sk), &init_net) ? rcu_dereference(sb_overrides) : NULL;
+	all = net_eq(sock_net(cb->skb->sk), &init_net) ?
+		      rcu_dereference(sb_overrides) :
+		      NULL;
 	while (all && !err && *device < all->device_count) {
 		err = sb_netlink_dump_one(skb, cb, put_device_override,
 					  &all->devices[*device]);

@@ -4,7 +4,8 @@
 
 #define EVENT_MESSAGE_SIZE 320
 
-static bool seen_from(const struct sb_event_record *event, const struct net *net)
+static bool seen_from(const struct sb_event_record *event,
+		      const struct net *net)
 {
 	return event->net == net->net_cookie ||
 	       event->owner.net == net->net_cookie;
@@ -75,7 +76,8 @@ int sb_netlink_event_get(struct sk_buff *skb, struct genl_info *info)
 	struct sb_event_record event;
 	int err = -ENOENT;
 
-	if (sb_events_find(id, &event) && seen_from(&event, genl_info_net(info)))
+	if (sb_events_find(id, &event) &&
+	    seen_from(&event, genl_info_net(info)))
 		err = sb_netlink_reply(info, put_event,
 				       &(struct sb_netlink_view){ skb,
 								  &event });

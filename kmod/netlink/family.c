@@ -44,7 +44,8 @@ static const struct genl_ops operations[] = {
 	OP(QP_SET, CHANGES(sb_netlink_qp_order, qp_set)),
 	OP(APP_SET, .doit = sb_netlink_app_set, TAKES(app_set)),
 	/* It takes a mutex that pairing needs. A dump has no pre_doit to say why not. */
-	OP(ADMIN_GET, .dumpit = sb_netlink_admin_dump, .flags = GENL_ADMIN_PERM),
+	OP(ADMIN_GET, .dumpit = sb_netlink_admin_dump,
+	   .flags = GENL_ADMIN_PERM),
 	OP(PATH_PROBE, CHANGES(sb_netlink_path_probe, path_probe)),
 	OP(PATH_SET, CHANGES(sb_netlink_path_set, path_set)),
 	OP(APP_RELAY, .doit = sb_netlink_app_relay, TAKES(app_relay)),
@@ -60,7 +61,8 @@ static int check_permission(const sb_genl_op *op, struct sk_buff *skb,
 	if (op->internal_flags != NEEDS_ADMIN)
 		return 0;
 	if (!netlink_capable(skb, CAP_NET_ADMIN))
-		GENL_SET_ERR_MSG(info, "changing SeqBalance needs CAP_NET_ADMIN");
+		GENL_SET_ERR_MSG(info,
+				 "changing SeqBalance needs CAP_NET_ADMIN");
 	else if (op->cmd == SEQBALANCE_CMD_CONFIG_SET &&
 		 !net_eq(genl_info_net(info), &init_net))
 		GENL_SET_ERR_MSG(info, SB_HOST_ONLY);

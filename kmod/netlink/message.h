@@ -46,7 +46,7 @@ int sb_netlink_dump_one(struct sk_buff *skb, struct netlink_callback *cb,
 int sb_netlink_dump_xarray(struct sk_buff *skb, struct netlink_callback *cb,
 			   struct xarray *objects, sb_netlink_fill fill);
 struct sk_buff *sb_netlink_build(u8 command, size_t size, sb_netlink_fill fill,
- void *object);
+				 void *object);
 int sb_netlink_put_address(struct sk_buff *skb, int type,
 			   const struct in6_addr *address);
 int sb_netlink_parse_address(const struct nlattr *attr,

@@ -14,7 +14,8 @@ static struct sb_peer *find_peer(struct genl_info *info)
 	unsigned long id;
 
 	if (!GIVEN(info, DEV_NAME) || !GIVEN(info, SRC) || !GIVEN(info, DST)) {
-		GENL_SET_ERR_MSG(info, "a peer is named by dev_name, src and dst");
+		GENL_SET_ERR_MSG(info,
+				 "a peer is named by dev_name, src and dst");
 		return ERR_PTR(-EINVAL);
 	}
 	if (sb_netlink_parse_address(GIVEN(info, SRC), &src, info->extack) ||
@@ -102,7 +103,8 @@ static int put_echo(struct sk_buff *skb, void *object)
 	    nla_put_u64_64bit(skb, SEQBALANCE_A_PROBE_SENT_NS, echo->sent_at,
 			      SEQBALANCE_A_PROBE_PAD) ||
 	    nla_put_u32(skb, SEQBALANCE_A_PROBE_ARRIVED_NS, echo->token) ||
-	    (heard->bytes && nla_put_u32(skb, SEQBALANCE_A_PROBE_BYTES, heard->bytes)) ||
+	    (heard->bytes &&
+	     nla_put_u32(skb, SEQBALANCE_A_PROBE_BYTES, heard->bytes)) ||
 	    (echo->flags & SB_PROBE_MARKED &&
 	     nla_put_flag(skb, SEQBALANCE_A_PROBE_MARKED)))
 		return -EMSGSIZE;
@@ -112,7 +114,8 @@ static int put_echo(struct sk_buff *skb, void *object)
 void sb_netlink_path_echo(const struct sb_peer *peer, u32 asker,
 			  const struct sb_echo *echo, bool padded)
 {
-	struct heard heard = { echo, padded ? READ_ONCE(peer->longest_udp_len) : 0 };
+	struct heard heard = { echo,
+			       padded ? READ_ONCE(peer->longest_udp_len) : 0 };
 	struct sk_buff *skb =
 		sb_netlink_build(SEQBALANCE_CMD_PATH_PROBE, ECHO_MESSAGE_SIZE,
 				 put_echo, &heard);

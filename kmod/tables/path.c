@@ -30,7 +30,8 @@ static struct sb_path *use(struct sb_peer *peer, u16 port)
 			slot = path;
 			break;
 		}
-		if (!path->fault && (slot->fault || path->used_at < slot->used_at))
+		if (!path->fault &&
+		    (slot->fault || path->used_at < slot->used_at))
 			slot = path;
 	}
 	if (slot->port != port)

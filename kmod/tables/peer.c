@@ -150,7 +150,9 @@ void sb_peer_collect(void)
 	rcu_read_lock();
 	xa_for_each(&sb_peers, id, peer)
 		if (time_is_before_jiffies(READ_ONCE(peer->unused_since) +
-					   (READ_ONCE(peer->faults) ? FAULTY_LIFETIME : UNUSED_LIFETIME)))
+					   (READ_ONCE(peer->faults) ?
+						    FAULTY_LIFETIME :
+						    UNUSED_LIFETIME)))
 			remove_if_unused(peer);
 	rcu_read_unlock();
 }

@@ -40,7 +40,8 @@ static void learn_from(struct sb_qp *qp, const struct sk_buff *skb, u32 udp_len,
 {
 	if (udp_len > qp->longest_udp_len)
 		WRITE_ONCE(qp->longest_udp_len, udp_len);
-	if (udp_len > READ_ONCE(sb_qp_peer(qp)->longest_udp_len) && qp->local.qpn)
+	if (udp_len > READ_ONCE(sb_qp_peer(qp)->longest_udp_len) &&
+	    qp->local.qpn)
 		WRITE_ONCE(sb_qp_peer(qp)->longest_udp_len, udp_len);
 	if (qp->tos == sb_packet_tos(skb))
 		return;

@@ -101,10 +101,12 @@ static void recheck(struct sb_peer *peer)
 		sb_config_get(&config, peer->device, &peer->key.remote, key.tos,
 			      NULL);
 		/* At random, since the way back may be dead too. */
-		echo_port = sb_paths_random(&peer->paths,
-					    config.port_max - config.port_min + 1);
+		echo_port =
+			sb_paths_random(&peer->paths,
+					config.port_max - config.port_min + 1);
 		if (config.mode == SEQBALANCE_MODE_BALANCE)
-			sb_probe_send_loose(peer, key, config.port_min + echo_port, 0);
+			sb_probe_send_loose(peer, key,
+					    config.port_min + echo_port, 0);
 	}
 }
 

@@ -92,7 +92,7 @@ static void read_grant(const struct nlattr *attrs, int len, void *granted)
 		     i++)
 			knob_in(knob, policy)[i] =
 				sb_netlink_number(nla_data(nest), nla_len(nest),
-				       knob->attr + i);
+						  knob->attr + i);
 }
 
 int sb_module_set(struct ibv_qp *qp, const struct ibv_qp_attr *path,

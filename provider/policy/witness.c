@@ -20,7 +20,8 @@ static bool find(char *path, size_t size)
 	char link[sizeof(LINK) + 1] = "";
 
 	snprintf(path, size, "/proc/%s", secure_getenv(WITNESS_VARIABLE) ?: "");
-	return readlink(path, link, sizeof(link) - 1) > 0 && !strcmp(link, LINK);
+	return readlink(path, link, sizeof(link) - 1) > 0 &&
+	       !strcmp(link, LINK);
 }
 
 void sb_witness_note(void)

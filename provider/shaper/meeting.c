@@ -235,8 +235,7 @@ void sb_meeting_continue(struct sb_shaper *shaper)
 
 	if (meeting->resume_at)
 		resume_if_due(shaper);
-	for (int i = 0; meeting->open && i < MAX_DATAGRAMS_AT_ONCE;
-	     i++) {
+	for (int i = 0; meeting->open && i < MAX_DATAGRAMS_AT_ONCE; i++) {
 		len = sb_datagram_receive(shaper, bytes, sizeof(bytes));
 		if (len < 0)
 			break;

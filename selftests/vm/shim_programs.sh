@@ -25,7 +25,8 @@ perftest_with_large_messages() {
 }
 
 ucx_with_large_messages() {
-	SIZE=262144 ucx "$@"
+	# Left to itself, UCX 1.18 would copy them through SENDs.
+	UCX_RNDV_THRESH=64K UCX_RNDV_SCHEME=get_zcopy SIZE=262144 ucx "$@"
 }
 
 add_user_cases

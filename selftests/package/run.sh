@@ -97,9 +97,10 @@ every_command_is_documented() {
 	# shellcheck source=etc/completion/seqbalance.sh
 	. etc/completion/seqbalance.sh
 	build/debian/bin/seqbalance help |
-		grep -oP '^  \Kseqbalance( [a-z]+){1,2}' >"$work/commands"
+		grep -oP '^  \Kseqbalance( [a-z][a-z-]*){1,2}' >"$work/commands"
 	while read -ra words; do
-		grep -E "^\.BI? \"?${words[*]:1}\b" man/seqbalance.8.in
+		name=${words[*]:1}
+		grep -E "^\.BI? \"?${name//-/\\\\-}\b" man/seqbalance.8.in
 		completes "${words[@]}"
 	done <"$work/commands"
 

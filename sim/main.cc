@@ -155,7 +155,7 @@ void start_flows(void *)
 {
 	for (; started < flows.size() && flows[started].start_ns <= now_ns();
 	     started++)
-		(flows[started].habit->op == OP_TCP ?
+		(flows[started].habit->op == int(OP_TCP) ?
 			 tcp_start :
 			 rxe_start)(hosts, flows[started]);
 	if (started < flows.size())

@@ -180,7 +180,7 @@ struct Requester : End {
 	void end_flow();
 	bool reads() const
 	{
-		return flow->habit->op == OP_READ;
+		return flow->habit->op == int(OP_READ);
 	}
 	uint64_t completed() const
 	{

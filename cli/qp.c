@@ -11,6 +11,10 @@
 #define MOVE_POLL_US 10000
 #define MOVE_POLLS 100
 
+#define NO_QPS                                                     \
+	"no effect yet: no QP of this process has sent a packet. " \
+	"The kernel's QPs, as NVMe-oF's, go by link and lqpn"
+
 /* link DEV lqpn N, and pid N */
 #define NAME_WORDS 4
 #define PID_WORDS 2
@@ -175,13 +179,11 @@ static void note_idle_cap(struct json_object *qp)
 	if (!text_is(settings, "mode", "balance") &&
 	    (get_number(settings, "rate_cap_mbit") ||
 	     get_number(settings, "process_cap_mbit")))
-		complain(
-			"the cap has no effect on lqpn %s, whose mode is %s; add 'mode balance'",
-			get_text(qp, "lqpn"), get_text(settings, "mode"));
+		complain("the cap has no effect on lqpn %s in mode %s",
+			 get_text(qp, "lqpn"), get_text(settings, "mode"));
 	else if (get_number(settings, "process_cap_mbit") && !get(qp, "pid") &&
 		 get(qp, "comm"))
-		complain(
-			"the kernel's QPs have no process, so each has this cap to itself");
+		complain("each of the kernel's QPs has this cap to itself");
 }
 
 static void keep_matching(struct json_object *qp, void *arg)
@@ -204,8 +206,7 @@ static void print_result(const struct options *opts, const struct args *args,
 	if (qp)
 		note_idle_cap(qp);
 	else if (given && args->given & ARG_PID)
-		complain(
-			"no effect yet: no QP of this process has sent a packet. The kernel's QPs, as NVMe-oF's, go by link and lqpn");
+		complain(NO_QPS);
 	else if (given)
 		complain("no effect yet: this QP has exchanged no packets");
 	if (opts->json) {

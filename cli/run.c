@@ -122,7 +122,7 @@ static char **take_flags(int argc, char **argv)
 		if (flag >= FLAG_KNOB)
 			take_knob(&knobs[flag - FLAG_KNOB], optarg ?: "on");
 		else if (flag == FLAG_KEY_FILE)
-			set_variable(KEY_FILE_VARIABLE, optarg);
+			set_variable(KEY_FILE_VARIABLE, optarg ?: "");
 		else if (flag == FLAG_REPORT)
 			set_variable(REPORT_VARIABLE, "on");
 		else if (flag == ':')
@@ -238,13 +238,13 @@ int cmd_split_test(struct options *opts __attribute__((unused)), int argc,
 {
 	char **words = take_flags(argc + 1, argv - 1);
 	struct cause cause;
-	char *command[] = { find_file("split-test", &cause), *words, NULL };
+	char *program = find_file("split-test", &cause);
 
 	if (*words && words[1])
 		die(EXIT_USAGE, "split-test takes one host, after its flags");
-	if (!*command)
+	if (!program)
 		die(EXIT_FAILURE, "%s", cause.text);
 	if (setenv("SEQBALANCE_SPLIT", TEST_LANES, 0))
 		must(NULL);
-	become(command);
+	become((char *[]){ program, *words, NULL });
 }

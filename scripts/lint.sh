@@ -23,7 +23,7 @@ PROVIDER_LAYERS=(base objects policy shaper entry)
 # compat.h tests versions, Qdisc is the kernel's own name, and the lists that
 # declare counters and settings are macros that are not expressions.
 NEVER=LINUX_VERSION_CODE,CONSTANT_COMPARISON,CAMELCASE,COMPLEX_MACRO
-NEVER+=,MACRO_ARG_REUSE,TRAILING_SEMICOLON
+NEVER+=,MACRO_ARG_REUSE,MACRO_ARG_UNUSED,TRAILING_SEMICOLON
 
 # Advice to use what only the kernel has.
 KERNEL_ONLY=PREFER_KERNEL_TYPES,PREFER_DEFINED_ATTRIBUTE_MACRO,BIT_MACRO
@@ -109,7 +109,7 @@ check_tidy() {
 
 	sources "${core[@]}" | tidy_with kmod/core || status=1
 	sources "${cli[@]}" | tidy_with cli || status=1
-	sources 'sim/*.cc' | tidy_with sim -std=c++17 || status=1
+	sources 'sim/*.cc' | tidy_with sim -std=c++20 || status=1
 	sources '*.c' :!kmod :!selftests/clock "${core[@]/#/:!}" "${cli[@]/#/:!}" | tidy_with provider ||
 		status=1
 	return "$status"

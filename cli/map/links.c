@@ -177,8 +177,8 @@ static struct json_object *new_link(const struct entry *entry)
 
 struct json_object *links_list(struct survey *survey)
 {
-	struct entry *entries = must(
-		calloc((size_t)MAX_PORTS * (MAX_HOPS + 1), sizeof(*entries)));
+	size_t most = (size_t)MAX_PORTS * (MAX_HOPS + 1);
+	struct entry *entries = must(calloc(most, sizeof(*entries)));
 	struct json_object *links = must(json_object_new_array());
 	size_t count = 0;
 

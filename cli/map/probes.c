@@ -259,10 +259,9 @@ void probes_measure(struct survey *survey)
 {
 	struct trial trial = {};
 
-	for (int tries = 1; !count_losses(survey, &trial) &&
-			    tries < WAY_BACK_TRIES && next_way_back(survey);
-	     tries++)
-		continue;
+	for (int tries = 1; !count_losses(survey, &trial); tries++)
+		if (tries == WAY_BACK_TRIES || !next_way_back(survey))
+			break;
 	for (int i = 0; i < TRAINS; i++)
 		for_each_port(port, survey)
 			if (is_route(port))

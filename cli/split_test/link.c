@@ -35,7 +35,7 @@ static struct rdma_cm_id *create(const char *host)
 	return id;
 }
 
-static void receive(struct link *link)
+static void post_receive(struct link *link)
 {
 	if (rdma_post_recvv(link->id, NULL, NULL, 0))
 		err(EXIT_FAILURE, "cannot post a receive");
@@ -72,7 +72,7 @@ static struct rdma_conn_param prepare(struct link *link, bool splits,
 		err(EXIT_FAILURE, "cannot register %d MiB; see 'ulimit -l'",
 		    DEPTH * MESSAGE_BYTES >> 20);
 	for (int i = 0; i < RECEIVES; i++)
-		receive(link);
+		post_receive(link);
 	*offer =
 		(struct link_offer){ htobe64((uintptr_t)link->memory),
 				     htobe32(link->mr->rkey), htobe32(splits) };
@@ -188,6 +188,6 @@ struct ibv_wc link_await_receive(struct link *link)
 {
 	struct ibv_wc wc = await(link, rdma_get_recv_comp);
 
-	receive(link);
+	post_receive(link);
 	return wc;
 }

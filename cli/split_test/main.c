@@ -192,9 +192,8 @@ static void give_up(int signal __attribute__((unused)))
 {
 	static const char line[] =
 		"split-test: the other host has gone silent\n";
-	ssize_t ignored __attribute__((unused));
 
-	ignored = write(STDERR_FILENO, line, sizeof(line) - 1);
+	(void)!write(STDERR_FILENO, line, sizeof(line) - 1);
 	_exit(EXIT_FAILURE);
 }
 

@@ -59,8 +59,9 @@ static void setting_put(struct sb_config *config, int attribute, u32 value)
 
 int sb_patch_set(struct sb_patch *patch, int attribute, u32 value)
 {
-	if (!sb_values_allow(&sb_settings[attribute].values,
-			     (u32[]){ value, value }))
+	const u32 range[] = { value, value };
+
+	if (!sb_values_allow(&sb_settings[attribute].values, range))
 		return -ERANGE;
 
 	setting_put(&patch->values, attribute, value);

@@ -62,6 +62,7 @@ const struct sb_values sb_dscp_values = { SB_DSCPS };
 static const char *const words_for_on[] = {
 	"on", "yes", "y", "true", "1", NULL
 };
+
 static const char *const words_for_off[] = { "off", "no",   "n", "false",
 					     "0",   "none", NULL };
 static const char *const words_for_bits[] = { "",	"bit", "bits", "bit/s",
@@ -154,12 +155,15 @@ static bool parse_quantity(enum sb_form form, const char *text, __u32 *value)
 	text = take_digits(text, &number);
 	if (!text)
 		return false;
-	if (*text == '.' && form >= SB_FORM_BYTES)
-		for (text++; isdigit((unsigned char)*text) &&
-			     scale < MOST_DECIMALS_SCALE &&
-			     number < MOST_DIGITS_VALUE / 10;
-		     scale *= 10)
+	if (*text == '.' && form >= SB_FORM_BYTES) {
+		text++;
+		while (isdigit((unsigned char)*text) &&
+		       scale < MOST_DECIMALS_SCALE &&
+		       number < MOST_DIGITS_VALUE / 10) {
 			number = number * 10 + *text++ - '0';
+			scale *= 10;
+		}
+	}
 	text += strspn(text, " ");
 	if (*text) {
 		if (!factor_of(form, text))

@@ -33,11 +33,8 @@ static void get_owner(struct rdma_restrack_entry *entry, struct sb_owner *owner)
 		owner->pid = get_task_pid(task, PIDTYPE_TGID);
 		get_task_comm(owner->comm, task);
 		/* The thread that made the QP may have exited. */
-		owner->net =
-			net_cookie_of(entry->task) ?:
-						     net_cookie_of(
-							     pid_task(owner->pid, PIDTYPE_TGID) ?:
-								     task);
+		task = pid_task(owner->pid, PIDTYPE_TGID) ?: task;
+		owner->net = net_cookie_of(entry->task) ?: net_cookie_of(task);
 		rcu_read_unlock();
 	}
 }

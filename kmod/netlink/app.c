@@ -193,9 +193,7 @@ static int relay_ends(struct sk_buff *skb, struct genl_info *info,
 	ends->peer_port = sb_netlink_number(GIVEN(info, PEER_PORT));
 	if (sb_relay_address(device, &attr, ends))
 		return 0;
-	GENL_SET_ERR_MSG(
-		info,
-		"a relay needs a connected QP of the host's, and two ports of the exchange");
+	GENL_SET_ERR_MSG(info, "no relay for this QP or these ports");
 	return -EINVAL;
 }
 

@@ -184,9 +184,10 @@ void sb_netlink_describe_ranges(void)
 int sb_netlink_check_range(const struct nlattr *attr, int setting,
 			   struct netlink_ext_ack *extack)
 {
-	if (!attr ||
-	    sb_values_allow(&sb_settings[setting].values,
-			    (u32[]){ nla_get_u32(attr), nla_get_u32(attr) }))
+	const u32 range[] = { sb_netlink_number(attr),
+			      sb_netlink_number(attr) };
+
+	if (!attr || sb_values_allow(&sb_settings[setting].values, range))
 		return 0;
 	NL_SET_BAD_ATTR(extack, attr);
 	extack->_msg = ranges[setting];

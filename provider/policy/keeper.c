@@ -104,8 +104,7 @@ int sb_keeper_set(struct ibv_qp *qp, const struct ibv_qp_attr *path,
 	pthread_mutex_unlock(&lock);
 	pthread_setcancelstate(cancel, NULL);
 	if (!kept)
-		sb_say_once(
-			"policy would not outlast a reload of the module: out of memory or files");
+		sb_say_once("no room to keep policy across a reload");
 	return error;
 }
 

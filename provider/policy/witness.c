@@ -11,6 +11,9 @@
 #include "knobs.h"
 
 #define LINK "/memfd:" WITNESS_NAME " (deleted)"
+#define NO_EFFECT                                                         \
+	"the policy had no effect: the program connected no RC QP here. " \
+	"The kernel's QPs, as NVMe-oF's, take 'seqbalance qp set' or a rule"
 
 static atomic_flag noted = ATOMIC_FLAG_INIT;
 
@@ -41,5 +44,5 @@ __attribute__((destructor)) static void testify(void)
 
 	if (owner && strtol(owner, NULL, 10) == getpid() &&
 	    find(path, sizeof(path)) && !stat(path, &file) && !file.st_size)
-		sb_say("the policy had no effect: the program connected no RC QP here. The kernel's QPs, as NVMe-oF's, take 'seqbalance qp set' or a rule");
+		sb_say(NO_EFFECT);
 }

@@ -49,7 +49,8 @@ int sb_control_create(struct sb_shaper *shaper, struct sb_offer *own)
 	struct ibv_device_attr device;
 	struct ibv_qp *qp;
 	struct ibv_mr *mr;
-	int error = sb_verbs.ibv_query_device(shaper->context->ibv, &device);
+	int reads, error = sb_verbs.ibv_query_device(shaper->context->ibv,
+						     &device);
 
 	if (error)
 		return error;
@@ -75,11 +76,11 @@ int sb_control_create(struct sb_shaper *shaper, struct sb_offer *own)
 	if (error)
 		return error;
 
+	reads = MIN(device.max_qp_rd_atom, device.max_qp_init_rd_atom);
 	*own = (struct sb_offer){
 		.qpn = htobe32(qp->qp_num),
 		.psn = htobe32(sb_hidden_draw_psn()),
-		.reads = htobe32(
-			MIN(device.max_qp_rd_atom, device.max_qp_init_rd_atom)),
+		.reads = htobe32(reads),
 		.rkey = htobe32(mr->rkey),
 		.address = htobe64((uintptr_t)mailbox),
 	};

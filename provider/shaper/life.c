@@ -18,6 +18,9 @@
 #include "states.h"
 #include "watch.h"
 
+#define ONE_THREAD \
+	"the QP may be for one thread only, by its parent domain or MLX5_SINGLE_THREADED"
+
 #define DEFAULT_THRESHOLD (256 * KIB)
 /* A lane's new QP may complete before its old one's flushes have been taken. */
 #define LANE_CQ_ENTRIES \
@@ -164,9 +167,7 @@ static bool can_split(const struct sb_qp *qp, struct cause *cause)
 	if (!sb_cq_find(qp->ibv->send_cq) || !sb_batch_understands(qp))
 		return refuse(cause, "the QP uses verbs that we do not know");
 	if (may_be_single_threaded(qp))
-		return refuse(
-			cause,
-			"the QP may be for one thread only, by its parent domain or MLX5_SINGLE_THREADED");
+		return refuse(cause, ONE_THREAD);
 	if (sb_quota_applies(qp->ibv->context->device->name))
 		return refuse(cause, "an RDMA cgroup limits hca_object");
 	return true;

@@ -155,13 +155,13 @@ static void blame_first_request(struct sb_shaper *shaper)
 {
 	struct sb_request *first = TAILQ_FIRST(&shaper->backlog.requests);
 	struct ibv_wc flushed = { .qp_num = shaper->qp_num };
+	struct ibv_wc blamed = { .status = shaper->failure };
 
 	if (!first)
 		return;
 	randombytes_buf(&flushed.wr_id, sizeof(flushed.wr_id));
-	if (sb_blame_assign(&shaper->send_cq->blames, &flushed,
-			    &(struct ibv_wc){ .wr_id = first->wr.wr_id,
-					      .status = shaper->failure }))
+	blamed.wr_id = first->wr.wr_id;
+	if (sb_blame_assign(&shaper->send_cq->blames, &flushed, &blamed))
 		first->wr.wr_id = flushed.wr_id;
 }
 

@@ -158,9 +158,13 @@ struct sb_shaper {
 	uint64_t bytes[SB_FATES];
 };
 
-#define sb_shaper_of(pointer, field)                                       \
-	((struct sb_shaper *)((char *)(pointer)-offsetof(struct sb_shaper, \
-							 field)))
+static inline struct sb_shaper *sb_shaper_at(void *field, size_t offset)
+{
+	return (void *)((char *)field - offset);
+}
+
+#define sb_shaper_of(pointer, field) \
+	sb_shaper_at(pointer, offsetof(struct sb_shaper, field))
 
 static inline void sb_shaper_wake_setup(struct sb_shaper *shaper)
 {

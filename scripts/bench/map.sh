@@ -56,6 +56,7 @@ for ((seed = 1; seed <= SEEDS; seed++)); do
 	rmmod seqbalance
 	accused=$(jq -r '[.[0].links[] | select(.state | IN("clear", "congested") | not) |
 		"\(.state) \(.hops[1])"] | join(",")' /tmp/map) || accused='no map'
+	[[ -s /tmp/map ]] || accused='no map'
 	if [[ $accused == "$wanted" ]]; then
 		right=$((right + 1))
 	else

@@ -75,21 +75,22 @@ static uint64_t mean_percent_used(const uint64_t *capacity)
 {
 	uint64_t sum = 0;
 
-	for (uint64_t seed = 1; seed <= SEEDS; seed++)
-		sum += run_trials(
-			&(struct fabric){ capacity, seed, .trials = 0 });
+	for (uint64_t seed = 1; seed <= SEEDS; seed++) {
+		struct fabric fabric = { capacity, seed, .trials = 0 };
+
+		sum += run_trials(&fabric);
+	}
 	return sum / SEEDS;
 }
 
 /* Labels drawn once would give 68%. The slow path has 8% of the second fabric. */
 TEST(lanes_find_paths_of_their_own)
 {
-	assert_in_range(mean_percent_used(
-				(uint64_t[]){ 1200, 1200, 1200, 1200 }),
-			97, 100);
-	assert_in_range(mean_percent_used(
-				(uint64_t[]){ 300, 1200, 1200, 1200 }),
-			90, 100);
+	const uint64_t even[] = { 1200, 1200, 1200, 1200 };
+	const uint64_t uneven[] = { 300, 1200, 1200, 1200 };
+
+	assert_in_range(mean_percent_used(even), 97, 100);
+	assert_in_range(mean_percent_used(uneven), 90, 100);
 }
 
 /* Without rests there would be 500. */

@@ -108,6 +108,11 @@ has_its_own_devices() {
 }
 
 if [[ ${1-} == in_the_box ]]; then
+	# Only the initial namespace has rxe's counters in sysfs.
+	fabric_disorder() {
+		rdma -j statistic show |
+			jq 'map(.out_of_seq_request + .duplicate_request + .completer_retry_err) | add'
+	}
 	strictly in_the_box
 	exit
 fi

@@ -95,6 +95,7 @@ strictly() {
 }
 
 # run_cases [SETUP_COMMAND...]: runs every case, then exits.
+# shellcheck disable=SC2120
 run_cases() {
 	local i status cases=("${!case_names[@]}")
 

@@ -57,7 +57,7 @@ metrics_match_the_traffic() {
 	expect "held time" "$(metric held_seconds_total)" -gt $((busy_ms / 2))
 	expect "mean round trip, in ms" \
 		"$((1000 * $(metric rtt_sum_seconds_total) / $(metric rtt_samples_total)))" -ge 4
-	for name in $(grep -o 'seqbalance_[a-z_]*' etc/grafana/seqbalance.json | sort -u); do
+	grep -o 'seqbalance_[a-z_]*' etc/grafana/seqbalance.json | sort -u | while read -r name; do
 		grep -q "^${name}[ {]" "$SCRATCH/metrics" || fail "the dashboard's $name is no metric"
 	done
 	[[ $(seqbalance status) != *warning* ]] || fail "$(seqbalance status)"

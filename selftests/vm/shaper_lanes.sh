@@ -78,7 +78,7 @@ avoids_a_dead_spine() {
 }
 
 has_received() {
-	(($(</sys/class/net/h$1/statistics/rx_bytes) >= $2))
+	(($(<"/sys/class/net/h$1/statistics/rx_bytes") >= $2))
 }
 
 # outlives_its_lanes OP RETRIES HOST [NFT-MATCH]: only the QP's own port keeps a path

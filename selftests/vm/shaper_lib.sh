@@ -16,6 +16,7 @@ make_key() {
 }
 
 # set_up FABRIC-ARGUMENT...
+# shellcheck disable=SC2120
 set_up() {
 	make_key "$SEQBALANCE_KEY_FILE" 1
 	build_fabric wide "$@"

@@ -39,6 +39,7 @@ goes_unsplit() {
 }
 
 # try_two_hosts SERVER-FLAG...
+# shellcheck disable=SC2120
 try_two_hosts() {
 	local server status=0
 

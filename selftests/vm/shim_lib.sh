@@ -36,6 +36,7 @@ transfer_with() {
 }
 
 # expect_said [REGEX]: the shim has printed just that line, or nothing.
+# shellcheck disable=SC2120
 expect_said() {
 	expect_text stderr "$(<"$SCRATCH/said")" "^${1:+seqbalance: $1}\$"
 }

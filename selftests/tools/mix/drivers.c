@@ -182,11 +182,10 @@ static void firmware_port(void)
 
 	pair_create(&pair);
 	sb_context_of(pair.src.pd->context)->provider = "libbnxt_re-rdmav34.so";
-	must_succeed(
-		seqbalancedv_set_qp_policy(pair.src.qp, &pin, sizeof(pin)) ?:
-			seqbalancedv_set_qp_policy(pair.dst.qp, &pin,
-						   sizeof(pin)),
-		"ask for a pin");
+	check(!seqbalancedv_set_qp_policy(pair.src.qp, &pin, sizeof(pin)),
+	      "no pin");
+	check(!seqbalancedv_set_qp_policy(pair.dst.qp, &pin, sizeof(pin)),
+	      "no pin");
 	pair_connect(&pair);
 	check(!is_pin_granted(&pair.src), "an unverified pin is granted");
 	check(is_pin_granted(&pair.dst), "rxe's is not");
@@ -210,9 +209,8 @@ static int set_ece(struct ibv_qp *qp, struct ibv_ece *ece)
 static int connect_with_ece(struct ibv_qp *qp, struct ibv_qp_attr *attr,
 			    int mask)
 {
-	check(attr->qp_state != IBV_QPS_RTR || qp == pair.src.qp ||
-		      qp == pair.dst.qp || qp == has_ece,
-	      "a hidden QP has no ECE");
+	if (qp != pair.src.qp && qp != pair.dst.qp && qp != has_ece)
+		check(attr->qp_state != IBV_QPS_RTR, "a hidden QP has no ECE");
 	return rxe.modify_qp(qp, attr, mask);
 }
 

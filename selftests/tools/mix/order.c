@@ -182,9 +182,9 @@ static void expect_split_behind_unsignalled(bool extended,
 	check(pair_request(&pair, 7, opcode, IBV_SEND_SIGNALED, 0, LARGE),
 	      "the queue is full");
 	wc = pair_await(&pair);
-	check(wc.wr_id == 7 && !wc.status && wc.byte_len == LARGE &&
-		      !pair_poll(&pair, &wc),
-	      "the completions are not those of an unsplit QP");
+	check(wc.wr_id == 7 && !wc.status && wc.byte_len == LARGE,
+	      "the completion is not that of an unsplit QP");
+	check(!pair_poll(&pair, &wc), "there is a completion too many");
 	check(split_stats(&pair).split_writes > before, "it was not split");
 
 	/* The error that a marker meets is its request's. */

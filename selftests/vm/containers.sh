@@ -84,6 +84,7 @@ splits_within() {
 in_the_box() {
 	rm /run/fabric-prepared
 	ip link set lo up
+	seqbalance key new "$SEQBALANCE_KEY_FILE" >/dev/null
 	build_fabric wide mbit=20
 	load_module
 	start_with "${SPLITTING[*]} --class bulk" --size 256K --depth 2 --duration 10000 "$IPV4_PAIR"

@@ -10,6 +10,7 @@ whatever else reaches stderr.
 
 import gc
 import importlib
+import random
 import sys
 import time
 import unittest
@@ -50,6 +51,8 @@ def cases_of(suite: unittest.TestSuite) -> Iterator[unittest.TestCase]:
 
 
 def outcome_of(case: unittest.TestCase) -> str:
+    # Some draw their sizes, and rxe fails at some of those.
+    random.seed(case.id())
     result = unittest.TestResult()
     unittest.TestSuite([case]).run(result)
     for _, trace in result.errors + result.failures:

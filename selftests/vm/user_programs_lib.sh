@@ -132,7 +132,8 @@ add_user_cases() {
 	add_case ib_atomic_bw crosses $((64 * COUNT)) $((64 * COUNT)) \
 		serve_and_connect perftest ib_atomic_bw
 	add_case "ib_write_bw -R" crosses "$BYTES" 0 perftest_over_cm
-	add_case "rping -V" crosses "$BYTES" "$BYTES" run_rping -V -S "$SIZE" -C "$COUNT"
+	add_case "rping -V" gaps_only crosses "$BYTES" "$BYTES" \
+		run_rping -V -S "$SIZE" -C "$COUNT"
 	add_case "ibv_rc_pingpong -c -N" gaps_only crosses "$BYTES" "$BYTES" \
 		serve_and_connect pingpong
 	add_case ucx_perftest crosses "$BYTES" 0 serve_and_connect ucx

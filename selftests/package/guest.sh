@@ -130,7 +130,7 @@ bad_file_prevents_loading() {
 
 # The guest has no systemd, so run the unit's own lines.
 unit_does() {
-	eval "$(sed -n "s/^Exec$1=//p" /lib/systemd/system/seqbalance.service)"
+	eval "$(sed -n "s/^Exec$1=-\?//p" /lib/systemd/system/seqbalance.service)"
 }
 
 unit_works() {
@@ -139,8 +139,14 @@ unit_works() {
 	echo 'set cnp_dscp 41' >"$CONFIG"
 	unit_does Reload
 	expect cnp_dscp "$(parameter cnp_dscp)" -eq 41
+	seqbalance qp set pid $$ process_cap_mbit 7
 	unit_does Stop
 	expect_unloaded
+	unit_does Stop
+	unit_does Start
+	unit_does StartPost
+	seqbalance qp save "$SCRATCH/saved"
+	expect_text "orders after a restart" "$(<"$SCRATCH/saved")" '"process_cap_mbit": 7'
 	unit_does Stop
 }
 
@@ -197,7 +203,7 @@ add_case "modprobe applies the file, and QPs move in order" \
 	modprobe_applies_and_balances
 add_case "a reload restores settings and takes parameters" settings_return
 add_case "a bad file keeps the module from loading" bad_file_prevents_loading
-add_case "the unit's commands load, reload and unload" unit_works
+add_case "the unit's commands load, reload, unload, and keep orders" unit_works
 add_case "check says that the shim works" check_finds_the_shim
 add_case "the example builds by pkg-config, and gets its policy" \
 	example_builds_and_runs

@@ -64,6 +64,9 @@
 #define QP_PEER BYTES(SEQBALANCE_A_QP_DST, &target.ipv4_dst, 4)
 #define QP_REMOTE BYTES(SEQBALANCE_A_QP_RQPN, &target.rqpn, 4)
 #define QP_SETTINGS(...) NEST(SEQBALANCE_A_QP_SETTINGS, __VA_ARGS__)
+#define RELAY_PORTS(own, peer) \
+	U32(SEQBALANCE_A_QP_PORT, own), U32(SEQBALANCE_A_QP_PEER_PORT, peer)
+#define PROBE(name, value) U32(SEQBALANCE_A_PROBE_##name, value)
 
 #define REQUEST(what, cmd, ...)                                  \
 	{                                                        \
@@ -256,6 +259,24 @@ const struct request bad_requests[] = {
 	POLICY_OF("congestion control", SETTING(CONGESTION_CONTROL, 0)),
 	POLICY_OF("the CNP's DSCP", SETTING(CNP_DSCP, 1)),
 	POLICY_OF("app-policy", SETTING(APP_POLICY, 1)),
+
+	REQUEST("settings for no process", QP_SET, U32(SEQBALANCE_A_QP_PID, 0),
+		QP_SETTINGS(OFF)),
+	REQUEST("settings for a process and a QP", QP_SET,
+		U32(SEQBALANCE_A_QP_PID, 1), QP_DEVICE, QP_NUMBER,
+		QP_SETTINGS(OFF)),
+	BAD_QP_NAMES("relay", APP_RELAY),
+	REQUEST("relay without ports", APP_RELAY, QP_DEVICE, QP_NUMBER),
+	REQUEST("relay from port 27909", APP_RELAY, QP_DEVICE, QP_NUMBER,
+		RELAY_PORTS(27909, 27910)),
+	REQUEST("relay to port 28166", APP_RELAY, QP_DEVICE, QP_NUMBER,
+		RELAY_PORTS(27910, 28166)),
+	REQUEST("probe of no peer", PATH_PROBE, PROBE(SPORT, 50000),
+		PROBE(ECHO_SPORT, 50000)),
+	REQUEST("probe without an echo port", PATH_PROBE, PROBE(SPORT, 50000)),
+	REQUEST("65 probes", PATH_PROBE, PROBE(COUNT, 65)),
+	REQUEST("a fault that is none", PATH_SET, PROBE(SPORT, 50000),
+		PROBE(STATE, SEQBALANCE_PATH_STATE_CLEAR)),
 	{}
 };
 

@@ -123,11 +123,12 @@ void sb_keeper_forget(struct ibv_qp *qp)
 /* The QPs are the parent's, and another thread may have been changing the tree. */
 static void enter_child(void)
 {
-	/* So that a leak checker still finds it. */
-	static void *parents __attribute__((used));
+	/* So that a leak checker still finds them. */
+	static void *parents[2] __attribute__((used));
 
 	pthread_mutex_init(&lock, NULL);
-	parents = tree ?: parents;
+	parents[0] = tree ?: parents[0];
+	parents[1] = news.sock ?: parents[1];
 	tree = NULL;
 	/* Freeing it would take a lock of libnl's. */
 	if (news.sock)

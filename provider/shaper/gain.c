@@ -58,7 +58,7 @@ static void weigh(struct sb_gain *gain, const struct sb_prospect *request)
 	double loss = MIN(MAX(whole, split) - best, best * request->lanes);
 
 	/* One stall can make lanes look slow, so they soon get another chance. */
-	if (gain->splits ^ (split < whole))
+	if (gain->splits ? split >= whole : split < whole)
 		gain->haste = gain->splits ? THRIFT_BITS : 0;
 	gain->splits = split < whole;
 

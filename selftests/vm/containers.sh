@@ -76,7 +76,8 @@ splits_within() {
 	start_within "${SPLITTING[*]}" --size 256K --depth 2 "$1"
 	wait_until prints_within ours '(lane_of.*){4}' qp show link r0
 	stop_transfer
-	expect_said
+	# There, lanes take longer to make than a request waits for them.
+	[[ $LAB_GUEST == debug ]] || expect_said
 	expect_spines 10 -ge 2
 }
 
@@ -110,6 +111,7 @@ has_its_own_devices() {
 
 if [[ ${1-} == in_the_box ]]; then
 	# Only the initial namespace has rxe's counters in sysfs.
+	# shellcheck disable=SC2317
 	fabric_disorder() {
 		rdma -j statistic show |
 			jq 'map(.out_of_seq_request + .duplicate_request + .completer_retry_err) | add'

@@ -83,6 +83,9 @@ restart() {
 
 # The QP is silent throughout, so that the new module has never seen it.
 administrators_policy_returns() {
+	local gaps
+
+	gaps=$(fabric_counter out_of_seq_request)
 	begin '' --qps 2
 	seqbalance qp pin "${qp[@]}" sport 3000
 	seqbalance qp set "${qp[@]}" cnp_dscp 7
@@ -98,7 +101,8 @@ administrators_policy_returns() {
 	holds_at 4
 	seqbalance qp save "$SCRATCH/saved"
 	stop_transfer
-	expect_disorder -eq 0
+	# rxe's timer from before the pause may fire just after it, and send duplicates.
+	expect gaps "$(fabric_counter out_of_seq_request)" -eq "$gaps"
 	seqbalance qp restore "$SCRATCH/saved"
 	echo '[1]' >"$SCRATCH/saved"
 	expect_failure seqbalance qp restore "$SCRATCH/saved"

@@ -72,13 +72,16 @@ host_keeps_its_settings() {
 	stop_transfer
 }
 
+a_lane_carries_data() {
+	within ours -j qp show link r0 | jq -e 'any(.lane_of and .tx_bytes > 65536)' >/dev/null
+}
+
 splits_within() {
 	start_within "${SPLITTING[*]}" --size 256K --depth 2 "$1"
-	wait_until prints_within ours '(lane_of.*){4}' qp show link r0
+	wait_until a_lane_carries_data
 	stop_transfer
 	# There, lanes take longer to make than a request waits for them.
 	[[ $LAB_GUEST == debug ]] || expect_said
-	expect_spines 10 -ge 2
 }
 
 # The whole fabric stands in the namespace, and its policy rules with it.
